@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.22)
+project(mxcheck VERSION 0.1.0 LANGUAGES C)
+
+option(MXCHECK_WERROR "Treat warnings as errors" OFF)
+option(MXCHECK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(MXCHECK_KERNELS_ONLY "Build only the kernel library, which needs no other library" OFF)
+option(MXCHECK_LONG_CPU_TESTS "Enable L2 to L4 on the CPU in CTest" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/Cuda.cmake)
+include(cmake/Flags.cmake)
+add_subdirectory(kernels)
+if(MXCHECK_KERNELS_ONLY)
+  return()
+endif()
+
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(HDF5 1.10 REQUIRED COMPONENTS C)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET mpfr yaml-0.1 jansson libxxhash libxml-2.0)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+
+include(cmake/EmbedSuites.cmake)
+embed_suites(${PROJECT_BINARY_DIR}/builtin_suites.c L0 L1 L2 L3 L4 bench)
+
+file(GLOB core_sources CONFIGURE_DEPENDS
+  common/*.c reference/*.c golden/*.c reports/*.c
+  suites/*.c suites/data/*.c suites/ops/*.c suites/run/*.c)
+add_library(mxcheck_core STATIC
+  ${core_sources} suites/device/cpu.c ${PROJECT_BINARY_DIR}/builtin_suites.c)
+target_include_directories(mxcheck_core PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(mxcheck_core SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+target_compile_definitions(mxcheck_core PUBLIC _GNU_SOURCE H5_USE_110_API)
+target_link_libraries(mxcheck_core PUBLIC
+  mxcheck_builtin PkgConfig::LIBRARIES HDF5::HDF5 OpenMP::OpenMP_C ${CMAKE_DL_LIBS} m)
+
+file(GLOB tool_sources CONFIGURE_DEPENDS tools/*.c)
+add_executable(mxcheck ${tool_sources} tools/bench/bench.c tools/bench/reference.c)
+target_compile_definitions(mxcheck PRIVATE MXCHECK_VERSION="${PROJECT_VERSION}")
+target_link_libraries(mxcheck PRIVATE mxcheck_core)
+
+if(MXCHECK_CUDA)
+  target_sources(mxcheck_core PRIVATE
+    suites/device/cuda.c suites/device/busy.cu suites/device/sweep.cu)
+  target_sources(mxcheck PRIVATE tools/bench/cuda_timing.c)
+  target_compile_definitions(mxcheck PRIVATE MXCHECK_CUDA)
+else()
+  target_sources(mxcheck_core PRIVATE suites/device/no_cuda.c)
+endif()
+
+enable_testing()
+add_subdirectory(tests)

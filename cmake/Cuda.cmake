@@ -1,0 +1,27 @@
+# Finds nvcc, and chooses the architectures unless the user has.
+find_program(CMAKE_CUDA_COMPILER NAMES $ENV{CUDACXX} nvcc PATHS /usr/local/cuda/bin)
+if(CMAKE_CUDA_COMPILER)
+  option(MXCHECK_CUDA "Build the CUDA kernels" ON)
+else()
+  option(MXCHECK_CUDA "Build the CUDA kernels" OFF)
+endif()
+if(NOT MXCHECK_CUDA)
+  message(STATUS "Building without CUDA: only the portable kernels")
+  return()
+endif()
+
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  # PTX for 7.5 runs on any GPU from Turing on; the others get machine code if nvcc knows them.
+  set(architectures 75-virtual)
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known)
+  foreach(architecture 80 90 100 120)
+    if(known MATCHES "sm_${architecture}\n")
+      list(APPEND architectures ${architecture}-real)
+    endif()
+  endforeach()
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "GPU architectures to build for")
+endif()
+
+enable_language(CXX CUDA)
+set(CMAKE_CUDA_STANDARD 17)
+find_package(CUDAToolkit REQUIRED)

@@ -1,0 +1,13 @@
+# Results must not depend on the compiler, so it may not fuse a multiplication with an addition.
+set(c_flags -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes)
+set(cuda_flags -fmad=false -Xcompiler=-Wall,-Wextra)
+if(MXCHECK_WERROR)
+  list(APPEND c_flags -Werror)
+  list(APPEND cuda_flags -Werror=all-warnings)
+endif()
+if(MXCHECK_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  list(APPEND c_flags ${sanitizers} -g -fno-omit-frame-pointer)
+  add_link_options(${sanitizers})
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")

@@ -1,0 +1,21 @@
+/* Replacing a file in one step, so that a failed or interrupted write leaves the old one whole. */
+#ifndef COMMON_ATOMIC_FILE_H
+#define COMMON_ATOMIC_FILE_H
+
+#include "common/error.h"
+
+/* Only one may be open at a time. */
+typedef struct atomic_file {
+    char *path;
+    char *draft; /* write the contents here */
+} atomic_file;
+
+bool atomic_file_begin(atomic_file *file, const char *path, error *err);
+
+/* Puts the draft in place if `written`, else removes it. True if the file was replaced. */
+bool atomic_file_end(atomic_file *file, bool written, error *err);
+
+/* Creates a folder and its parents. */
+bool make_folder(const char *path, error *err);
+
+#endif

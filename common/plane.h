@@ -1,0 +1,69 @@
+/* Tensors in host memory, as bit patterns. */
+#ifndef COMMON_PLANE_H
+#define COMMON_PLANE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "mxcheck/tensor.h"
+
+/* Below this many elements, starting threads costs more than it saves. */
+enum { PARALLEL_ELEMENTS = 1 << 16 };
+
+typedef struct region {
+    int64_t row, col, rows, cols;
+} region;
+
+/* Dense, row-major and zeroed. */
+mxc_tensor plane_new(mxc_format format, int64_t rows, int64_t cols);
+void plane_free(mxc_tensor *plane);
+
+/* Between equal shapes, at any strides. */
+void plane_copy(const mxc_tensor *to, const mxc_tensor *from);
+
+/* For dense planes of one shape and order. */
+bool plane_equal(const mxc_tensor *a, const mxc_tensor *b);
+
+static inline size_t plane_bytes(const mxc_tensor *plane) {
+    return (size_t)(plane->rows * plane->cols * mxc_unit_bytes(plane->format));
+}
+
+static inline mxc_tensor plane_transposed(const mxc_tensor *t) {
+    const mxc_tensor view = {t->data, t->format, t->cols, t->rows, t->col_stride, t->row_stride};
+    return view;
+}
+
+static inline uint32_t plane_get(const mxc_tensor *plane, int64_t row, int64_t col) {
+    const int64_t at = row * plane->row_stride + col * plane->col_stride;
+    switch (mxc_unit_bytes(plane->format)) {
+    case 4:
+        return ((const uint32_t *)plane->data)[at];
+    case 2:
+        return ((const uint16_t *)plane->data)[at];
+    default:
+        return ((const uint8_t *)plane->data)[at];
+    }
+}
+
+static inline void plane_set(const mxc_tensor *plane, int64_t row, int64_t col, uint32_t bits) {
+    const int64_t at = row * plane->row_stride + col * plane->col_stride;
+    switch (mxc_unit_bytes(plane->format)) {
+    case 4:
+        ((uint32_t *)plane->data)[at] = bits;
+        break;
+    case 2:
+        ((uint16_t *)plane->data)[at] = (uint16_t)bits;
+        break;
+    default:
+        ((uint8_t *)plane->data)[at] = (uint8_t)bits;
+    }
+}
+
+/* Element `index` of a row, where FP4 pairs run along the rows. */
+static inline uint32_t plane_element(const mxc_tensor *plane, int64_t row, int64_t index) {
+    if (plane->format != MXC_E2M1)
+        return plane_get(plane, row, index);
+    return plane_get(plane, row, index / 2) >> (index % 2 * 4) & 0xF;
+}
+
+#endif

@@ -1,0 +1,100 @@
+#include "common/text.h"
+
+#include <errno.h>
+#include <libxml/chvalid.h>
+#include <libxml/xmlstring.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/util.h"
+
+#define DIGITS "0123456789"
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "._-"
+
+static char *format_list(const char *format, va_list arguments) {
+    char *text = NULL;
+    return allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *text_format(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = format_list(format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void text_append(char **text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *tail = format_list(format, arguments);
+    va_end(arguments);
+    char *joined = text_format("%s%s", *text ? *text : "", tail);
+    free(*text);
+    free(tail);
+    *text = joined;
+}
+
+char *text_copy(const char *text) {
+    return allocated(strdup(text));
+}
+
+/* The length of the character at `text`, or 0 if it cannot be shown. */
+static int printable_length(const char *text) {
+    static const int shortest_form_from[] = {0, 0x20, 0xA0, 0x800, 0x10000};
+    int length = (int)strnlen(text, 4);
+    const int code = xmlGetUTF8Char((const unsigned char *)text, &length);
+    const bool continuation = ((unsigned char)*text & 0xC0) == 0x80;
+    return !continuation && xmlIsCharQ(code) && code >= shortest_form_from[length] && code != 0x7F
+               ? length
+               : 0;
+}
+
+char *text_printable(const char *text) {
+    char *shown = text_copy(text);
+    for (char *at = shown; *at;) {
+        const int length = printable_length(at);
+        if (length)
+            at += length;
+        else
+            *at++ = '?';
+    }
+    return shown;
+}
+
+char *text_shell_word(const char *text) {
+    if (*text && !text[strspn(text, NAME_CHARACTERS "/:=,@%+")])
+        return text_copy(text);
+    char *word = text_copy("'");
+    while (*text) {
+        const int length = printable_length(text);
+        if (*text == '\'')
+            text_append(&word, "'\\''");
+        else if (length)
+            text_append(&word, "%.*s", length, text);
+        else
+            text_append(&word, "'$'\\x%02X''", (unsigned char)*text);
+        text += length ? length : 1;
+    }
+    text_append(&word, "'");
+    return word;
+}
+
+char *text_percent_encoded(const char *text) {
+    char *encoded = zeroed(3 * strlen(text) + 1, 1);
+    for (char *end = encoded; *text; text++) {
+        if (strchr(NAME_CHARACTERS, *text))
+            *end++ = *text;
+        else
+            end += snprintf(end, 4, "%%%02X", (unsigned char)*text);
+    }
+    return encoded;
+}
+
+bool text_to_count(const char *text, uint64_t *count) {
+    errno = 0;
+    *count = strtoull(text, NULL, 10);
+    return *text && !text[strspn(text, DIGITS)] && errno == 0;
+}

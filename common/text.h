@@ -1,0 +1,27 @@
+/* Building strings, and keeping outside text harmless. Results are the caller's to free. */
+#ifndef COMMON_TEXT_H
+#define COMMON_TEXT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+__attribute__((format(printf, 1, 2))) char *text_format(const char *format, ...);
+
+/* `*text` may be NULL. */
+__attribute__((format(printf, 2, 3))) void text_append(char **text, const char *format, ...);
+
+char *text_copy(const char *text);
+
+/* Control characters and invalid UTF-8 become '?', so terminals, XML and JSON can all show it. */
+char *text_printable(const char *text);
+
+/* One word for a shell. */
+char *text_shell_word(const char *text);
+
+/* Every byte but letters, digits and ._- becomes %XX. */
+char *text_percent_encoded(const char *text);
+
+/* Decimal digits and nothing else. */
+bool text_to_count(const char *text, uint64_t *count);
+
+#endif

@@ -1,0 +1,30 @@
+#include "common/util.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "common/error.h"
+
+void *allocated(void *memory) {
+    if (!memory) {
+        fputs("mxcheck: out of memory\n", stderr);
+        exit(EXIT_UNCHECKED);
+    }
+    return memory;
+}
+
+void *zeroed(size_t count, size_t size) {
+    return allocated(calloc(count ? count : 1, size));
+}
+
+void *grown(void *items, size_t count, size_t size) {
+    const bool is_full = (count & (count - 1)) == 0;
+    return is_full ? allocated(reallocarray(items, count ? 2 * count : 1, size)) : items;
+}
+
+double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

@@ -1,0 +1,36 @@
+/* Allocation that exits when memory runs out, and small integer helpers. */
+#ifndef COMMON_UTIL_H
+#define COMMON_UTIL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+
+/* Returns its argument, or exits with status 2 if that is NULL. */
+__attribute__((returns_nonnull)) void *allocated(void *memory);
+
+__attribute__((returns_nonnull)) void *zeroed(size_t count, size_t size);
+
+/* Makes room for one more item in an array that holds `count`, doubling as it goes. */
+__attribute__((returns_nonnull)) void *grown(void *items, size_t count, size_t size);
+
+double seconds_now(void);
+
+static inline int64_t min64(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t max64(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static inline int64_t ceil_div(int64_t count, int64_t step) {
+    return (count + step - 1) / step;
+}
+
+static inline int64_t next_multiple(int64_t count, int64_t step) {
+    return ceil_div(count, step) * step;
+}
+
+#endif

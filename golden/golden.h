@@ -1,0 +1,45 @@
+/* The HDF5 store of inputs and expected outputs. The format is in docs/golden.md. */
+#ifndef GOLDEN_GOLDEN_H
+#define GOLDEN_GOLDEN_H
+
+#include "common/error.h"
+#include "common/tensor_spec.h"
+
+enum { GOLDEN_FORMAT_VERSION = 1 };
+
+static inline const char *golden_folder(const tensor_spec *spec) {
+    return spec->is_output ? "expected" : "input";
+}
+
+typedef struct golden_writer golden_writer;
+
+/* `generator` and `origin` are provenance: what wrote the file, and from which data. */
+golden_writer *golden_create(const char *path, const char *generator, const char *origin,
+                             uint64_t seed, error *err);
+bool golden_begin_case(golden_writer *writer, const char *text, const tensor_list *whole,
+                       bool compress, error *err);
+bool golden_write(golden_writer *writer, int tensor, region window, const mxc_tensor *plane,
+                  error *err);
+bool golden_end_case(golden_writer *writer, error *err);
+
+/* Replaces the file at `path` only if `complete`, and frees the writer. */
+bool golden_finish(golden_writer *writer, bool complete, error *err);
+
+typedef struct golden_file golden_file;
+
+typedef struct case_digests {
+    uint64_t inputs, expected;
+} case_digests;
+
+golden_file *golden_open(const char *path, error *err);
+void golden_close(golden_file *file);
+int golden_case_count(const golden_file *file);
+const char *golden_case_text(const golden_file *file, int index);
+
+/* Checks that a case holds these tensors, undamaged. It must pass before the case is read. */
+bool golden_check_case(golden_file *file, int index, const tensor_list *whole,
+                       case_digests *digests, error *err);
+bool golden_read(golden_file *file, int index, const tensor_spec *whole, region window,
+                 const mxc_tensor *plane, error *err);
+
+#endif

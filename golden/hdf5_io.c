@@ -1,0 +1,246 @@
+#include "golden/hdf5_io.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "common/text.h"
+#include "common/util.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stored units are little-endian");
+
+void hdf5_start(void) {
+    /* Its exit handler crashes on a file that failed to close, as on a full disk. */
+    H5dont_atexit();
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    H5PLset_loading_state(0);
+}
+
+static herr_t take_innermost(unsigned depth, const H5E_error2_t *entry, void *err) {
+    if (depth > 0)
+        return 0;
+    /* A failed system call comes wrapped in a dump of the call's arguments. */
+    static const char marker[] = "error message = '";
+    const char *system_reason = strstr(entry->desc, marker);
+    if (system_reason) {
+        system_reason += strlen(marker);
+        error_set(err, "%.*s", (int)strcspn(system_reason, "'"), system_reason);
+    } else {
+        error_set(err, "%s", entry->desc);
+    }
+    return 0;
+}
+
+void hdf5_explain(error *err, const char *action) {
+    error_set(err, "HDF5 gives no reason");
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_innermost, err);
+    error_prefix(err, "%s", action);
+}
+
+void hdf5_close(hid_t id) {
+    if (id >= 0)
+        H5Idec_ref(id);
+}
+
+static char *read_text(hid_t attribute, hid_t type) {
+    if (H5Tis_variable_str(type) <= 0) {
+        char *text = zeroed(H5Tget_size(type) + 1, 1);
+        if (H5Aread(attribute, type, text) >= 0)
+            return text;
+        free(text);
+        return NULL;
+    }
+    char *stored = NULL;
+    if (H5Aread(attribute, type, (void *)&stored) < 0 || !stored)
+        return NULL;
+    char *text = text_copy(stored);
+    H5free_memory(stored);
+    return text;
+}
+
+char *hdf5_text_attribute(hid_t object, const char *name) {
+    const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+    if (attribute < 0)
+        return NULL;
+    const hid_t type = H5Aget_type(attribute);
+    const hid_t space = H5Aget_space(attribute);
+    const bool is_one_string =
+        H5Tget_class(type) == H5T_STRING && H5Sget_simple_extent_npoints(space) == 1;
+    char *text = is_one_string ? read_text(attribute, type) : NULL;
+    hdf5_close(space);
+    hdf5_close(type);
+    hdf5_close(attribute);
+    return text;
+}
+
+static herr_t touch_attribute(hid_t object, const char *name, const H5A_info_t *info, void *data) {
+    (void)info;
+    (void)data;
+    free(hdf5_text_attribute(object, name));
+    return 0;
+}
+
+static herr_t touch_object(hid_t root, const char *name, const H5L_info_t *link, void *data) {
+    (void)data;
+    if (link && link->type != H5L_TYPE_HARD)
+        return 0;
+    const hid_t object = H5Oopen(root, name, H5P_DEFAULT);
+    H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, touch_attribute, NULL);
+    hdf5_close(object);
+    /* The limit is on each object, so that a large file is not taken for a stuck one. */
+    struct rusage usage;
+    struct rlimit limit;
+    getrusage(RUSAGE_SELF, &usage);
+    getrlimit(RLIMIT_CPU, &limit);
+    limit.rlim_cur = (rlim_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) + 3;
+    setrlimit(RLIMIT_CPU, &limit);
+    return 0;
+}
+
+/*
+ * Strings live in a heap with no checksum, and HDF5 crashes or loops for ever on a damaged one.
+ * So a child process reads all the metadata first.
+ */
+static bool metadata_is_safe(const char *path) {
+    const pid_t child = fork();
+    if (child == 0) {
+        close(STDERR_FILENO);
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        touch_object(H5I_INVALID_HID, "", NULL, NULL);
+        const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+        touch_object(file, "/", NULL, NULL);
+        H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, touch_object, NULL);
+        _exit(0);
+    }
+    int status = 0;
+    while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    return status == 0;
+}
+
+hid_t hdf5_open_file(const char *path, error *err) {
+    hdf5_start();
+    if (access(path, R_OK) != 0) {
+        error_set(err, "%s", strerror(errno));
+        return H5I_INVALID_HID;
+    }
+    if (!metadata_is_safe(path)) {
+        error_set(err, "corrupt: HDF5 crashes or hangs on its metadata");
+        return H5I_INVALID_HID;
+    }
+    const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    if (file < 0)
+        hdf5_explain(err, "truncated, corrupt or not HDF5");
+    return file;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): HDF5 fixes the signature. */
+static herr_t refuse_link(const char *a, const char *b, const char *c, const char *d, unsigned *e,
+                          hid_t f, void *refused) {
+    (void)a, (void)b, (void)c, (void)d, (void)e, (void)f;
+    *(bool *)refused = true;
+    return -1;
+}
+
+hid_t hdf5_open_dataset(hid_t parent, const char *path, error *err) {
+    enum { CACHE_SLOTS = 10007, CACHE_BYTES = 128 << 20 };
+    bool elsewhere = false;
+    const hid_t access_list = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_elink_cb(access_list, refuse_link, &elsewhere);
+    H5Pset_chunk_cache(access_list, CACHE_SLOTS, CACHE_BYTES, 1.0);
+    const hid_t dataset = H5Dopen2(parent, path, access_list);
+    if (dataset < 0) {
+        hdf5_explain(err, "missing or corrupt");
+    } else {
+        const hid_t creation = H5Dget_create_plist(dataset);
+        elsewhere = H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) > 0;
+        hdf5_close(creation);
+    }
+    hdf5_close(access_list);
+    if (!elsewhere)
+        return dataset;
+    error_set(err, "its data is in another file, which is not followed");
+    hdf5_close(dataset);
+    return H5I_INVALID_HID;
+}
+
+void swap_bytes(void *units, int64_t count, size_t unit_bytes) {
+    for (unsigned char *unit = units; count > 0; count--, unit += unit_bytes)
+        for (size_t low = 0, high = unit_bytes - 1; low < high; low++, high--) {
+            const unsigned char byte = unit[low];
+            unit[low] = unit[high];
+            unit[high] = byte;
+        }
+}
+
+bool hdf5_read_bits(hid_t dataset, hid_t selection, void *units, int64_t count, error *err) {
+    if (count == 0)
+        return true;
+    /* With the selection's own shape in memory, HDF5 maps whole chunks instead of elements. */
+    hsize_t start[H5S_MAX_RANK];
+    hsize_t extent[H5S_MAX_RANK];
+    const int rank = H5Sget_simple_extent_ndims(selection);
+    H5Sget_select_bounds(selection, start, extent);
+    for (int i = 0; i < rank; i++)
+        extent[i] = rank == 1 ? (hsize_t)count : extent[i] - start[i] + 1;
+    const hid_t memory = H5Screate_simple(rank, extent, NULL);
+    const hid_t type = H5Dget_type(dataset);
+    const bool read = H5Dread(dataset, type, memory, selection, H5P_DEFAULT, units) >= 0 ||
+                      HDF5_FAIL(err, "corrupt or unreadable data");
+    if (read && H5Tget_order(type) == H5T_ORDER_BE)
+        swap_bytes(units, count, H5Tget_size(type));
+    hdf5_close(type);
+    hdf5_close(memory);
+    return read;
+}
+
+hid_t hdf5_space(const tensor_spec *whole) {
+    const hsize_t extent[] = {(hsize_t)whole->window.rows, (hsize_t)whole->window.cols};
+    const hsize_t length = extent[0] * extent[1];
+    return whole->flat ? H5Screate_simple(1, &length, NULL) : H5Screate_simple(2, extent, NULL);
+}
+
+hid_t hdf5_window(const tensor_spec *whole, region window) {
+    const hid_t space = hdf5_space(whole);
+    const hsize_t start[] = {(hsize_t)window.row, (hsize_t)window.col};
+    const hsize_t extent[] = {(hsize_t)window.rows, (hsize_t)window.cols};
+    const hsize_t pitch = (hsize_t)whole->window.cols;
+    const hsize_t first = start[0] * pitch + start[1];
+    if (window.rows == 0 || window.cols == 0)
+        H5Sselect_none(space);
+    else if (whole->flat)
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, &first, &pitch, &extent[0], &extent[1]);
+    else
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, extent, NULL);
+    return space;
+}
+
+bool hdf5_digest(hid_t dataset, const tensor_spec *whole, char text[DIGEST_TEXT], error *err) {
+    enum { PIECE_UNITS = 1 << 24 };
+    const int64_t rows = whole->window.cols ? whole->window.rows : 0;
+    const int64_t cols = whole->window.cols;
+    const int64_t piece_cols = min64(cols, PIECE_UNITS);
+    const int64_t piece_rows = min64(rows, PIECE_UNITS / max64(piece_cols, 1));
+    mxc_tensor piece = plane_new(whole->format, piece_rows, piece_cols);
+    XXH3_state_t *state = allocated(XXH3_createState());
+    XXH3_64bits_reset(state);
+    bool read = true;
+    for (int64_t row = 0; read && row < rows; row += piece_rows)
+        for (int64_t col = 0; read && col < cols; col += piece_cols) {
+            piece.rows = min64(piece_rows, rows - row);
+            piece.cols = min64(piece_cols, cols - col);
+            const hid_t selection = hdf5_window(whole, (region){row, col, piece.rows, piece.cols});
+            read = hdf5_read_bits(dataset, selection, piece.data, piece.rows * piece.cols, err);
+            hdf5_close(selection);
+            XXH3_64bits_update(state, piece.data, plane_bytes(&piece));
+        }
+    snprintf(text, DIGEST_TEXT, "xxh3:%016" PRIx64, (uint64_t)XXH3_64bits_digest(state));
+    XXH3_freeState(state);
+    plane_free(&piece);
+    return read;
+}

@@ -1,0 +1,149 @@
+/* Every dataset of an HDF5 file, named by its path. */
+#include <stdlib.h>
+
+#include "common/util.h"
+#include "golden/hdf5_io.h"
+#include "golden/import_formats.h"
+#include "reference/format.h"
+
+typedef struct listing {
+    tensor_file *file;
+    error *err;
+} listing;
+
+static import_type float_type(hid_t type) {
+    size_t fraction_bits = 0;
+    H5Tget_fields(type, NULL, NULL, NULL, NULL, &fraction_bits);
+    switch (fraction_bits) {
+    case 7:
+        return IMPORT_BF16;
+    case 10:
+        return IMPORT_F16;
+    case 23:
+        return IMPORT_F32;
+    case 52:
+        return IMPORT_F64;
+    default:
+        return IMPORT_OTHER;
+    }
+}
+
+/* As in a golden file, a `format` attribute says what an integer's bits are. */
+static import_type integer_type(hid_t dataset) {
+    char *name = hdf5_text_attribute(dataset, "format");
+    mxc_format format = MXC_F32;
+    const bool stated = name && format_by_name(name, &format) && mxc_unit_bytes(format) == 2;
+    free(name);
+    return stated ? (import_type)format : IMPORT_BITS16;
+}
+
+static void describe_type(hid_t dataset, imported_tensor *tensor) {
+    const hid_t type = H5Dget_type(dataset);
+    const H5T_class_t type_class = H5Tget_class(type);
+    const char *kind = "non-numeric";
+    tensor->type = IMPORT_OTHER;
+    if (type_class == H5T_FLOAT) {
+        kind = "float";
+        tensor->type = float_type(type);
+    } else if (type_class == H5T_INTEGER) {
+        kind = "integer";
+        tensor->type = integer_type(dataset);
+    } else if (type_class == H5T_OPAQUE) {
+        tensor->type = IMPORT_BF16; /* as h5py saves the bfloat16 of ml_dtypes */
+    }
+    if (import_unit_bytes(tensor->type) != H5Tget_size(type))
+        tensor->type = IMPORT_OTHER;
+    snprintf(tensor->type_name, sizeof tensor->type_name, "%zu-byte %s", H5Tget_size(type), kind);
+    hdf5_close(type);
+}
+
+static bool add_dataset(tensor_file *file, const char *name, error *err) {
+    const hid_t dataset = hdf5_open_dataset(file->hdf5, name, err);
+    if (dataset < 0)
+        return FAIL_IN(err, "%s", name);
+    imported_tensor parsed = {0};
+    describe_type(dataset, &parsed);
+    const hid_t space = H5Dget_space(dataset);
+    hsize_t extent[H5S_MAX_RANK] = {0};
+    parsed.rank = H5Sget_simple_extent_type(space) == H5S_NULL
+                      ? 1
+                      : (int)max64(H5Sget_simple_extent_dims(space, extent, NULL), 0);
+    for (int i = 0; i < parsed.rank; i++)
+        parsed.extent[i] = (int64_t)extent[i];
+    const bool has_data = H5Dget_storage_size(dataset) > 0;
+    hdf5_close(space);
+    hdf5_close(dataset);
+    const imported_tensor *tensor = import_add(file, name, &parsed, err);
+    return tensor && (has_data || tensor->rows * tensor->cols == 0 || tensor->type == IMPORT_OTHER ||
+                      FAIL(err, "tensor '%s' has a shape, but its data was never written", name));
+}
+
+static bool add_link(tensor_file *file, const char *name, const H5L_info_t *link, error *err) {
+    if (link->type == H5L_TYPE_SOFT) /* its target is listed under its own name */
+        return true;
+    if (link->type != H5L_TYPE_HARD)
+        return FAIL(err, "'%s' links to another file, which is not followed", name);
+    const hid_t object = H5Oopen(file->hdf5, name, H5P_DEFAULT);
+    if (object < 0)
+        return HDF5_FAIL(err, "corrupt");
+    const bool is_dataset = H5Iget_type(object) == H5I_DATASET;
+    hdf5_close(object);
+    return !is_dataset || add_dataset(file, name, err);
+}
+
+static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, void *data) {
+    (void)root;
+    const listing *state = data;
+    return add_link(state->file, name, link, state->err) ? 0 : 1;
+}
+
+bool import_hdf5(tensor_file *file, const char *path, error *err) {
+    file->hdf5 = hdf5_open_file(path, err);
+    if (file->hdf5 < 0)
+        return false;
+    listing state = {file, err};
+    const herr_t stopped = H5Lvisit(file->hdf5, H5_INDEX_NAME, H5_ITER_INC, visit_link, &state);
+    return stopped == 0 || (stopped < 0 && HDF5_FAIL(err, "corrupt"));
+}
+
+/* Selects the largest box that starts at `rows.row` and stays within `rows`; returns its rows. */
+static int64_t select_box(hid_t space, const imported_tensor *tensor, region rows) {
+    if (tensor->rank == 0)
+        return 1;
+    hsize_t start[MAX_RANK];
+    hsize_t extent[MAX_RANK];
+    start[tensor->rank - 1] = (hsize_t)rows.col;
+    extent[tensor->rank - 1] = (hsize_t)rows.cols;
+    int64_t box_rows = 1;
+    int64_t rest = rows.row;
+    bool inner_are_whole = true;
+    for (int i = tensor->rank - 2; i >= 0; i--) {
+        const int64_t index = rest % tensor->extent[i];
+        const int64_t count =
+            inner_are_whole ? min64(tensor->extent[i] - index, rows.rows / box_rows) : 1;
+        rest /= tensor->extent[i];
+        start[i] = (hsize_t)index;
+        extent[i] = (hsize_t)count;
+        box_rows *= count;
+        inner_are_whole = inner_are_whole && count == tensor->extent[i];
+    }
+    H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, extent, NULL);
+    return box_rows;
+}
+
+bool import_hdf5_read(const tensor_file *file, const imported_tensor *tensor, region window,
+                      void *units, error *err) {
+    const hid_t dataset = hdf5_open_dataset(file->hdf5, tensor->name, err);
+    const hid_t space = H5Dget_space(dataset);
+    bool read = dataset >= 0;
+    for (char *target = units; read && window.rows > 0;) {
+        const int64_t rows = select_box(space, tensor, window);
+        read = hdf5_read_bits(dataset, space, target, rows * window.cols, err);
+        target += (size_t)(rows * window.cols) * import_unit_bytes(tensor->type);
+        window.row += rows;
+        window.rows -= rows;
+    }
+    hdf5_close(space);
+    hdf5_close(dataset);
+    return read;
+}

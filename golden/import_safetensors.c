@@ -1,0 +1,98 @@
+/* The safetensors format: a length, a JSON header, and the tensors end to end. */
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/util.h"
+#include "golden/import_formats.h"
+
+typedef struct byte_range {
+    json_int_t begin, end;
+} byte_range;
+
+static import_type type_named(const char *name) {
+    static const struct {
+        const char *name;
+        import_type type;
+    } types[] = {{"F32", IMPORT_F32}, {"BF16", IMPORT_BF16},  {"F16", IMPORT_F16},
+                 {"F64", IMPORT_F64}, {"U16", IMPORT_BITS16}, {"I16", IMPORT_BITS16}};
+    for (int i = 0; i < COUNT_OF(types); i++)
+        if (strcmp(name, types[i].name) == 0)
+            return types[i].type;
+    return IMPORT_OTHER;
+}
+
+static bool add_entry(tensor_file *file, const char *name, json_t *entry, size_t data_at,
+                      byte_range *range, error *err) {
+    const char *type_name = NULL;
+    json_t *shape = NULL;
+    if (json_unpack(entry, "{s:s, s:o, s:[II!]}", "dtype", &type_name, "shape", &shape,
+                    "data_offsets", &range->begin, &range->end) != 0 ||
+        !json_is_array(shape))
+        return FAIL(err, "corrupt header: tensor '%s' needs dtype, shape and data_offsets", name);
+    if (json_array_size(shape) > MAX_RANK)
+        return FAIL(err, "the rank of tensor '%s' is over the limit of %d", name, MAX_RANK);
+
+    imported_tensor parsed = {.type = type_named(type_name),
+                              .rank = (int)json_array_size(shape),
+                              .offset = data_at + (size_t)range->begin};
+    snprintf(parsed.type_name, sizeof parsed.type_name, "%s", type_name);
+    for (int i = 0; i < parsed.rank; i++) {
+        const json_t *extent = json_array_get(shape, (size_t)i);
+        parsed.extent[i] = json_is_integer(extent) ? json_integer_value(extent) : -1;
+    }
+    const imported_tensor *tensor = import_add(file, name, &parsed, err);
+    if (!tensor)
+        return false;
+    if (range->begin < 0 || range->end < range->begin || (size_t)range->end > file->size - data_at)
+        return FAIL(err, "truncated or corrupt: the data of tensor '%s' lies outside the file", name);
+    const size_t needed = (size_t)(tensor->rows * tensor->cols) * import_unit_bytes(tensor->type);
+    const size_t present = (size_t)(range->end - range->begin);
+    return tensor->type == IMPORT_OTHER || needed == present ||
+           FAIL(err, "corrupt header: the shape of tensor '%s' needs %zu bytes, but it has %zu",
+                name, needed, present);
+}
+
+static int by_position(const void *a, const void *b) {
+    const byte_range *first = a;
+    const byte_range *second = b;
+    if (first->begin != second->begin)
+        return first->begin < second->begin ? -1 : 1;
+    return (first->end > second->end) - (first->end < second->end);
+}
+
+static bool check_coverage(byte_range *ranges, size_t count, size_t data_bytes, error *err) {
+    qsort(ranges, count, sizeof *ranges, by_position);
+    size_t covered = 0;
+    size_t i = 0;
+    for (; i < count && (size_t)ranges[i].begin == covered; i++)
+        covered = (size_t)ranges[i].end;
+    return (i == count && covered == data_bytes) ||
+           FAIL(err, "corrupt header: tensors overlap or leave a gap at data byte %zu", covered);
+}
+
+bool import_safetensors(tensor_file *file, error *err) {
+    enum { MAX_HEADER = 100000000 };
+    uint64_t length = 0;
+    memcpy(&length, file->bytes, sizeof length);
+    if (length > MAX_HEADER || length > file->size - sizeof length)
+        return FAIL(err, "truncated or corrupt: it claims a header of %zu bytes (limit %d)",
+                    (size_t)length, MAX_HEADER);
+    json_error_t problem;
+    json_t *header = json_loadb((const char *)file->bytes + sizeof length, length,
+                                JSON_REJECT_DUPLICATES, &problem);
+    if (!header)
+        return FAIL(err, "corrupt header: %s", problem.text);
+    json_object_del(header, "__metadata__");
+
+    const size_t data_at = sizeof length + length;
+    byte_range *ranges = zeroed(json_object_size(header), sizeof *ranges);
+    bool sound = true;
+    for (void *at = json_object_iter(header); sound && at; at = json_object_iter_next(header, at))
+        sound = add_entry(file, json_object_iter_key(at), json_object_iter_value(at), data_at,
+                          &ranges[file->count], err);
+    sound = sound && check_coverage(ranges, (size_t)file->count, file->size - data_at, err);
+    free(ranges);
+    json_decref(header);
+    return sound;
+}

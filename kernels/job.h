@@ -1,0 +1,70 @@
+/* A checked call in the one form that kernels handle: blocks run along the second index. */
+#ifndef KERNELS_JOB_H
+#define KERNELS_JOB_H
+
+#include "kernels/scaling.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { SCALE_TILE_LINES = 128, SCALE_TILE_BLOCKS = 4, SCALE_TILE_BYTES = 512 };
+
+typedef struct scale_grid {
+    mxc_tensor tensor;
+    bool blocked;
+    int64_t lines, blocks; /* with the padding of a blocked layout */
+} scale_grid;
+
+typedef struct block_job {
+    mxc_tensor wide; /* x of a cast or y of a dequantization; a line is one of its rows */
+    mxc_tensor data;
+    scale_grid scales;
+    element_type type;
+    bool nvfp4;
+    int block_lines, block_length;
+    mx_scaling mx;
+    const float *amax;
+    mxc_convention convention;
+} block_job;
+
+typedef struct cast_jobs {
+    block_job rowwise, colwise; /* an absent one has no scale lines */
+} cast_jobs;
+
+typedef struct swizzle_job {
+    mxc_tensor plain;
+    scale_grid blocked;
+} swizzle_job;
+
+mxc_status mxc_plan_cast(cast_jobs *jobs, const mxc_tensor *x, mxc_rule rule,
+                         mxc_convention convention, const mxc_quantized *rowwise,
+                         const mxc_quantized *colwise);
+mxc_status mxc_plan_dequantize(block_job *job, const mxc_quantized *in, mxc_axis axis,
+                               const mxc_tensor *y);
+mxc_status mxc_plan_nvfp4(block_job *job, const mxc_tensor *wide, const float *amax, int block_rows,
+                          mxc_convention convention, const mxc_quantized *narrow);
+mxc_status mxc_plan_amax(const mxc_tensor *x, mxc_convention convention, const float *amax);
+mxc_status mxc_plan_swizzle(swizzle_job *job, const mxc_tensor *plain, const mxc_tensor *blocked);
+
+KERNEL_HOST_FN int64_t divide_up(int64_t count, int64_t step) {
+    return (count + step - 1) / step;
+}
+
+KERNEL_HOST_FN bool job_is_empty(const block_job *job) {
+    return job->scales.lines == 0 || job->scales.blocks == 0;
+}
+
+KERNEL_FN uint8_t *scale_at(const scale_grid *grid, int64_t line, int64_t block) {
+    if (!grid->blocked)
+        return byte_at(&grid->tensor, line, block);
+    const int64_t tile_start = (line & ~(int64_t)127) * grid->blocks + (block >> 2) * 512;
+    return (uint8_t *)grid->tensor.data + tile_start +
+           ((line & 31) << 4 | (line & 96) >> 3 | (block & 3));
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

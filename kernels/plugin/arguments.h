@@ -1,0 +1,24 @@
+/* Reads a call's keys and tensors as the kernel library's arguments. */
+#ifndef KERNELS_PLUGIN_ARGUMENTS_H
+#define KERNELS_PLUGIN_ARGUMENTS_H
+
+#include "mxcheck/kernels.h"
+#include "mxcheck/plugin.h"
+
+typedef struct library_arguments {
+    const mxc_tensor *x, *y;
+    const mxc_quantized *rowwise, *colwise; /* NULL, or into `storage` */
+    mxc_quantized storage[2];
+    mxc_rule rule;
+    mxc_convention convention;
+    mxc_axis axis;
+    float *amax;
+    int block_rows;
+} library_arguments;
+
+void mxc_read_arguments(library_arguments *arguments, const mxc_call *call);
+
+/* NULL for success, as `run` must return. */
+const char *mxc_status_problem(mxc_status status);
+
+#endif

@@ -1,0 +1,102 @@
+#include "kernels/cuda/paths.h"
+#include "kernels/plugin/arguments.h"
+#include "kernels/plugin/builtin.h"
+
+static const char *path_name(bool tuned) {
+    return tuned ? "tuned" : "general";
+}
+
+static const char *run_cast(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    return mxc_status_problem(
+        mxc_cuda_cast(a.x, a.rule, a.convention, a.rowwise, a.colwise, call->stream));
+}
+
+static const char *cast_path(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    cast_jobs jobs;
+    return path_name(
+        mxc_plan_cast(&jobs, a.x, a.rule, a.convention, a.rowwise, a.colwise) == MXC_OK &&
+        mxc_cast_is_tuned(&jobs));
+}
+
+static const char *run_nvfp4_cast(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    mxc_status status = MXC_OK;
+    if (mxc_is(call, "amax", "computed"))
+        status = mxc_cuda_amax(a.x, a.convention, a.amax, call->stream);
+    if (status == MXC_OK)
+        status =
+            mxc_cuda_nvfp4_cast(a.x, a.amax, a.block_rows, a.convention, a.rowwise, call->stream);
+    return mxc_status_problem(status);
+}
+
+static const char *nvfp4_cast_path(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    block_job job;
+    return path_name(
+        mxc_plan_nvfp4(&job, a.x, a.amax, a.block_rows, a.convention, a.rowwise) == MXC_OK &&
+        mxc_row_cast_fits(&job));
+}
+
+static const char *run_dequantize(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    return mxc_status_problem(
+        mxc_cuda_dequantize(a.rowwise ? a.rowwise : a.colwise, a.axis, a.y, call->stream));
+}
+
+static const char *dequantize_path(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    block_job job;
+    return path_name(
+        mxc_plan_dequantize(&job, a.rowwise ? a.rowwise : a.colwise, a.axis, a.y) == MXC_OK &&
+        mxc_row_dequantize_fits(&job));
+}
+
+static const char *run_nvfp4_dequantize(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    return mxc_status_problem(
+        mxc_cuda_nvfp4_dequantize(a.rowwise, a.amax, a.convention, a.y, call->stream));
+}
+
+static const char *nvfp4_dequantize_path(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    block_job job;
+    return path_name(mxc_plan_nvfp4(&job, a.y, a.amax, 1, a.convention, a.rowwise) == MXC_OK &&
+                     mxc_row_dequantize_fits(&job));
+}
+
+static const char *run_swizzle(const mxc_call *call) {
+    return mxc_status_problem(
+        mxc_cuda_swizzle(mxc_find(call, "scale"), mxc_find(call, "blocked"), call->stream));
+}
+
+static const char *run_unswizzle(const mxc_call *call) {
+    return mxc_status_problem(
+        mxc_cuda_unswizzle(mxc_find(call, "blocked"), mxc_find(call, "scale"), call->stream));
+}
+
+#define CUDA(operation, path_of)                                                                   \
+    {                                                                                              \
+        .name = "cuda", .op = #operation, .device = MXC_CUDA, .run = run_##operation,              \
+        .path = (path_of)                                                                          \
+    }
+
+static const mxc_kernel kernels[] = {
+    CUDA(cast, cast_path),
+    CUDA(nvfp4_cast, nvfp4_cast_path),
+    CUDA(dequantize, dequantize_path),
+    CUDA(nvfp4_dequantize, nvfp4_dequantize_path),
+    CUDA(swizzle, NULL),
+    CUDA(unswizzle, NULL),
+};
+
+const mxc_plugin mxc_cuda_plugin = {MXC_PLUGIN_ABI, sizeof kernels / sizeof *kernels, kernels};

@@ -1,0 +1,50 @@
+#include "kernels/plugin/arguments.h"
+#include "kernels/plugin/builtin.h"
+
+static const char *run_cast(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    return mxc_status_problem(mxc_cpu_cast(a.x, a.rule, a.convention, a.rowwise, a.colwise));
+}
+
+static const char *run_nvfp4_cast(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    mxc_status status = MXC_OK;
+    if (mxc_is(call, "amax", "computed"))
+        status = mxc_cpu_amax(a.x, a.convention, a.amax);
+    if (status == MXC_OK)
+        status = mxc_cpu_nvfp4_cast(a.x, a.amax, a.block_rows, a.convention, a.rowwise);
+    return mxc_status_problem(status);
+}
+
+static const char *run_dequantize(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    return mxc_status_problem(mxc_cpu_dequantize(a.rowwise ? a.rowwise : a.colwise, a.axis, a.y));
+}
+
+static const char *run_nvfp4_dequantize(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    return mxc_status_problem(mxc_cpu_nvfp4_dequantize(a.rowwise, a.amax, a.convention, a.y));
+}
+
+static const char *run_swizzle(const mxc_call *call) {
+    return mxc_status_problem(mxc_cpu_swizzle(mxc_find(call, "scale"), mxc_find(call, "blocked")));
+}
+
+static const char *run_unswizzle(const mxc_call *call) {
+    return mxc_status_problem(
+        mxc_cpu_unswizzle(mxc_find(call, "blocked"), mxc_find(call, "scale")));
+}
+
+#define PORTABLE(operation)                                                                        \
+    { .name = "portable", .op = #operation, .device = MXC_CPU, .run = run_##operation }
+
+static const mxc_kernel kernels[] = {
+    PORTABLE(cast),    PORTABLE(nvfp4_cast), PORTABLE(dequantize), PORTABLE(nvfp4_dequantize),
+    PORTABLE(swizzle), PORTABLE(unswizzle),
+};
+
+const mxc_plugin mxc_portable_plugin = {MXC_PLUGIN_ABI, sizeof kernels / sizeof *kernels, kernels};

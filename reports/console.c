@@ -1,0 +1,115 @@
+#include "reports/console.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/text.h"
+#include "common/util.h"
+
+enum { FAILURES_SHOWN_IN_FULL = 20, REASONS_SHOWN = 10 };
+
+static void describe_output(char **text, const output_errors *output) {
+    if (!wrong_count(output))
+        return;
+    text_append(text, "  %s: %" PRId64 " of %" PRId64 " wrong\n", output->name, wrong_count(output),
+                histogram_total(output->ulps, ERROR_BINS));
+    for (int i = 0; i < output->mismatch_count; i++) {
+        const mismatch *wrong = &output->mismatches[i];
+        text_append(text, "    %s: expected %s, actual %s%s%s\n      input: %s\n", wrong->where,
+                    wrong->expected, wrong->actual, wrong->hint ? ", " : "",
+                    wrong->hint ? wrong->hint : "", wrong->input);
+    }
+}
+
+char *describe_failure(const case_result *result) {
+    char *text = text_copy("");
+    if (result->reason)
+        text_append(&text, "  %s\n", result->reason);
+    for (int i = 0; i < result->output_count; i++)
+        describe_output(&text, &result->outputs[i]);
+    text_append(&text, "  replay: %s\n", result->replay);
+    return text;
+}
+
+char *describe_counts(const run_results *results) {
+    return text_format("%zu passed, %zu failed, %zu errors, %zu unsupported",
+                       results->verdicts[VERDICT_PASS], results->verdicts[VERDICT_FAIL],
+                       results->verdicts[VERDICT_ERROR], results->verdicts[VERDICT_UNSUPPORTED]);
+}
+
+void console_case(const run_results *results, bool verbose) {
+    static const char *const labels[VERDICT_COUNT] = {"pass", "FAIL", "unsupported", "ERROR"};
+    const case_result *result = &results->cases[results->count - 1];
+    const bool failed = result->verdict == VERDICT_FAIL || result->verdict == VERDICT_ERROR;
+    if (!failed && !verbose)
+        return;
+    progress_clear();
+    printf("%s %s [%s%s%s]", labels[result->verdict], result->text, result->kernel,
+           result->path ? ", " : "", result->path ? result->path : "");
+    if (verbose)
+        printf(" %.3f s", result->seconds);
+    putchar('\n');
+    const size_t failures = results->verdicts[VERDICT_FAIL] + results->verdicts[VERDICT_ERROR];
+    if (failed && (verbose || failures <= FAILURES_SHOWN_IN_FULL)) {
+        char *details = describe_failure(result);
+        fputs(details, stdout);
+        free(details);
+    } else if (result->verdict == VERDICT_UNSUPPORTED) {
+        printf("  %s\n", result->reason);
+    }
+    fflush(stdout);
+}
+
+static void print_declined(const run_results *results) {
+    const case_result *first[REASONS_SHOWN];
+    size_t counts[REASONS_SHOWN + 1] = {0};
+    int kinds = 0;
+    for (size_t i = 0; i < results->count; i++) {
+        const case_result *result = &results->cases[i];
+        if (result->verdict != VERDICT_UNSUPPORTED)
+            continue;
+        int kind = 0;
+        while (kind < kinds && strcmp(first[kind]->reason, result->reason) != 0)
+            kind++;
+        if (kind == kinds && kinds < REASONS_SHOWN)
+            first[kinds++] = result;
+        counts[kind]++;
+    }
+    for (int kind = 0; kind < kinds; kind++)
+        printf("unsupported (%zu): %s\n  first: %s\n", counts[kind], first[kind]->reason,
+               first[kind]->text);
+    if (counts[REASONS_SHOWN])
+        printf("unsupported (%zu): other reasons\n", counts[REASONS_SHOWN]);
+}
+
+static void print_levels(const run_results *results) {
+    for (size_t i = 0; i < results->count;) {
+        const int level = results->cases[i].level;
+        size_t passed = 0;
+        size_t count = 0;
+        double seconds = 0;
+        for (; i < results->count && results->cases[i].level == level; i++, count++) {
+            passed += results->cases[i].verdict == VERDICT_PASS;
+            seconds += results->cases[i].seconds;
+        }
+        if (level >= 0)
+            printf("L%d: %zu of %zu cases passed in %.1f s\n", level, passed, count, seconds);
+    }
+}
+
+void console_summary(const run_results *results) {
+    progress_clear();
+    const size_t failures = results->verdicts[VERDICT_FAIL] + results->verdicts[VERDICT_ERROR];
+    if (failures > FAILURES_SHOWN_IN_FULL)
+        puts("--verbose or --report gives the details of every failure.");
+    print_declined(results);
+    print_levels(results);
+    if (results->unchecked)
+        printf("%s\n", results->unchecked);
+    char *counts = describe_counts(results);
+    printf("%s on %s: %s (%.1f s)\n", results_outcome(results), results->device, counts,
+           results->seconds);
+    free(counts);
+}

@@ -1,0 +1,48 @@
+#include <stdio.h>
+#include <unistd.h>
+
+#include "common/util.h"
+#include "reports/console.h"
+
+static struct {
+    size_t cases, current;
+    double started, next_update;
+    bool terminal, on_screen;
+} progress;
+
+static double interval(void) {
+    return progress.terminal ? 0.5 : 10;
+}
+
+void progress_start(size_t cases) {
+    progress.cases = cases;
+    progress.terminal = isatty(STDERR_FILENO);
+    progress.started = seconds_now();
+    progress.next_update = progress.started + interval();
+}
+
+void progress_case(size_t index) {
+    progress.current = index;
+    progress_within_case(0);
+}
+
+void progress_within_case(double share) {
+    const double now = seconds_now();
+    if (progress.cases == 0 || now < progress.next_update)
+        return;
+    progress.next_update = now + interval();
+    progress_clear();
+    fprintf(stderr, "[%.0f s] case %zu of %zu", now - progress.started, progress.current + 1,
+            progress.cases);
+    if (share > 0)
+        fprintf(stderr, ", %.0f%% of it done", 100 * share);
+    if (!progress.terminal)
+        fputc('\n', stderr);
+    progress.on_screen = progress.terminal;
+}
+
+void progress_clear(void) {
+    if (progress.on_screen)
+        fputs("\r\033[K", stderr);
+    progress.on_screen = false;
+}

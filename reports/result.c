@@ -1,0 +1,90 @@
+#include "reports/result.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/error.h"
+#include "common/text.h"
+#include "common/util.h"
+
+const char *const verdict_names[VERDICT_COUNT] = {"pass", "fail", "unsupported", "error"};
+const char *const error_bin_names[ERROR_BINS] = {"0", "+-0", "1", "2", "3-8", ">8", "NaN"};
+const char *const loss_bin_names[LOSS_BINS] = {"0",     "<=1/8", "<=1/4", "<=3/8",
+                                               "<=1/2", "<=1",   ">1"};
+
+int error_bin(int64_t ulps) {
+    if (ulps < 0)
+        return 6;
+    if (ulps <= 2)
+        return 1 + (int)ulps;
+    return ulps <= 8 ? 4 : 5;
+}
+
+int64_t histogram_total(const int64_t *bins, int count) {
+    int64_t total = 0;
+    for (int i = 0; i < count; i++)
+        total += bins[i];
+    return total;
+}
+
+int64_t wrong_count(const output_errors *output) {
+    return histogram_total(output->ulps + 1, ERROR_BINS - 1);
+}
+
+double sqnr(square_sums energy) {
+    if (energy.noise == 0)
+        return energy.signal == 0 ? (double)NAN : (double)INFINITY;
+    return 10 * log10(energy.signal / energy.noise);
+}
+
+double loss_share(const quantization_loss *loss, int64_t count) {
+    return (double)count / (double)max64(histogram_total(loss->ulps, LOSS_BINS), 1);
+}
+
+void result_conclude(case_result *result, verdict outcome, const char *reason) {
+    result->verdict = outcome;
+    if (reason && !result->reason)
+        result->reason = text_printable(reason);
+}
+
+void results_add(run_results *results, const case_result *result) {
+    results->cases = grown(results->cases, results->count, sizeof *results->cases);
+    results->cases[results->count++] = *result;
+    results->verdicts[result->verdict]++;
+}
+
+int results_exit_status(const run_results *results) {
+    if (results->verdicts[VERDICT_FAIL] || results->verdicts[VERDICT_ERROR])
+        return EXIT_NONCONFORMING;
+    return results->unchecked || !results->verdicts[VERDICT_PASS] ? EXIT_UNCHECKED : EXIT_PASSED;
+}
+
+const char *results_outcome(const run_results *results) {
+    static const char *const outcomes[] = {
+        [EXIT_PASSED] = "PASS", [EXIT_NONCONFORMING] = "FAIL", [EXIT_UNCHECKED] = "NOT CHECKED"};
+    return outcomes[results_exit_status(results)];
+}
+
+void result_free(case_result *result) {
+    free(result->text);
+    free(result->kernel);
+    free(result->replay);
+    free(result->tensor);
+    free(result->path);
+    free(result->reason);
+    for (int i = 0; i < result->output_count; i++)
+        for (int j = 0; j < result->outputs[i].mismatch_count; j++) {
+            mismatch *wrong = &result->outputs[i].mismatches[j];
+            free(wrong->where);
+            free(wrong->input);
+            free(wrong->expected);
+            free(wrong->actual);
+        }
+}
+
+void results_free(run_results *results) {
+    for (size_t i = 0; i < results->count; i++)
+        result_free(&results->cases[i]);
+    free(results->cases);
+    free(results->unchecked);
+}

@@ -1,0 +1,22 @@
+# Every edit: each operation, format and rule once. golden/L0.h5 holds these cases.
+level: L0
+sweeps:
+  - {op: cast, fmt: all, data: [ones, identity], shape: 32x64}
+  - {op: cast, fmt: all, rule: all, data: varied, shape: 32x128}
+  - {op: cast, fmt: all, data: specials, shape: whole}
+  - {op: cast, in: [f32, f16], fmt: [e4m3, e2m1], axis: [row, both], data: varied, shape: 32x64}
+  - {op: cast, fmt: [e4m3, e2m1], rule: rceil, axis: [col, both], order: all, data: varied, shape: 64x64}
+  - {op: cast, rule: rceil, axis: [row, both], scales: blocked, data: normal, shape: 128x128}
+  - {op: cast, fmt: [e4m3, e2m1], axis: both, scales: all, data: varied, shape: 33x35}
+  - {op: cast, rule: rceil, convention: all, data: [zeros, specials], shape: whole}
+
+  - {op: nvfp4_cast, levels: all, data: [ones, identity, zeros, specials], shape: 32x160}
+  - {op: nvfp4_cast, levels: all, block: all, data: varied, shape: 32x64}
+  - {op: nvfp4_cast, amax: given, convention: all, scales: blocked, data: normal, shape: 128x64}
+
+  - {op: dequantize, fmt: all, data: bits, shape: 16x128}
+  - {op: dequantize, out: [f32, f16], axis: all, scales: blocked, data: bits, shape: 32x64}
+  - {op: nvfp4_dequantize, levels: all, data: bits, shape: 16x128}
+
+  - {op: swizzle, order: all, shape: [128x4, 130x5]}
+  - {op: unswizzle, order: all, shape: [128x4, 130x5]}

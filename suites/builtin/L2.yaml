@@ -1,0 +1,40 @@
+# Every merge: production shapes, and data that stresses the error distribution.
+level: L2
+sweeps:
+  # Llama-3 8B and 70B: activations at 8192 tokens, and weights.
+  - op: cast
+    rule: rceil
+    axis: both
+    scales: blocked
+    data: outliers
+    shape: &llama
+      [8192x4096, 8192x14336, 6144x4096, 28672x4096, 4096x14336, 10240x8192, 8192x28672, 1280x8192,
+       8192x3584, 128256x4096]
+  # DeepSeek-V3: activations at 16384 tokens, and weights.
+  - op: cast
+    rule: rceil
+    axis: both
+    scales: blocked
+    data: heavy
+    shape: &deepseek
+      [16384x7168, 16384x1536, 16384x576, 24576x1536, 576x7168, 32768x512, 7168x16384, 18432x7168,
+       2048x7168, 512x2048]
+  - {op: cast, axis: [row, col], data: normal, shape: *llama}
+  - {op: cast, fmt: e2m1, rule: even, scales: blocked, data: heavy, shape: *deepseek}
+  - {op: nvfp4_cast, scales: blocked, data: outliers, shape: *llama}
+  - {op: nvfp4_cast, block: 16x16, scales: blocked, data: normal, shape: *deepseek}
+  # Decoding, and token counts that fill no tile.
+  - {op: cast, fmt: [e4m3, e2m1], axis: [row, both], scales: blocked, data: outliers, shape: [1x14336, 7x7168, 4099x7168]}
+  - {op: nvfp4_cast, scales: blocked, data: outliers, shape: [1x14336, 7x7168, 4099x7168]}
+
+  # Formats and rules side by side on the same data.
+  - {op: cast, fmt: all, rule: all, data: [normal, heavy, outliers], shape: 2048x4096}
+  - {op: cast, in: [f32, f16], fmt: all, rule: rceil, axis: both, order: all, data: heavy, shape: 2048x4096}
+  - {op: nvfp4_cast, levels: all, block: all, convention: all, data: [normal, heavy, outliers], shape: 2048x4096}
+  # Every scale boundary in every lane, for the formats and axes that L1 leaves out.
+  - {op: cast, in: all, fmt: all, rule: all, axis: all, data: boundaries, shape: whole}
+
+  - {op: dequantize, fmt: [e4m3, e2m1], axis: all, scales: all, shape: 4096x7168}
+  - {op: nvfp4_dequantize, scales: all, shape: 4096x7168}
+  - {op: swizzle, order: all, shape: &scales [8192x448, 128256x128, 16384x224]}
+  - {op: unswizzle, order: all, shape: *scales}

@@ -1,0 +1,42 @@
+# Nightly: index and grid limits, streams, graphs, and repeats under load.
+level: L3
+sweeps:
+  # Past 2^31 elements and 2^32 bytes.
+  - {op: cast, rule: rceil, axis: row, scales: blocked, data: varied, shape: 798944x2688}
+  - {op: cast, axis: both, data: varied, shape: 66560x32768}
+  - {op: cast, fmt: e2m1, axis: col, order: row-major, scales: blocked, data: varied, shape: 66560x32768}
+  - {op: cast, axis: both, data: varied, shape: 66001x32771}
+  - {op: cast, data: varied, shape: 1x2147549184}
+  - {op: cast, in: f32, fmt: e5m2, axis: both, data: varied, shape: 33280x32768}
+  - {op: nvfp4_cast, scales: blocked, data: varied, shape: 798944x2688}
+  - {op: dequantize, shape: [66560x32768, 66001x32771]}
+  - {op: nvfp4_dequantize, scales: blocked, shape: 798944x2688}
+  - {op: swizzle, shape: 66561x32769}
+  - {op: unswizzle, shape: 66561x32769}
+  # Past 2^32 elements.
+  - {op: cast, fmt: e2m1, axis: both, data: varied, shape: 131200x32768}
+
+  # More than 65535 rows, tiles of rows, or tiles of columns.
+  - op: cast
+    axis: [row, both]
+    scales: blocked
+    data: varied
+    shape: &grids [262141x128, 8388736x32, 32x8388736]
+  - {op: nvfp4_cast, block: all, data: varied, shape: *grids}
+  - {op: dequantize, shape: *grids}
+  - {op: swizzle, order: all, shape: &scale_grids [8388737x4, 2x2097185]}
+  - {op: unswizzle, order: all, shape: *scale_grids}
+
+  - op: cast
+    fmt: [e4m3, e2m1]
+    axis: all
+    order: all
+    scales: blocked
+    launch: &launches [delayed, graph, loaded]
+    data: varied
+    shape: &busy [2048x4096, 515x1030]
+  - {op: nvfp4_cast, block: all, scales: blocked, launch: *launches, data: varied, shape: *busy}
+  - {op: dequantize, launch: *launches, shape: *busy}
+  - {op: nvfp4_dequantize, launch: *launches, shape: *busy}
+  - {op: swizzle, order: all, launch: *launches, shape: 16384x448}
+  - {op: unswizzle, order: all, launch: *launches, shape: 16384x448}

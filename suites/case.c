@@ -1,0 +1,240 @@
+#include "suites/case.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/text.h"
+#include "common/util.h"
+#include "suites/ops/operation.h"
+
+#define MAX_SWEEP_ELEMENTS ((int64_t)1 << 40)
+
+bool case_start(test_case *c, const char *op_name, error *err) {
+    *c = (test_case){0};
+    for (int key = 0; key < KEY_COUNT; key++)
+        c->value[key] = KEY_UNSET;
+    char *known = NULL;
+    for (const operation *const *op = operations; *op && !c->op; op++) {
+        if (strcasecmp((*op)->name, op_name) == 0)
+            c->op = *op;
+        text_append(&known, "%s%s", known ? ", " : "", (*op)->name);
+    }
+    if (!c->op)
+        error_set(err, "there is no operation '%s'; choose from %s", op_name, known);
+    free(known);
+    return c->op != NULL;
+}
+
+/* KEY_UNSET if the operation has no such key. */
+static int find_key(const operation *op, const char *name) {
+    for (int key = 0; key < KEY_COUNT; key++)
+        if (op->keys[key].allowed && strcasecmp(key_name((key_id)key), name) == 0)
+            return key;
+    return KEY_UNSET;
+}
+
+static int allowed_value(const operation *op, int key, int index) {
+    for (int value = 0; key != KEY_UNSET && key_value_name((key_id)key, value); value++)
+        if ((op->keys[key].allowed & ONE_OF(value)) && index-- == 0)
+            return value;
+    return KEY_UNSET;
+}
+
+const char *case_choice(const test_case *c, const char *key, int index) {
+    const int id = find_key(c->op, key);
+    const int value = allowed_value(c->op, id, index);
+    return value == KEY_UNSET ? NULL : key_value_name((key_id)id, value);
+}
+
+static bool set_shape(test_case *c, const char *value, error *err) {
+    if (strcasecmp(value, "whole") == 0) {
+        c->shape_kind = SHAPE_WHOLE;
+        return true;
+    }
+    char *first = text_copy(value);
+    char *second = strpbrk(first, "xX");
+    if (second)
+        *second++ = '\0';
+    uint64_t rows = 0;
+    uint64_t cols = 0;
+    const bool parsed = second && text_to_count(first, &rows) && text_to_count(second, &cols);
+    free(first);
+    if (!parsed)
+        return FAIL(err, "shape '%s' is neither ROWSxCOLUMNS, as in 128x256, nor 'whole'", value);
+    if (rows > MAX_STORED_ELEMENTS || cols > MAX_STORED_ELEMENTS)
+        return FAIL(err, "shape %s is over the limit of 2^34 elements", value);
+    c->shape_kind = SHAPE_GIVEN;
+    c->rows = (int64_t)rows;
+    c->cols = (int64_t)cols;
+    return true;
+}
+
+static bool refuse_key(const operation *op, const char *name, error *err) {
+    char *known = text_copy("shape");
+    for (int key = 0; key < KEY_COUNT; key++)
+        if (op->keys[key].allowed)
+            text_append(&known, ", %s", key_name((key_id)key));
+    error_set(err, "%s has no key '%s'; its keys are %s", op->name, name, known);
+    free(known);
+    return false;
+}
+
+static bool refuse_value(const test_case *c, const char *key, const char *value, error *err) {
+    char *known = NULL;
+    for (int i = 0; case_choice(c, key, i); i++)
+        text_append(&known, "%s%s", i ? ", " : "", case_choice(c, key, i));
+    error_set(err, "%s cannot be '%s' in %s; choose from %s", key, value, c->op->name, known);
+    free(known);
+    return false;
+}
+
+bool case_is_set(const test_case *c, const char *key) {
+    if (strcasecmp(key, "shape") == 0)
+        return c->shape_kind != SHAPE_UNSET;
+    const int id = find_key(c->op, key);
+    return id != KEY_UNSET && (c->value[id] != KEY_UNSET || (id == KEY_DATA && c->tensor));
+}
+
+/* A name is encoded here unless it already is, so it can be typed either way. */
+static char *tensor_reference(const char *typed) {
+    return strchr(typed, '%') ? text_printable(typed) : text_percent_encoded(typed);
+}
+
+bool case_set(test_case *c, const char *key, const char *value, error *err) {
+    if (case_is_set(c, key))
+        return FAIL(err, "%s is given twice", key);
+    if (strcasecmp(key, "shape") == 0)
+        return set_shape(c, value, err);
+    const int id = find_key(c->op, key);
+    if (id == KEY_UNSET)
+        return refuse_key(c->op, key, err);
+    if (id == KEY_DATA && value[0] == '@' && c->op->keys[KEY_IN].allowed) {
+        c->tensor = tensor_reference(value + 1);
+        return true;
+    }
+    for (int i = 0; case_choice(c, key, i); i++)
+        if (strcasecmp(case_choice(c, key, i), value) == 0) {
+            c->value[id] = allowed_value(c->op, id, i);
+            return true;
+        }
+    return refuse_value(c, key, value, err);
+}
+
+static char *trimmed(char *text) {
+    while (isspace((unsigned char)*text))
+        text++;
+    for (char *end = text + strlen(text); end > text && isspace((unsigned char)end[-1]);)
+        *--end = '\0';
+    return text;
+}
+
+bool case_parse(test_case *c, const char *text, error *err) {
+    char *copy = text_copy(text);
+    char *rest = copy;
+    bool parsed = case_start(c, trimmed(strsep(&rest, ":")), err);
+    while (parsed && rest) {
+        char *value = strsep(&rest, ",");
+        const char *key = trimmed(strsep(&value, "="));
+        if (value)
+            parsed = case_set(c, key, trimmed(value), err);
+        else if (*key)
+            parsed = FAIL(err, "'%s' is not key=value", key);
+    }
+    free(copy);
+    if (!parsed)
+        case_free(c);
+    return parsed;
+}
+
+bool case_is_sweep(const test_case *c) {
+    return !c->tensor && patterns[c->value[KEY_DATA]].exhaustive &&
+           c->rows * c->cols > CHUNK_ELEMENTS;
+}
+
+static bool check_size(const test_case *c, error *err) {
+    const bool exhaustive = !c->tensor && patterns[c->value[KEY_DATA]].exhaustive;
+    const int64_t limit = exhaustive ? MAX_SWEEP_ELEMENTS : MAX_STORED_ELEMENTS;
+    if (c->cols > 0 && c->rows > limit / c->cols)
+        return FAIL(err, "shape %" PRId64 "x%" PRId64 " is over the limit of 2^%d elements", c->rows,
+                    c->cols, __builtin_ctzll((uint64_t)limit));
+    if (!case_is_sweep(c))
+        return true;
+    if (c->rows % CHUNK_STEP || c->cols % CHUNK_STEP || c->cols > CHUNK_COLS)
+        return FAIL(err, "a large sweep needs multiples of %d rows and columns, and at most %d columns",
+                    CHUNK_STEP, CHUNK_COLS);
+    if (c->value[KEY_LEVELS] == LEVELS_TWO || c->value[KEY_BLOCK] == BLOCK_16X16 ||
+        c->value[KEY_SCALES] != SCALES_PLAIN || c->value[KEY_STRIDES] != STRIDES_DENSE)
+        return FAIL(err, "a large sweep needs scales=plain and strides=dense, and for NVFP4 levels=1 "
+                         "and block=1x16");
+    return true;
+}
+
+static char *full_text(const test_case *c) {
+    char *text = text_format("%s:", c->op->name);
+    for (int key = 0; key < KEY_DATA; key++) {
+        const key_use *use = &c->op->keys[key];
+        if (c->value[key] != KEY_UNSET && !(use->quiet && c->value[key] == use->fallback))
+            text_append(&text, "%s=%s,", key_name((key_id)key),
+                        key_value_name((key_id)key, c->value[key]));
+    }
+    text_append(&text, "shape=%" PRId64 "x%" PRId64 ",data=%s%s", c->rows, c->cols,
+                c->tensor ? "@" : "", c->tensor ? c->tensor : patterns[c->value[KEY_DATA]].name);
+    return text;
+}
+
+bool case_complete(test_case *c, error *err) {
+    for (int key = 0; key < KEY_COUNT; key++) {
+        const key_use *use = &c->op->keys[key];
+        if (!use->allowed || (use->applies && !use->applies(c)) || (key == KEY_DATA && c->tensor))
+            c->value[key] = KEY_UNSET;
+        else if (c->value[key] == KEY_UNSET)
+            c->value[key] = use->fallback;
+    }
+    if (c->shape_kind == SHAPE_UNSET)
+        return FAIL(err, "no shape is given");
+    if (!c->tensor && !pattern_takes(c, err))
+        return false;
+    if (c->shape_kind == SHAPE_WHOLE && (c->tensor || !pattern_whole_shape(c, &c->rows, &c->cols)))
+        return FAIL(err, "shape=whole needs directed or exhaustive data; give ROWSxCOLUMNS");
+    c->shape_kind = SHAPE_GIVEN;
+    if (!check_size(c, err))
+        return false;
+    c->text = full_text(c);
+    return true;
+}
+
+static bool has_whole_shape(const test_case *c) {
+    int64_t rows = 0;
+    int64_t cols = 0;
+    return !c->tensor && pattern_whole_shape(c, &rows, &cols) && rows == c->rows && cols == c->cols;
+}
+
+bool case_matches(const test_case *c, const test_case *filter) {
+    if (c->op != filter->op)
+        return false;
+    for (int key = 0; key < KEY_COUNT; key++)
+        if (filter->value[key] != KEY_UNSET && filter->value[key] != c->value[key])
+            return false;
+    if (filter->tensor && (!c->tensor || strcmp(filter->tensor, c->tensor) != 0))
+        return false;
+    if (filter->shape_kind == SHAPE_WHOLE)
+        return has_whole_shape(c);
+    return filter->shape_kind == SHAPE_UNSET || (filter->rows == c->rows && filter->cols == c->cols);
+}
+
+test_case case_copy(const test_case *c) {
+    test_case copy = *c;
+    copy.tensor = c->tensor ? text_copy(c->tensor) : NULL;
+    copy.text = c->text ? text_copy(c->text) : NULL;
+    return copy;
+}
+
+void case_free(test_case *c) {
+    free(c->tensor);
+    free(c->text);
+    c->tensor = NULL;
+    c->text = NULL;
+}

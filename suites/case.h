@@ -1,0 +1,41 @@
+/* A case: `op:key=value,...`. With keys left out, the same form is a filter or a contract. */
+#ifndef SUITES_CASE_H
+#define SUITES_CASE_H
+
+#include "common/error.h"
+#include "common/plane.h"
+#include "suites/keys.h"
+
+typedef enum shape_kind { SHAPE_UNSET, SHAPE_GIVEN, SHAPE_WHOLE } shape_kind;
+
+typedef struct test_case {
+    const struct operation *op;
+    int value[KEY_COUNT];
+    shape_kind shape_kind;
+    int64_t rows, cols;
+    char *tensor; /* for data=@NAME, the percent-encoded name of a tensor in a file */
+    char *text;   /* the full form, once the case is complete */
+} test_case;
+
+/* A case of that operation with every key unset. */
+bool case_start(test_case *c, const char *op_name, error *err);
+bool case_set(test_case *c, const char *key, const char *value, error *err);
+bool case_parse(test_case *c, const char *text, error *err);
+
+bool case_is_set(const test_case *c, const char *key);
+
+/* The `index`th value that the operation allows for a key, or NULL. */
+const char *case_choice(const test_case *c, const char *key, int index);
+
+/* Fills in defaults, drops keys that do not apply, checks the whole, and makes the text. */
+bool case_complete(test_case *c, error *err);
+
+bool case_matches(const test_case *c, const test_case *filter);
+
+/* Whether the case is an exhaustive sweep too large to hold, and so runs a slab at a time. */
+bool case_is_sweep(const test_case *c);
+
+test_case case_copy(const test_case *c);
+void case_free(test_case *c);
+
+#endif

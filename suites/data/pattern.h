@@ -1,0 +1,73 @@
+/* Input data. An element depends only on the seed, pattern, formats, shape and its own index. */
+#ifndef SUITES_DATA_PATTERN_H
+#define SUITES_DATA_PATTERN_H
+
+#include "suites/case.h"
+#include "suites/data/exhaustive.h"
+
+typedef enum pattern_id {
+    PATTERN_NORMAL,
+    PATTERN_HEAVY,
+    PATTERN_OUTLIERS,
+    PATTERN_VARIED,
+    PATTERN_BITS,
+    PATTERN_ONES,
+    PATTERN_IDENTITY,
+    PATTERN_ZEROS,
+    PATTERN_MIDPOINTS,
+    PATTERN_BOUNDARIES,
+    PATTERN_SCALES,
+    PATTERN_SUBNORMALS,
+    PATTERN_SPECIALS,
+    PATTERN_EXTREMES,
+    PATTERN_PAIRS,
+    PATTERN_RESCALED,
+    PATTERN_ELEMENTS,
+    PATTERN_MAXIMA,
+    PATTERN_CODES,
+    PATTERN_COUNT
+} pattern_id;
+
+/* A pattern made ready for one case. All values are codes of `format`. */
+typedef struct generator {
+    const struct pattern *pattern;
+    mxc_format format;  /* of the tensor being filled */
+    mxc_format element; /* that the case casts to */
+    bool nvfp4;
+    int side; /* of a directed pattern's square tiles: the block length */
+    int64_t tiles_across;
+    uint64_t seed;
+    uint32_t stream; /* tells the tensors of one case apart */
+    exhaustive_sweep sweep;
+    uint32_t *list; /* a directed pattern's blocks, or its maxima */
+    int64_t count;
+    bool list_holds_maxima;
+} generator;
+
+/* `word` is the element's own 32 random bits. */
+typedef uint32_t element_function(const generator *g, int64_t row, int64_t col, uint32_t word);
+
+typedef struct pattern {
+    const char *name;
+    const char *purpose; /* the fault it is for */
+    element_function *element;
+    void (*prepare)(generator *g); /* may be NULL */
+    bool exhaustive;
+} pattern;
+
+extern const pattern patterns[PATTERN_COUNT];
+
+/* Whether the case's pattern exists for its input format. */
+bool pattern_takes(const test_case *c, error *err);
+
+/* The smallest shape that holds all of a directed or exhaustive pattern; false for others. */
+bool pattern_whole_shape(const test_case *c, int64_t *rows, int64_t *cols);
+
+generator generator_open(const test_case *c, mxc_format format, uint64_t seed, uint32_t stream);
+void generator_fill(const generator *g, region window, const mxc_tensor *plane);
+void generator_close(generator *g);
+
+/* Random bits that belong to a place rather than to an element. */
+uint32_t generator_hash(const generator *g, uint32_t purpose, int64_t a, int64_t b);
+
+#endif

@@ -1,0 +1,61 @@
+#include <fenv.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+
+#include "suites/device/device.h"
+
+static void *allocate(size_t bytes) {
+    void *memory = NULL;
+    return posix_memalign(&memory, 256, bytes ? bytes : 1) == 0 ? memory : NULL;
+}
+
+static void fill(byte_rows target, uint8_t byte) {
+    for (size_t line = 0; line < target.lines && target.width; line++)
+        memset(target.start + line * target.pitch, byte, target.width);
+}
+
+static void upload(byte_rows target, const void *source) {
+    for (size_t line = 0; line < target.lines && target.width; line++)
+        memcpy(target.start + line * target.pitch, (const char *)source + line * target.width,
+               target.width);
+}
+
+static void download(void *target, byte_rows source) {
+    for (size_t line = 0; line < source.lines && source.width; line++)
+        memcpy((char *)target + line * source.width, source.start + line * source.pitch, source.width);
+}
+
+static const char *execute(const mxc_kernel *kernel, const mxc_call *call, launch_mode mode) {
+    (void)mode;
+    const char *problem = kernel->run(call);
+    /* A kernel that changes the rounding mode or flushes subnormals must not affect the next. */
+    fesetenv(FE_DFL_ENV);
+    return problem;
+}
+
+static const char *no_fault(void) {
+    return NULL;
+}
+
+bool device_open_cpu(device *d, error *err) {
+    (void)err;
+    /* With the chunks being judged, this keeps a run under 4 GB. */
+    const size_t capacity = (size_t)3 << 30;
+    *d = (device){.kind = MXC_CPU,
+                  .capacity = capacity,
+                  .allocate = allocate,
+                  .release = free,
+                  .fill = fill,
+                  .upload = upload,
+                  .download = download,
+                  .execute = execute,
+                  .fault = no_fault};
+    struct utsname system;
+    uname(&system);
+    snprintf(d->name, sizeof d->name, "the CPU");
+    snprintf(d->software, sizeof d->software, "%.30s %.30s, %d threads", system.sysname,
+             system.machine, omp_get_max_threads());
+    return true;
+}

@@ -1,0 +1,33 @@
+/* Shared by the C and CUDA halves of the CUDA device. */
+#ifndef SUITES_DEVICE_CUDA_PARTS_H
+#define SUITES_DEVICE_CUDA_PARTS_H
+
+#include <cuda_runtime_api.h>
+
+#include "suites/device/device.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Non-blocking, so that work on any other stream is not ordered with it. */
+extern cudaStream_t harness_stream;
+
+/* Remembers the first failure of the harness's own calls, for device.fault. */
+void cuda_check(cudaError_t status);
+
+/* Keeps the stream busy, with one thread. */
+void cuda_enqueue_delay(cudaStream_t stream, int milliseconds);
+
+/* Keeps every multiprocessor busy with `memory`, and leaves room on each for other work. */
+void cuda_enqueue_load(cudaStream_t stream, int milliseconds, void *memory, size_t bytes);
+
+int cuda_multiprocessors(void);
+
+extern const sweep_engine cuda_sweep_engine;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

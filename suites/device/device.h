@@ -1,0 +1,60 @@
+/* Where a kernel under test runs: its memory, and how calls are made on it. */
+#ifndef SUITES_DEVICE_DEVICE_H
+#define SUITES_DEVICE_DEVICE_H
+
+#include "common/error.h"
+#include "mxcheck/plugin.h"
+#include "suites/data/exhaustive.h"
+#include "suites/keys.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* `lines` runs of `width` bytes, `pitch` bytes apart. */
+typedef struct byte_rows {
+    char *start;
+    size_t width, lines, pitch;
+} byte_rows;
+
+/* One axis of a cast's slab, turned so that its blocks run along rows; all in device memory. */
+typedef struct screen_job {
+    mxc_tensor x, data, scale;
+    int block_length;
+    bool columnwise;
+} screen_job;
+
+/* Exhaustive sweeps are too large for the host, so a GPU makes and screens them itself. */
+typedef struct sweep_engine {
+    void (*load_tables)(const cast_tables *tables, const uint32_t *from_f16);
+    void (*generate)(const exhaustive_sweep *sweep, int64_t first_row, const mxc_tensor *x);
+    /* The first row of x whose block differs from the tables' result, or -1. */
+    int64_t (*screen)(const screen_job *job);
+} sweep_engine;
+
+typedef struct device {
+    mxc_device kind;
+    char name[300], software[100];
+    size_t capacity; /* bytes that one case may take */
+    void *stream;
+    void *(*allocate)(size_t bytes); /* 256-byte aligned; NULL if there is no room */
+    void (*release)(void *memory);
+    void (*fill)(byte_rows target, uint8_t byte);
+    /* The host side of these is dense. */
+    void (*upload)(byte_rows target, const void *source);
+    void (*download)(void *target, byte_rows source);
+    /* Runs the kernel to its end. Returns NULL, or what went wrong. */
+    const char *(*execute)(const mxc_kernel *kernel, const mxc_call *call, launch_mode mode);
+    /* NULL, or the error that has left the device unusable. */
+    const char *(*fault)(void);
+    const sweep_engine *sweeps; /* or NULL */
+} device;
+
+bool device_open_cpu(device *d, error *err);
+bool device_open_cuda(device *d, error *err);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,10 @@
+/* Takes the place of cuda.c in a build without the CUDA toolkit. */
+#include "kernels/plugin/builtin.h"
+#include "suites/device/device.h"
+
+const mxc_plugin mxc_cuda_plugin = {MXC_PLUGIN_ABI, 0, NULL};
+
+bool device_open_cuda(device *d, error *err) {
+    (void)d;
+    return FAIL(err, "this mxcheck was built without CUDA; use --device cpu");
+}

@@ -1,0 +1,187 @@
+/* The MX and NVFP4 casts. */
+#include <stdlib.h>
+
+#include "common/text.h"
+#include "common/util.h"
+#include "reference/formula.h"
+#include "suites/ops/measure.h"
+#include "suites/ops/quantized.h"
+
+enum { X_INDEX = 0 };
+
+static void cast_tensors(const test_case *c, region area, tensor_list *list) {
+    tensors_add(list,
+                (tensor_spec){.name = "x", .format = (mxc_format)c->value[KEY_IN], .window = area});
+    const bool computes_amax = c->value[KEY_AMAX] == AMAX_COMPUTED;
+    if (has_two_levels(c) && !computes_amax)
+        add_amax(list, false);
+    add_quantized(list, c, area, true);
+    if (computes_amax)
+        add_amax(list, true);
+}
+
+static bool load_x(const input_source *source, region area, const mxc_tensor *x, error *err) {
+    if (source->file)
+        return tensor_file_read(source->file, source->index, area, x, err);
+    generator_fill(&source->generator, area, x);
+    return true;
+}
+
+/* A calibrated amax is rarely the true one: too low saturates scales, too high shrinks them. */
+static uint32_t stated_amax(uint32_t true_amax, int mode) {
+    if (mode != AMAX_LOW && mode != AMAX_HIGH)
+        return true_amax;
+    const formula_variables variables = {.G = true_amax};
+    const uint32_t amax = formula_evaluate(mode == AMAX_LOW ? "G*(3/10)" : "G*5", &variables);
+    return amax == F32_INFINITY && true_amax < F32_INFINITY ? F32_LARGEST : amax;
+}
+
+static bool find_tensor_amax(input_source *source, const test_case *c, error *err) {
+    const region whole = {0, 0, c->rows, c->cols};
+    uint32_t amax = 0;
+    bool loaded = true;
+    for (int64_t i = 0; loaded && i < chunk_count(whole); i++) {
+        const region area = chunk_area(whole, i);
+        mxc_tensor x = plane_new((mxc_format)c->value[KEY_IN], area.rows, area.cols);
+        loaded = load_x(source, area, &x, err);
+        amax = bulk_amax(&x, (convention_id)c->value[KEY_CONVENTION], amax);
+        plane_free(&x);
+    }
+    source->tensor_amax = stated_amax(amax, c->value[KEY_AMAX]);
+    return loaded;
+}
+
+static bool cast_inputs(input_source *source, const chunk *part, error *err) {
+    const test_case *c = part->c;
+    if (!source->prepared) {
+        source->prepared = true;
+        if (!source->file)
+            source->generator = generator_open(c, (mxc_format)c->value[KEY_IN], source->seed, 0);
+        if (has_two_levels(c) && !find_tensor_amax(source, c, err))
+            return false;
+    }
+    if (has_two_levels(c))
+        plane_set(&part->plane[chunk_find(part, "amax")], 0, 0, source->tensor_amax);
+    return load_x(source, part->area, &part->plane[X_INDEX], err);
+}
+
+static void cast_reference(const chunk *part) {
+    const quantizer q = chunk_quantizer(part);
+    for (int columnwise = 0; columnwise < 2; columnwise++) {
+        axis_view view;
+        if (!view_axis(&view, part, part->plane, columnwise))
+            continue;
+        mxc_tensor plain = view.blocked ? view_new_plain_scales(&view) : view.scale;
+        bulk_cast(&q, &view.wide, &view.data, &plain);
+        if (view.blocked) {
+            layout_swizzle(&plain, &view.scale);
+            plane_free(&plain);
+        }
+    }
+}
+
+static bool is_data(const tensor_spec *spec) {
+    return !spec->is_scale && !spec->flat;
+}
+
+/* Codes under a NaN scale mean nothing. The nibble that pads an odd row is still judged. */
+static bool cast_is_unjudged(const chunk *part, int tensor, int64_t row, int64_t col) {
+    if (!is_data(&part->tensors.spec[tensor]) || row >= part->area.rows || col >= part->area.cols)
+        return false;
+    const axis_view view = view_of_tensor(part, tensor);
+    const position at = view_turn(&view, row, col);
+    return view_scale(&view, at.row, at.col / view.block_length) ==
+           format_nan_code(view.scale.format);
+}
+
+static char *explain_code(const chunk *part, const axis_view *view, int64_t row, int64_t col) {
+    if (row >= part->area.rows || col >= part->area.cols)
+        return text_copy("none; this nibble pads an odd length");
+    const position at = view_turn(view, row, col);
+    char *text = describe_element(part, X_INDEX, row, col);
+    char *scale =
+        describe_code(view->scale.format, view_scale(view, at.row, at.col / view->block_length));
+    text_append(&text, ", in a block whose scale should be %s", scale);
+    free(scale);
+    return text;
+}
+
+static char *explain_scale(const chunk *part, const axis_view *view, int64_t row, int64_t col) {
+    const position block =
+        view->blocked ? plain_position((position){row, col}) : view_turn(view, row, col);
+    const int64_t start = block.col * view->block_length;
+    if (block.row >= view->wide.rows || start >= view->wide.cols)
+        return text_copy("none; this byte pads the blocked layout");
+    const int lines = chunk_quantizer(part).block_lines;
+    const int64_t first_line = block.row / lines * lines;
+    const uint32_t magnitude = format_sign_bit(view->wide.format) - 1;
+    position largest = {block.row, start};
+    for (int64_t line = first_line; line < min64(first_line + lines, view->wide.rows); line++)
+        for (int64_t i = start; i < min64(start + view->block_length, view->wide.cols); i++)
+            if ((plane_get(&view->wide, line, i) & magnitude) >
+                (plane_get(&view->wide, largest.row, largest.col) & magnitude))
+                largest = (position){line, i};
+    largest = view_turn(view, largest.row, largest.col);
+    char *text = describe_element(part, X_INDEX, largest.row, largest.col);
+    text_append(&text, ", the largest in its block");
+    return text;
+}
+
+static char *cast_explain(const chunk *part, int tensor, int64_t row, int64_t col) {
+    const tensor_spec *spec = &part->tensors.spec[tensor];
+    if (!is_data(spec) && !spec->is_scale)
+        return text_copy("all of x");
+    const axis_view view = view_of_tensor(part, tensor);
+    return spec->is_scale ? explain_scale(part, &view, row, col)
+                          : explain_code(part, &view, row, col);
+}
+
+const operation cast_operation = {
+    .name = "cast",
+    .summary = "MX cast: blocks of 32 with E8M0 scales",
+    .keys =
+        {
+            [KEY_IN] = {.allowed = WIDE_FORMATS, .fallback = MXC_BF16},
+            [KEY_FMT] = {.allowed = ELEMENT_FORMATS, .fallback = MXC_E4M3},
+            [KEY_RULE] = {.allowed = RANGE_OF(0, RULE_COUNT - 1), .fallback = RULE_FLOOR},
+            [KEY_AXIS] = {.allowed = RANGE_OF(AXIS_ROW, AXIS_BOTH), .fallback = AXIS_ROW},
+            [KEY_SCALES] = {.allowed = ALL_LAYOUTS, .fallback = SCALES_PLAIN},
+            [KEY_ORDER] = {.allowed = ALL_ORDERS, .fallback = ORDER_COL_MAJOR, .applies = has_columnwise},
+            [KEY_CONVENTION] = {.allowed = ALL_CONVENTIONS, .fallback = CONVENTION_DEFAULT},
+            HARNESS_KEYS,
+            [KEY_DATA] = {.allowed = RANGE_OF(PATTERN_NORMAL, PATTERN_PAIRS) |
+                                     RANGE_OF(PATTERN_ELEMENTS, PATTERN_MAXIMA),
+                          .fallback = PATTERN_NORMAL},
+        },
+    .tensors = cast_tensors,
+    .inputs = cast_inputs,
+    .reference = cast_reference,
+    .is_unjudged = cast_is_unjudged,
+    .explain = cast_explain,
+    .measure = measure_cast,
+};
+
+const operation nvfp4_cast_operation = {
+    .name = "nvfp4_cast",
+    .summary = "NVFP4 cast: E2M1 in blocks of 16 with UE4M3 scales",
+    .keys =
+        {
+            [KEY_IN] = {.allowed = WIDE_FORMATS, .fallback = MXC_BF16},
+            [KEY_LEVELS] = {.allowed = ALL_LEVELS, .fallback = LEVELS_TWO},
+            [KEY_BLOCK] = {.allowed = RANGE_OF(BLOCK_1X16, BLOCK_16X16), .fallback = BLOCK_1X16},
+            [KEY_AMAX] = {.allowed = RANGE_OF(AMAX_COMPUTED, AMAX_HIGH),
+                          .fallback = AMAX_COMPUTED,
+                          .applies = has_two_levels},
+            [KEY_SCALES] = {.allowed = ALL_LAYOUTS, .fallback = SCALES_PLAIN},
+            [KEY_CONVENTION] = {.allowed = ALL_CONVENTIONS, .fallback = CONVENTION_DEFAULT},
+            HARNESS_KEYS,
+            [KEY_DATA] = {.allowed = RANGE_OF(PATTERN_NORMAL, PATTERN_MAXIMA),
+                          .fallback = PATTERN_NORMAL},
+        },
+    .tensors = cast_tensors,
+    .inputs = cast_inputs,
+    .reference = cast_reference,
+    .is_unjudged = cast_is_unjudged,
+    .explain = cast_explain,
+    .measure = measure_cast,
+};

@@ -1,0 +1,10 @@
+/* Error figures for reports. They never affect a verdict, nor depend on the thread count. */
+#ifndef SUITES_OPS_MEASURE_H
+#define SUITES_OPS_MEASURE_H
+
+#include "suites/ops/operation.h"
+
+void measure_cast(const chunk *part, const mxc_tensor *actual, case_result *result);
+void measure_dequantize(const chunk *part, const mxc_tensor *actual, case_result *result);
+
+#endif

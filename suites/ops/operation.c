@@ -1,0 +1,86 @@
+#include "suites/ops/operation.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/text.h"
+#include "common/util.h"
+#include "reference/format.h"
+
+const operation *const operations[] = {
+    &cast_operation,    &nvfp4_cast_operation, &dequantize_operation, &nvfp4_dequantize_operation,
+    &swizzle_operation, &unswizzle_operation,  NULL,
+};
+
+static int64_t chunk_rows(region area) {
+    const int64_t padded_cols = next_multiple(min64(area.cols, CHUNK_COLS), CHUNK_STEP);
+    return CHUNK_ELEMENTS / padded_cols / CHUNK_STEP * CHUNK_STEP;
+}
+
+/* An empty case has one chunk, since it can still have a scalar output. */
+int64_t chunk_count(region area) {
+    if (area.rows == 0 || area.cols == 0)
+        return 1;
+    return ceil_div(area.rows, chunk_rows(area)) * ceil_div(area.cols, CHUNK_COLS);
+}
+
+region chunk_area(region area, int64_t index) {
+    if (area.rows == 0 || area.cols == 0)
+        return area;
+    const int64_t across = ceil_div(area.cols, CHUNK_COLS);
+    const int64_t row = index / across * chunk_rows(area);
+    const int64_t col = index % across * CHUNK_COLS;
+    return (region){area.row + row, area.col + col, min64(chunk_rows(area), area.rows - row),
+                    min64(CHUNK_COLS, area.cols - col)};
+}
+
+int chunk_find(const chunk *part, const char *name) {
+    for (int i = 0; i < part->tensors.count; i++)
+        if (strcmp(part->tensors.spec[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
+void tensors_add(tensor_list *list, tensor_spec spec) {
+    list->spec[list->count++] = spec;
+}
+
+char *describe_code(mxc_format format, uint32_t code) {
+    const int digits = format == MXC_E2M1 ? 1 : 2 * mxc_unit_bytes(format);
+    const double value = format_to_double(format, code);
+    if (isnan(value))
+        return text_format("0x%0*" PRIx32 " (NaN)", digits, code);
+    if (format == MXC_E8M0)
+        return text_format("0x%02" PRIx32 " (2^%d)", code, (int)code - 127);
+    return text_format("0x%0*" PRIx32 " (%.9g)", digits, code, value);
+}
+
+uint32_t tensor_element(const tensor_spec *spec, const mxc_tensor *plane, int64_t row, int64_t col) {
+    if (!spec->pairs_down)
+        return plane_element(plane, row, col);
+    const mxc_tensor by_column = plane_transposed(plane);
+    return plane_element(&by_column, col, row);
+}
+
+char *describe_place(const chunk *part, int tensor, int64_t row, int64_t col) {
+    tensor_list whole = {0};
+    part->c->op->tensors(part->c, (region){0, 0, part->c->rows, part->c->cols}, &whole);
+    const tensor_spec *spec = &part->tensors.spec[tensor];
+    const bool packed = spec->format == MXC_E2M1;
+    row += spec->window.row * (packed && spec->pairs_down ? 2 : 1);
+    col += spec->window.col * (packed && !spec->pairs_down ? 2 : 1);
+    if (spec->flat)
+        return text_format("%s[%" PRId64 "]", spec->name, row * whole.spec[tensor].window.cols + col);
+    return text_format("%s[%" PRId64 ",%" PRId64 "]", spec->name, row, col);
+}
+
+char *describe_element(const chunk *part, int tensor, int64_t row, int64_t col) {
+    const tensor_spec *spec = &part->tensors.spec[tensor];
+    char *text = describe_place(part, tensor, row, col);
+    char *code = describe_code(spec->format, tensor_element(spec, &part->plane[tensor], row, col));
+    text_append(&text, " = %s", code);
+    free(code);
+    return text;
+}

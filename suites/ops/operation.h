@@ -1,0 +1,89 @@
+/* An operation: its keys, its tensors, its reference, and what its judge needs to know. */
+#ifndef SUITES_OPS_OPERATION_H
+#define SUITES_OPS_OPERATION_H
+
+#include "common/tensor_spec.h"
+#include "golden/import.h"
+#include "reports/result.h"
+#include "suites/data/pattern.h"
+
+/* A case is worked through in chunks, which start on multiples of CHUNK_STEP both ways. */
+enum { CHUNK_STEP = 128, CHUNK_COLS = 1 << 17, CHUNK_ELEMENTS = 1 << 24 };
+
+int64_t chunk_count(region area);
+region chunk_area(region area, int64_t index);
+
+/* A region of a case, with its inputs and its expected outputs as dense row-major planes. */
+typedef struct chunk {
+    const test_case *c;
+    region area;
+    tensor_list tensors;
+    mxc_tensor plane[MAX_TENSORS];
+} chunk;
+
+/* The index of a tensor, or -1. */
+int chunk_find(const chunk *part, const char *name);
+
+/* Where a case's inputs come from, and what has to be known before its first chunk. */
+typedef struct input_source {
+    uint64_t seed;
+    const tensor_file *file; /* or NULL, for generated data */
+    int index;
+    bool prepared;
+    generator generator;
+    uint32_t tensor_amax;
+} input_source;
+
+#define ONE_OF(value) ((uint32_t)1 << (value))
+#define RANGE_OF(first, last) (2 * ONE_OF(last) - ONE_OF(first))
+
+typedef struct key_use {
+    uint32_t allowed; /* a set of values; empty if the operation has no such key */
+    int fallback;
+    bool (*applies)(const test_case *c); /* NULL for always; may read earlier keys */
+    bool quiet; /* left out of the text at its default, so that stored names outlive new keys */
+} key_use;
+
+#define HARNESS_KEYS                                                                               \
+    [KEY_STRIDES] = {RANGE_OF(STRIDES_DENSE, STRIDES_TRANSPOSED), STRIDES_DENSE, NULL, false},     \
+    [KEY_LAUNCH] = {RANGE_OF(LAUNCH_PLAIN, LAUNCH_LOADED), LAUNCH_PLAIN, NULL, true}
+
+/* Rows and columns given to the functions below count elements, from the chunk's corner. */
+typedef struct operation {
+    const char *name, *summary;
+    key_use keys[KEY_COUNT];
+    /* Lists the tensors, inputs first, each with the window of it that `area` involves. */
+    void (*tensors)(const test_case *c, region area, tensor_list *list);
+    /* Also fills any output that depends on the whole case. */
+    bool (*inputs)(input_source *source, const chunk *part, error *err);
+    void (*reference)(const chunk *part);
+    /* Whether an output element may be anything; NULL for never. */
+    bool (*is_unjudged)(const chunk *part, int tensor, int64_t row, int64_t col);
+    /* Says what an output element was computed from. */
+    char *(*explain)(const chunk *part, int tensor, int64_t row, int64_t col);
+    /* Adds SQNR and loss to the result; may be NULL. */
+    void (*measure)(const chunk *part, const mxc_tensor *actual, case_result *result);
+} operation;
+
+extern const operation cast_operation, nvfp4_cast_operation;
+extern const operation dequantize_operation, nvfp4_dequantize_operation;
+extern const operation swizzle_operation, unswizzle_operation;
+
+/* Ends with NULL. */
+extern const operation *const operations[];
+
+void tensors_add(tensor_list *list, tensor_spec spec);
+
+/* "0x3f80 (1)", for the caller to free. */
+char *describe_code(mxc_format format, uint32_t code);
+
+/* An element of a tensor, with FP4 pairs taken apart. */
+uint32_t tensor_element(const tensor_spec *spec, const mxc_tensor *plane, int64_t row, int64_t col);
+
+/* "x[3,17]", in the whole tensor, for an element of a chunk's tensor; for the caller to free. */
+char *describe_place(const chunk *part, int tensor, int64_t row, int64_t col);
+
+/* "x[3,17] = 0x3f80 (1)", likewise. */
+char *describe_element(const chunk *part, int tensor, int64_t row, int64_t col);
+
+#endif

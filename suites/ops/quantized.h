@@ -1,0 +1,54 @@
+/* The pair of data and scale tensors, which casts write and dequantization reads. */
+#ifndef SUITES_OPS_QUANTIZED_H
+#define SUITES_OPS_QUANTIZED_H
+
+#include "reference/bulk.h"
+#include "reference/layout.h"
+#include "suites/ops/operation.h"
+
+#define WIDE_FORMATS RANGE_OF(MXC_F32, MXC_F16)
+#define ELEMENT_FORMATS RANGE_OF(MXC_E4M3, MXC_INT8)
+#define ALL_CONVENTIONS RANGE_OF(0, CONVENTION_COUNT - 1)
+#define ALL_LAYOUTS RANGE_OF(SCALES_PLAIN, SCALES_BLOCKED)
+#define ALL_ORDERS RANGE_OF(ORDER_ROW_MAJOR, ORDER_COL_MAJOR)
+#define ALL_LEVELS RANGE_OF(LEVELS_ONE, LEVELS_TWO)
+
+bool has_columnwise(const test_case *c);
+bool has_two_levels(const test_case *c);
+
+/* The data and then the scale tensor, for each axis that the case has. */
+void add_quantized(tensor_list *list, const test_case *c, region area, bool is_output);
+void add_amax(tensor_list *list, bool is_output);
+
+quantizer case_quantizer(const test_case *c, uint32_t tensor_amax);
+quantizer chunk_quantizer(const chunk *part);
+
+/* One axis of a chunk, turned so that its blocks run along rows. */
+typedef struct axis_view {
+    bool columnwise, blocked;
+    int data_index, scale_index;
+    int block_length;
+    mxc_tensor wide, data, scale; /* a blocked scale is as stored */
+} axis_view;
+
+/* False if the chunk lacks this axis. `planes` are the chunk's own, or a kernel's outputs. */
+bool view_axis(axis_view *view, const chunk *part, const mxc_tensor *planes, bool columnwise);
+
+/* The axis that a data or scale tensor belongs to. */
+axis_view view_of_tensor(const chunk *part, int tensor);
+
+/* Between (row, column) and (line, index along the line), in either direction. */
+position view_turn(const axis_view *view, int64_t a, int64_t b);
+
+/* Where the scale of a block is in the chunk's scale tensor. */
+position view_scale_position(const axis_view *view, int64_t line, int64_t block);
+
+static inline uint32_t view_scale(const axis_view *view, int64_t line, int64_t block) {
+    const position at = view->blocked ? blocked_position(line, block) : (position){line, block};
+    return plane_get(&view->scale, at.row, at.col);
+}
+
+/* Storage for plain scales of the view's shape. */
+mxc_tensor view_new_plain_scales(const axis_view *view);
+
+#endif

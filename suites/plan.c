@@ -1,0 +1,252 @@
+#include "suites/plan.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/text.h"
+#include "common/util.h"
+#include "suites/ops/operation.h"
+
+enum { DEFAULT_LEVEL = 1 };
+
+typedef struct planner {
+    plan *p;
+    const selection *chosen;
+    int filter_count;
+    test_case *filters;
+    bool *filter_used;
+    json_t *seen; /* the set of case texts */
+} planner;
+
+static bool add_case(planner *state, const planned_case *entry) {
+    if (json_object_get(state->seen, entry->c.text))
+        return false;
+    json_object_set_new_nocheck(state->seen, entry->c.text, json_true());
+    plan *p = state->p;
+    p->cases = grown(p->cases, p->count, sizeof *p->cases);
+    p->cases[p->count] = *entry;
+    p->cases[p->count].c = case_copy(&entry->c);
+    p->cases[p->count++].declined = entry->declined ? text_copy(entry->declined) : NULL;
+    return true;
+}
+
+static bool passes_filters(planner *state, const test_case *c) {
+    bool passes = state->filter_count == 0;
+    for (int i = 0; i < state->filter_count; i++)
+        if (case_matches(c, &state->filters[i]))
+            passes = state->filter_used[i] = true;
+    return passes;
+}
+
+static bool in_levels(const selection *chosen, int level) {
+    if (chosen->level == NO_LEVEL)
+        return true;
+    return chosen->only ? level == chosen->level : level <= chosen->level;
+}
+
+static void visit_suite_case(const test_case *c, int level, void *context) {
+    planner *state = context;
+    if (in_levels(state->chosen, level) && passes_filters(state, c))
+        add_case(state, &(planned_case){.c = *c, .level = level});
+}
+
+static bool plan_levels(planner *state, error *err) {
+    const selection *chosen = state->chosen;
+    if (chosen->benchmark && chosen->level == NO_LEVEL)
+        return suite_read_builtin(BENCH_SUITE, visit_suite_case, state, err);
+    const int last = chosen->level == NO_LEVEL ? DEFAULT_LEVEL : chosen->level;
+    for (int level = chosen->only ? last : 0; level <= last; level++)
+        if (!suite_read_builtin(level, visit_suite_case, state, err))
+            return false;
+    return true;
+}
+
+/* With no level, a --case that has a shape is one case, whether or not a suite holds it. */
+static bool plan_named_cases(planner *state, error *err) {
+    bool any_filter = state->filter_count == 0;
+    for (int i = 0; i < state->filter_count; i++) {
+        test_case *named = &state->filters[i];
+        if (named->tensor)
+            return FAIL(err, "data=@%s needs --input or --golden", named->tensor);
+        any_filter = any_filter || named->shape_kind == SHAPE_UNSET;
+        if (named->shape_kind == SHAPE_UNSET)
+            continue;
+        if (!case_complete(named, err))
+            return FAIL_IN(err, "--case %s", state->chosen->cases.items[i]);
+        state->filter_used[i] = true;
+        add_case(state, &(planned_case){.c = *named, .level = NO_LEVEL});
+    }
+    return !any_filter || plan_levels(state, err);
+}
+
+static void visit_level_case(const test_case *c, int level, void *texts) {
+    if (!json_object_get(texts, c->text))
+        json_object_set_new_nocheck(texts, c->text, json_integer(level));
+}
+
+static bool plan_golden_case(planner *state, int index, const json_t *levels, error *err) {
+    planned_case entry = {.level = NO_LEVEL,
+                          .golden = state->p->golden,
+                          .path = state->chosen->golden,
+                          .index = index};
+    bool sound = case_parse(&entry.c, golden_case_text(entry.golden, index), err) &&
+                 case_complete(&entry.c, err) &&
+                 (!case_is_sweep(&entry.c) || FAIL(err, "a large sweep cannot be stored"));
+    const json_t *level = sound ? json_object_get(levels, entry.c.text) : NULL;
+    if (level)
+        entry.level = (int)json_integer_value(level);
+    if (sound && (level || state->chosen->level == NO_LEVEL) && passes_filters(state, &entry.c)) {
+        tensor_list whole = {0};
+        entry.c.op->tensors(&entry.c, (region){0, 0, entry.c.rows, entry.c.cols}, &whole);
+        sound = golden_check_case(entry.golden, index, &whole, &entry.digests, err) &&
+                (add_case(state, &entry) || FAIL(err, "the file holds this case twice"));
+    }
+    case_free(&entry.c);
+    return sound || FAIL_IN(err, "%s: %s", entry.path, golden_case_text(entry.golden, index));
+}
+
+/* With a level, a file that lacks some of it must not pass for it. */
+static bool check_level_is_stored(planner *state, json_t *levels, error *err) {
+    for (void *at = json_object_iter(levels); at; at = json_object_iter_next(levels, at)) {
+        const char *text = json_object_iter_key(at);
+        test_case c;
+        const bool missing = !json_object_get(state->seen, text) && case_parse(&c, text, err) &&
+                             case_complete(&c, err);
+        const bool wanted = missing && passes_filters(state, &c);
+        if (missing)
+            case_free(&c);
+        if (wanted)
+            return FAIL(err, "%s lacks %s, which the level needs; without --level, all that it "
+                             "holds is run", state->chosen->golden, text);
+    }
+    return true;
+}
+
+static bool plan_golden(planner *state, error *err) {
+    const selection *chosen = state->chosen;
+    state->p->golden = golden_open(chosen->golden, err);
+    json_t *levels = json_object();
+    bool planned = state->p->golden != NULL;
+    for (int level = chosen->only ? chosen->level : 0; planned && level <= chosen->level; level++)
+        planned = suite_read_builtin(level, visit_level_case, levels, err);
+    for (int i = 0; planned && i < golden_case_count(state->p->golden); i++)
+        planned = plan_golden_case(state, i, levels, err);
+    planned = planned && check_level_is_stored(state, levels, err);
+    json_decref(levels);
+    return planned;
+}
+
+/* Chooses `in` if the contract leaves it open. Returns why the tensor cannot be cast, or NULL. */
+static char *choose_format(test_case *c, const imported_tensor *tensor) {
+    const int stated = c->value[KEY_IN];
+    if (tensor->type == IMPORT_OTHER)
+        return text_format("the tensor is %s, not f32, bf16, f16 or f64", tensor->type_name);
+    if (tensor->type == IMPORT_BITS16 && stated != MXC_BF16 && stated != MXC_F16)
+        return text_copy("the tensor holds 16-bit integers; if they are bit patterns, say which "
+                         "with in=bf16 or in=f16");
+    if (stated == KEY_UNSET)
+        c->value[KEY_IN] = tensor->type == IMPORT_F64 ? MXC_F32 : (int)tensor->type;
+    return NULL;
+}
+
+static bool plan_tensor(planner *state, int contract, planned_case entry, error *err) {
+    const imported_tensor *tensor = tensor_file_entry(entry.file, entry.index);
+    const test_case *terms = &state->filters[contract];
+    test_case *c = &entry.c;
+    *c = *terms;
+    c->tensor = text_percent_encoded(tensor->name);
+    c->shape_kind = SHAPE_GIVEN;
+    c->rows = tensor->rows;
+    c->cols = tensor->cols;
+    bool planned = true;
+    if (case_matches(c, terms)) {
+        state->filter_used[contract] = true;
+        entry.declined = choose_format(c, tensor);
+        planned = case_complete(c, err) &&
+                  (add_case(state, &entry) || FAIL(err, "%s comes up twice", c->text));
+        state->p->rounded += !entry.declined && tensor->type != IMPORT_BITS16 &&
+                             (int)tensor->type != c->value[KEY_IN];
+    }
+    free(entry.declined);
+    case_free(c);
+    return planned || FAIL_IN(err, "%s", entry.path);
+}
+
+static bool check_contract(const test_case *terms, error *err) {
+    if (!terms->op->keys[KEY_IN].allowed)
+        return FAIL(err, "--input supplies the x of a cast, and %s has none", terms->op->name);
+    return (terms->value[KEY_DATA] == KEY_UNSET && terms->shape_kind != SHAPE_WHOLE) ||
+           FAIL(err, "with --input the data comes from the file; data=@NAME picks one tensor");
+}
+
+static bool plan_inputs(planner *state, error *err) {
+    const text_list *paths = &state->chosen->inputs;
+    plan *p = state->p;
+    if (state->filter_count == 0)
+        case_start(&state->filters[state->filter_count++], cast_operation.name, err);
+    for (int i = 0; i < state->filter_count; i++)
+        if (!check_contract(&state->filters[i], err))
+            return false;
+    p->files = zeroed((size_t)paths->count, sizeof(tensor_file *));
+    for (int i = 0; i < paths->count; i++) {
+        planned_case entry = {.level = NO_LEVEL, .path = paths->items[i]};
+        entry.file = p->files[p->file_count++] = tensor_file_open(entry.path, err);
+        if (!entry.file)
+            return false;
+        for (entry.index = 0; entry.index < tensor_file_count(entry.file); entry.index++)
+            for (int contract = 0; contract < state->filter_count; contract++)
+                if (!plan_tensor(state, contract, entry, err))
+                    return false;
+    }
+    return true;
+}
+
+static bool plan_source(planner *state, error *err) {
+    const selection *chosen = state->chosen;
+    if ((chosen->inputs.count > 0) + (chosen->suite != NULL) + (chosen->golden != NULL) > 1)
+        return FAIL(err, "--input, --suite and --golden each supply the cases; give one of them");
+    if (chosen->inputs.count > 0 && chosen->level != NO_LEVEL)
+        return FAIL(err, "with --input the file's tensors are the cases, so a level has no meaning");
+    if (chosen->inputs.count > 0)
+        return plan_inputs(state, err);
+    if (chosen->golden)
+        return plan_golden(state, err);
+    if (chosen->suite)
+        return suite_read_file(chosen->suite, visit_suite_case, state, err);
+    return chosen->level == NO_LEVEL ? plan_named_cases(state, err) : plan_levels(state, err);
+}
+
+bool plan_make(plan *p, const selection *chosen, error *err) {
+    *p = (plan){0};
+    const size_t room = (size_t)chosen->cases.count + 1;
+    planner state = {p, chosen, 0, zeroed(room, sizeof(test_case)), zeroed(room, sizeof(bool)),
+                     allocated(json_object())};
+    bool planned = true;
+    for (int i = 0; planned && i < chosen->cases.count; i++)
+        planned = case_parse(&state.filters[state.filter_count++], chosen->cases.items[i], err) ||
+                  FAIL_IN(err, "--case %s", chosen->cases.items[i]);
+    planned = planned && plan_source(&state, err);
+    for (int i = 0; planned && i < chosen->cases.count; i++)
+        planned = state.filter_used[i] ||
+                  FAIL(err, "no case matches --case %s; `mxcheck list` with the other options shows "
+                            "what there is", chosen->cases.items[i]);
+    for (int i = 0; i < state.filter_count; i++)
+        case_free(&state.filters[i]);
+    free(state.filters);
+    free(state.filter_used);
+    json_decref(state.seen);
+    return planned && (p->count > 0 || FAIL(err, "the suite has no case at that level"));
+}
+
+void plan_free(plan *p) {
+    for (size_t i = 0; i < p->count; i++) {
+        case_free(&p->cases[i].c);
+        free(p->cases[i].declined);
+    }
+    for (int i = 0; i < p->file_count; i++)
+        tensor_file_close(p->files[i]);
+    golden_close(p->golden);
+    free((void *)p->files);
+    free(p->cases);
+}

@@ -1,0 +1,46 @@
+/* The cases that a command works on, and where each gets its data. */
+#ifndef SUITES_PLAN_H
+#define SUITES_PLAN_H
+
+#include "golden/golden.h"
+#include "golden/import.h"
+#include "suites/suite_file.h"
+
+typedef struct text_list {
+    const char **items;
+    int count;
+} text_list;
+
+typedef struct selection {
+    int level; /* or NO_LEVEL */
+    bool only;
+    bool benchmark; /* with no level, take the benchmark's cases instead of L1's */
+    text_list cases, inputs;
+    const char *suite, *golden;
+} selection;
+
+typedef struct planned_case {
+    test_case c;
+    int level;
+    golden_file *golden;     /* holds the case at `index`; or NULL */
+    const tensor_file *file; /* holds x at `index`; or NULL */
+    const char *path;        /* of either */
+    int index;
+    case_digests digests; /* of a golden case */
+    char *declined;       /* why the tensor cannot be a case, or NULL */
+} planned_case;
+
+typedef struct plan {
+    planned_case *cases;
+    size_t count;
+    golden_file *golden;
+    tensor_file **files;
+    int file_count;
+    size_t rounded; /* cases whose tensor is stored in another type than `in` */
+} plan;
+
+/* Fails if any --case, or the selection as a whole, yields no case. Free the plan either way. */
+bool plan_make(plan *p, const selection *chosen, error *err);
+void plan_free(plan *p);
+
+#endif

@@ -1,0 +1,26 @@
+/* The inputs and expected outputs of one case, a chunk at a time. */
+#ifndef SUITES_PROBLEM_H
+#define SUITES_PROBLEM_H
+
+#include "suites/ops/operation.h"
+#include "suites/plan.h"
+
+typedef struct problem {
+    const planned_case *planned;
+    region area;
+    tensor_list tensors;
+    input_source source;
+    chunk chunk; /* the one last loaded */
+    bool has_inputs, has_expected;
+} problem;
+
+void problem_open(problem *p, const planned_case *planned, uint64_t seed);
+
+/* Makes p->chunk hold `area`, at no cost if it already does. */
+bool problem_load(problem *p, region area, bool with_expected, error *err);
+void problem_close(problem *p);
+
+/* Appends the case to a golden file. */
+bool problem_store(problem *p, golden_writer *writer, error *err);
+
+#endif

@@ -1,0 +1,160 @@
+#include "suites/run/buffer.h"
+
+#include <stdlib.h>
+
+#include "common/text.h"
+#include "common/util.h"
+
+enum { ALIGNMENT = 256 };
+
+/* Each tensor gets its own padding, so that using one's stride for another shows. */
+static int64_t padded_length(int64_t length, int unit, int index, strides_mode strides) {
+    const int64_t vector = 16 / unit;
+    if (strides == STRIDES_PADDED)
+        return next_multiple(length, vector) + vector * (1 + index);
+    return strides == STRIDES_ODD ? (length + 1 + 2 * (int64_t)index) | 1 : length;
+}
+
+static void place_at(buffer *b, char *allocation) {
+    b->contents.start = allocation + b->before;
+    b->tensor.data = b->contents.start;
+}
+
+buffer buffer_plan(const device *d, const tensor_spec *spec, int index, strides_mode strides,
+                   bool guarded) {
+    /* A guard band takes a whole overhanging tile of rows, within reason. */
+    enum { GUARD_LINES = 128, MIN_GUARD = 8 << 10, MAX_GUARD = 1 << 20 };
+    const bool flipped = strides == STRIDES_TRANSPOSED && (!spec->is_output || spec->is_scale);
+    const bool col_major = !spec->flat && spec->col_major != flipped;
+    const int unit = mxc_unit_bytes(spec->format);
+    const int64_t lines = col_major ? spec->window.cols : spec->window.rows;
+    const int64_t length = col_major ? spec->window.rows : spec->window.cols;
+    const int64_t pitch = spec->flat || !length ? length : padded_length(length, unit, index, strides);
+    const int64_t wanted = max64(MIN_GUARD, min64(MAX_GUARD, GUARD_LINES * pitch * unit));
+    const size_t guard = guarded ? (size_t)next_multiple(wanted, ALIGNMENT) : 0;
+    const bool offset = strides == (spec->is_output ? STRIDES_OFFSET_OUT : STRIDES_OFFSET_IN);
+    buffer b = {.device = d,
+                .name = spec->name,
+                .col_major = col_major,
+                .before = guard + (size_t)(offset ? unit : 0),
+                .after = guard,
+                .contents = {NULL, (size_t)(length * unit), (size_t)(length ? lines : 0),
+                             (size_t)(pitch * unit)},
+                .tensor = {NULL, spec->format, spec->window.rows, spec->window.cols,
+                           col_major ? 1 : pitch, col_major ? pitch : 1}};
+    b.tensor.data = (void *)(ALIGNMENT + b.before); /* NOLINT(performance-no-int-to-ptr) */
+    return b;
+}
+
+static size_t span(const buffer *b) {
+    const byte_rows *rows = &b->contents;
+    return rows->lines ? (rows->lines - 1) * rows->pitch + rows->width : 0;
+}
+
+size_t buffer_bytes(const buffer *b) {
+    return b->before + span(b) + b->after;
+}
+
+bool buffer_allocate(buffer *b) {
+    b->allocation = b->device->allocate(buffer_bytes(b));
+    if (b->allocation)
+        place_at(b, b->allocation);
+    return b->allocation != NULL;
+}
+
+void buffer_release(buffer *b) {
+    if (b->allocation)
+        b->device->release(b->allocation);
+    b->allocation = NULL;
+}
+
+enum { BEFORE, PADDING, AFTER, SURROUNDINGS };
+
+static byte_rows surrounding(const buffer *b, int which) {
+    const byte_rows *rows = &b->contents;
+    if (which == BEFORE)
+        return (byte_rows){b->allocation, b->before, 1, b->before};
+    if (which == AFTER)
+        return (byte_rows){rows->start + span(b), b->after, 1, b->after};
+    return (byte_rows){rows->start + (rows->lines ? rows->width : 0), rows->pitch - rows->width,
+                       rows->lines ? rows->lines - 1 : 0, rows->pitch};
+}
+
+void buffer_poison_surroundings(const buffer *b, uint8_t poison) {
+    for (int which = 0; which < SURROUNDINGS; which++)
+        b->device->fill(surrounding(b, which), poison);
+}
+
+void buffer_poison_contents(const buffer *b, uint8_t poison) {
+    b->device->fill(b->contents, poison);
+}
+
+/* The index of the first byte of `rows` that is not `poison`, or -1. */
+static int64_t first_changed(const device *d, byte_rows rows, uint8_t poison) {
+    enum { BATCH_BYTES = 16 << 20 };
+    if (rows.width == 0 || rows.lines == 0)
+        return -1;
+    const size_t batch_lines = (size_t)min64((int64_t)rows.lines, BATCH_BYTES / (int64_t)rows.width + 1);
+    uint8_t *bytes = allocated(malloc(batch_lines * rows.width));
+    int64_t found = -1;
+    for (size_t line = 0; line < rows.lines && found < 0; line += batch_lines) {
+        const size_t lines = (size_t)min64((int64_t)batch_lines, (int64_t)(rows.lines - line));
+        d->download(bytes, (byte_rows){rows.start + line * rows.pitch, rows.width, lines, rows.pitch});
+        if (bytes[0] == poison && memcmp(bytes, bytes + 1, lines * rows.width - 1) == 0)
+            continue;
+        size_t i = 0;
+        while (bytes[i] == poison)
+            i++;
+        found = (int64_t)(line * rows.width + i);
+    }
+    free(bytes);
+    return found;
+}
+
+char *buffer_find_stray_write(const buffer *b, uint8_t poison) {
+    for (int which = AFTER; which >= BEFORE; which--) {
+        const byte_rows rows = surrounding(b, which);
+        const int64_t changed = first_changed(b->device, rows, poison);
+        if (changed < 0)
+            continue;
+        const size_t at = (size_t)changed;
+        if (which == BEFORE)
+            return text_format("wrote before the start of %s, at byte -%zu", b->name, rows.width - at);
+        if (which == AFTER)
+            return text_format("wrote past the end of %s, at byte +%zu", b->name, at);
+        return text_format("wrote into the padding of %s, after %s %zu", b->name,
+                           b->col_major ? "column" : "row", at / rows.width);
+    }
+    return NULL;
+}
+
+static byte_rows window_rows(const buffer *b, int64_t row, int64_t col, const mxc_tensor *plane) {
+    const int64_t unit = mxc_unit_bytes(plane->format);
+    return (byte_rows){b->contents.start +
+                           (row * b->tensor.row_stride + col * b->tensor.col_stride) * unit,
+                       (size_t)((b->col_major ? plane->rows : plane->cols) * unit),
+                       (size_t)(b->col_major ? plane->cols : plane->rows), b->contents.pitch};
+}
+
+static mxc_tensor new_col_major(const mxc_tensor *like) {
+    const mxc_tensor turned = plane_new(like->format, like->cols, like->rows);
+    return plane_transposed(&turned);
+}
+
+void buffer_upload(const buffer *b, int64_t row, int64_t col, const mxc_tensor *plane) {
+    mxc_tensor staged = b->col_major ? new_col_major(plane) : *plane;
+    if (b->col_major)
+        plane_copy(&staged, plane);
+    b->device->upload(window_rows(b, row, col, plane), staged.data);
+    if (b->col_major)
+        plane_free(&staged);
+}
+
+void buffer_download(const buffer *b, int64_t row, int64_t col, const mxc_tensor *plane) {
+    mxc_tensor staged = b->col_major ? new_col_major(plane) : *plane;
+    b->device->download(staged.data, window_rows(b, row, col, plane));
+    if (b->col_major) {
+        plane_copy(plane, &staged);
+        plane_free(&staged);
+    }
+}

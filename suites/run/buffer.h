@@ -1,0 +1,35 @@
+/* A tensor in a device's memory, between guard bands and with any padding that the case asks for. */
+#ifndef SUITES_RUN_BUFFER_H
+#define SUITES_RUN_BUFFER_H
+
+#include "common/tensor_spec.h"
+#include "suites/device/device.h"
+
+typedef struct buffer {
+    const device *device;
+    const char *name;
+    bool col_major;
+    size_t before, after; /* bytes of guard band */
+    byte_rows contents;
+    char *allocation;
+    mxc_tensor tensor;
+} buffer;
+
+/* Lays the buffer out. Until it is allocated, its pointer shows only its alignment. */
+buffer buffer_plan(const device *d, const tensor_spec *spec, int index, strides_mode strides,
+                   bool guarded);
+size_t buffer_bytes(const buffer *b);
+bool buffer_allocate(buffer *b);
+void buffer_release(buffer *b);
+
+void buffer_poison_surroundings(const buffer *b, uint8_t poison);
+void buffer_poison_contents(const buffer *b, uint8_t poison);
+
+/* NULL, or where the guard bands or padding were written, for the caller to free. */
+char *buffer_find_stray_write(const buffer *b, uint8_t poison);
+
+/* `plane` is dense and row-major, and goes at (row, col). */
+void buffer_upload(const buffer *b, int64_t row, int64_t col, const mxc_tensor *plane);
+void buffer_download(const buffer *b, int64_t row, int64_t col, const mxc_tensor *plane);
+
+#endif

@@ -1,0 +1,96 @@
+#include "suites/run/judge.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "reference/format.h"
+
+const uint8_t output_poisons[LAUNCHES] = {0xA5, 0x5A};
+
+typedef struct judged_output {
+    const chunk *part;
+    int tensor;
+    const tensor_spec *spec;
+    const mxc_tensor *expected, *actual[LAUNCHES];
+    output_errors *errors;
+} judged_output;
+
+static bool is_acceptable(const judged_output *j, int64_t row, int64_t col, uint32_t expected,
+                          uint32_t actual) {
+    const operation *op = j->part->c->op;
+    return actual == expected ||
+           (op->is_unjudged && op->is_unjudged(j->part, j->tensor, row, col)) ||
+           (format_is_nan(j->spec->format, expected) && format_is_nan(j->spec->format, actual));
+}
+
+static int64_t distance(mxc_format format, uint32_t expected, uint32_t actual) {
+    if (format_is_nan(format, expected) || format_is_nan(format, actual))
+        return -1;
+    return llabs(format_ordinal(format, expected) - format_ordinal(format, actual));
+}
+
+static bool holds_poison(const mxc_tensor *plane, int64_t row, int64_t col, uint8_t poison) {
+    const uint32_t poisoned = poison * 0x01010101U >> (32 - 8 * mxc_unit_bytes(plane->format));
+    return plane_get(plane, row, col) == poisoned;
+}
+
+static const char *hint_for(const judged_output *j, int64_t row, int64_t col) {
+    if (holds_poison(j->actual[0], row, col, output_poisons[0]) &&
+        holds_poison(j->actual[1], row, col, output_poisons[1]))
+        return "never written";
+    if (plane_get(j->actual[0], row, col) != plane_get(j->actual[1], row, col))
+        return "differs between two launches";
+    return NULL;
+}
+
+static void record(const judged_output *j, int64_t row, int64_t col, uint32_t expected,
+                   uint32_t actual, const char *hint) {
+    output_errors *errors = j->errors;
+    errors->ulps[0]--;
+    errors->ulps[error_bin(distance(j->spec->format, expected, actual))]++;
+    if (errors->mismatch_count < MISMATCHES_KEPT)
+        errors->mismatches[errors->mismatch_count++] =
+            (mismatch){describe_place(j->part, j->tensor, row, col),
+                       j->part->c->op->explain(j->part, j->tensor, row, col),
+                       describe_code(j->spec->format, expected),
+                       describe_code(j->spec->format, actual), hint};
+}
+
+static void judge_unit(const judged_output *j, int64_t unit_row, int64_t unit_col) {
+    const int elements = j->spec->format == MXC_E2M1 ? 2 : 1;
+    bool only_second_is_wrong = false;
+    for (int i = 0; i < elements; i++) {
+        const int64_t row = j->spec->pairs_down ? unit_row * elements + i : unit_row;
+        const int64_t col = j->spec->pairs_down ? unit_col : unit_col * elements + i;
+        const uint32_t expected = tensor_element(j->spec, j->expected, row, col);
+        for (int launch = 0; launch < LAUNCHES; launch++) {
+            const uint32_t actual = tensor_element(j->spec, j->actual[launch], row, col);
+            if (is_acceptable(j, row, col, expected, actual))
+                continue;
+            record(j, row, col, expected, actual, hint_for(j, unit_row, unit_col));
+            only_second_is_wrong = only_second_is_wrong || launch == 1;
+            break;
+        }
+    }
+    if (only_second_is_wrong)
+        plane_set(j->actual[0], unit_row, unit_col, plane_get(j->actual[1], unit_row, unit_col));
+}
+
+void judge_output(const chunk *part, int tensor, const mxc_tensor *first, const mxc_tensor *second,
+                  output_errors *errors) {
+    const judged_output j = {
+        part, tensor, &part->tensors.spec[tensor], &part->plane[tensor], {first, second}, errors};
+    errors->ulps[0] += j.spec->format == MXC_E2M1 ? part->area.rows * part->area.cols
+                                                  : j.expected->rows * j.expected->cols;
+    if (plane_equal(j.expected, first) && plane_equal(j.expected, second))
+        return;
+    for (int64_t row = 0; row < j.expected->rows; row++)
+        for (int64_t col = 0; col < j.expected->cols; col++) {
+            const uint32_t expected = plane_get(j.expected, row, col);
+            if (plane_get(first, row, col) != expected || plane_get(second, row, col) != expected)
+                judge_unit(&j, row, col);
+        }
+    /* Wrong padding nibbles are counted, though right ones are not. */
+    if (errors->ulps[0] < 0)
+        errors->ulps[0] = 0;
+}

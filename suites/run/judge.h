@@ -1,0 +1,18 @@
+/* Compares a kernel's outputs with the expected ones, bit for bit. */
+#ifndef SUITES_RUN_JUDGE_H
+#define SUITES_RUN_JUDGE_H
+
+#include "suites/ops/operation.h"
+
+/* Every case is launched twice, on outputs filled with opposite bits: no code can pass for both. */
+enum { LAUNCHES = 2 };
+extern const uint8_t output_poisons[LAUNCHES];
+
+/*
+ * Adds one output of a chunk to `errors`. An element has to be right in both launches, and where
+ * only the second is wrong its value is copied into the first. One NaN is as good as another.
+ */
+void judge_output(const chunk *part, int tensor, const mxc_tensor *first, const mxc_tensor *second,
+                  output_errors *errors);
+
+#endif

@@ -1,0 +1,103 @@
+#include "suites/run/runner.h"
+
+#include "common/util.h"
+#include "reports/console.h"
+#include "suites/ops/quantized.h"
+
+static bool still_passing(const trial *t) {
+    return t->result->verdict == VERDICT_PASS;
+}
+
+/* A sweep stops at its first failing slab, since the rest could take minutes. */
+static void check_on_host(trial *t) {
+    enum { ROUNDS_UNDER_LOAD = 8 };
+    const test_case *c = &t->problem.planned->c;
+    const int rounds = c->value[KEY_LAUNCH] == LAUNCH_LOADED ? ROUNDS_UNDER_LOAD : 1;
+    int64_t row = 0;
+    do {
+        trial_move_to_slab(t, row);
+        if (!trial_upload(t))
+            return;
+        for (int round = 0; round < rounds && still_passing(t); round++)
+            if (!trial_check_slab(t))
+                return;
+        row += t->slab.rows;
+    } while (row < c->rows && still_passing(t));
+}
+
+/* The first row of the slab that the GPU finds wrong in a launch's outputs, or -1. */
+static int64_t screen_slab(const trial *t, int launch) {
+    chunk slab = {.c = &t->problem.planned->c, .area = t->slab, .tensors = t->slab_tensors};
+    for (int i = 0; i < slab.tensors.count; i++)
+        slab.plane[i] = trial_buffer(t, launch, i)->tensor;
+    for (int columnwise = 0; columnwise < 2; columnwise++) {
+        axis_view view;
+        if (!view_axis(&view, &slab, slab.plane, columnwise))
+            continue;
+        const screen_job job = {view.wide, view.data, view.scale, view.block_length, columnwise};
+        const int64_t row = t->device->sweeps->screen(&job);
+        if (row >= 0)
+            return row;
+    }
+    return -1;
+}
+
+static region band_around(const trial *t, int64_t row_in_slab) {
+    return (region){t->slab.row + row_in_slab / CHUNK_STEP * CHUNK_STEP, 0, CHUNK_STEP, t->slab.cols};
+}
+
+/* The host judges the band again, which gives the details and cross-checks the GPU. */
+static void explain_screened_failure(trial *t, int launch, int64_t row) {
+    if (trial_launch(t, 1 - launch) && trial_judge(t, band_around(t, row)) && still_passing(t))
+        result_conclude(t->result, VERDICT_ERROR,
+                        "the GPU's comparison found a difference that the host's does not");
+}
+
+/* Slabs take the two poisons in turn. One seeded band also gets every check that the host makes. */
+static void screen_on_device(trial *t, uint64_t seed) {
+    const test_case *c = &t->problem.planned->c;
+    const sweep_engine *engine = t->device->sweeps;
+    const quantizer q = case_quantizer(c, 0);
+    engine->load_tables(tables_for(&q), f16_widening());
+    generator g = generator_open(c, (mxc_format)c->value[KEY_IN], seed, 0);
+    const exhaustive_sweep sweep = g.sweep;
+    const int64_t sampled_row = generator_hash(&g, 3, 0, 0) % c->rows;
+    generator_close(&g);
+
+    for (int64_t row = 0; row < c->rows && still_passing(t); row += t->slab.rows) {
+        progress_within_case((double)row / (double)c->rows);
+        trial_move_to_slab(t, row);
+        engine->generate(&sweep, row, &trial_buffer(t, 0, 0)->tensor);
+        const int launch = (int)(row / t->slab.rows % LAUNCHES);
+        const bool sampled = sampled_row / t->slab.rows == row / t->slab.rows;
+        if (sampled ? !trial_launch_both(t) : !trial_launch(t, launch))
+            return;
+        const int64_t wrong_row = screen_slab(t, launch);
+        if (t->device->fault()) {
+            result_conclude(t->result, VERDICT_ERROR, t->device->fault());
+        } else if (wrong_row >= 0) {
+            explain_screened_failure(t, launch, wrong_row);
+        } else {
+            const int64_t on_host = sampled ? CHUNK_STEP : 0;
+            if (sampled && !trial_judge(t, band_around(t, sampled_row - row)))
+                return;
+            t->result->screened += (t->slab.rows - on_host) * c->cols;
+            t->result->elements += (t->slab.rows - on_host) * c->cols;
+        }
+    }
+}
+
+bool run_case(const run_settings *settings, const planned_case *planned, const mxc_kernel *kernel,
+              case_result *result, error *err) {
+    const double started = seconds_now();
+    trial t;
+    if (trial_open(&t, settings, planned, kernel, result, err)) {
+        if (case_is_sweep(&planned->c) && settings->device->sweeps)
+            screen_on_device(&t, settings->seed);
+        else
+            check_on_host(&t);
+    }
+    trial_close(&t);
+    result->seconds = seconds_now() - started;
+    return !t.data_failed;
+}

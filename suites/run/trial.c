@@ -1,0 +1,268 @@
+#include "suites/run/trial.h"
+
+#include <stdlib.h>
+
+#include "common/text.h"
+#include "common/util.h"
+#include "reports/console.h"
+
+/* NaN in every wide format, and a large finite value for a maximum that skips NaN. */
+static const uint8_t input_poisons[LAUNCHES] = {0xFF, 0x7B};
+
+/* Takes over `reason`, and is always false. */
+static bool conclude(trial *t, verdict outcome, char *reason) {
+    result_conclude(t->result, outcome, reason);
+    free(reason);
+    return false;
+}
+
+/* Whatever was read from a failed device means nothing. */
+static bool device_is_sound(trial *t) {
+    const char *fault = t->device->fault();
+    return !fault || conclude(t, VERDICT_ERROR, text_format("the device has failed: %s", fault));
+}
+
+static bool load(trial *t, region area, bool with_expected) {
+    t->data_failed = !problem_load(&t->problem, area, with_expected, t->err);
+    return !t->data_failed;
+}
+
+const buffer *trial_buffer(const trial *t, int launch, int tensor) {
+    return &t->buffers[t->slab_tensors.spec[tensor].is_output ? launch : 0][tensor];
+}
+
+void trial_move_to_slab(trial *t, int64_t first_row) {
+    const test_case *c = &t->problem.planned->c;
+    t->slab.row = first_row;
+    t->slab_tensors.count = 0;
+    c->op->tensors(c, t->slab, &t->slab_tensors);
+}
+
+static int64_t slab_rows(const test_case *c, const device *d) {
+    const int64_t limit = d->sweeps ? (int64_t)1 << 28 : CHUNK_ELEMENTS;
+    if (!case_is_sweep(c))
+        return c->rows;
+    int64_t rows = CHUNK_STEP;
+    while (c->rows % (2 * rows) == 0 && 2 * rows * c->cols <= limit)
+        rows *= 2;
+    return rows;
+}
+
+static void point_call_at(trial *t, int launch) {
+    for (int i = 0; i < t->slab_tensors.count; i++)
+        t->arguments[i] = (mxc_argument){t->slab_tensors.spec[i].name, trial_buffer(t, launch, i)->tensor};
+    t->call.workspace = t->workspace.allocation ? t->workspace.tensor.data : NULL;
+}
+
+static void describe_call(trial *t) {
+    const test_case *c = &t->problem.planned->c;
+    mxc_call *call = &t->call;
+    *call = (mxc_call){.op = c->op->name,
+                       .text = c->text,
+                       .shape = {t->slab.rows, t->slab.cols},
+                       .keys = t->keys,
+                       .inputs = t->arguments,
+                       .stream = t->device->stream};
+    for (key_id key = 0; key < KEY_COUNT; key++)
+        if (c->value[key] != KEY_UNSET)
+            t->keys[call->key_count++] = (mxc_key){key_name(key), key_value_name(key, c->value[key])};
+    for (int i = 0; i < t->slab_tensors.count; i++) {
+        if (t->slab_tensors.spec[i].is_output)
+            t->result->outputs[call->output_count++].name = t->slab_tensors.spec[i].name;
+        else
+            call->input_count++;
+    }
+    t->result->output_count = call->output_count;
+    call->outputs = t->arguments + call->input_count;
+    point_call_at(t, 0);
+}
+
+static bool allocate_buffers(trial *t) {
+    buffer *all[LAUNCHES * MAX_TENSORS + 1] = {&t->workspace};
+    int count = t->call.workspace_bytes > 0;
+    for (int launch = 0; launch < LAUNCHES; launch++)
+        for (int i = launch ? t->call.input_count : 0; i < t->slab_tensors.count; i++)
+            all[count++] = &t->buffers[launch][i];
+    size_t needed = 0;
+    for (int i = 0; i < count; i++)
+        needed += buffer_bytes(all[i]);
+    bool fits = needed <= t->device->capacity;
+    for (int i = 0; fits && i < count; i++)
+        fits = buffer_allocate(all[i]);
+    return device_is_sound(t) &&
+           (fits || conclude(t, VERDICT_UNSUPPORTED,
+                             text_format("its buffers do not fit in the %.1f GiB that a case may take "
+                                         "on this device",
+                                         (double)t->device->capacity / (1 << 30))));
+}
+
+static bool ask_kernel(trial *t, bool guarded) {
+    const mxc_kernel *kernel = t->kernel;
+    const char *declined = kernel->supports ? kernel->supports(&t->call) : NULL;
+    if (declined)
+        return conclude(t, VERDICT_UNSUPPORTED, text_copy(declined));
+    const char *path = kernel->path ? kernel->path(&t->call) : NULL;
+    if (path)
+        t->result->path = text_printable(path);
+    const size_t bytes = kernel->workspace_bytes ? kernel->workspace_bytes(&t->call) : 0;
+    t->call.workspace_bytes = bytes;
+    const size_t planned = bytes > t->device->capacity ? t->device->capacity + 1 : bytes;
+    const tensor_spec spec = {
+        .name = "the workspace", .format = MXC_INT8, .window = {0, 0, 1, (int64_t)planned}};
+    t->workspace = buffer_plan(t->device, &spec, 0, STRIDES_DENSE, guarded);
+    return true;
+}
+
+bool trial_open(trial *t, const run_settings *settings, const planned_case *planned,
+                const mxc_kernel *kernel, case_result *result, error *err) {
+    const test_case *c = &planned->c;
+    *t = (trial){.device = settings->device,
+                 .kernel = kernel,
+                 .slab = {0, 0, slab_rows(c, settings->device), c->cols},
+                 .result = result,
+                 .err = err};
+    *result = (case_result){.text = text_copy(c->text),
+                            .kernel = text_printable(kernel->name),
+                            .op = c->op->name,
+                            .level = planned->level,
+                            .verdict = VERDICT_PASS};
+    if (planned->file)
+        result->tensor = text_printable(tensor_file_entry(planned->file, planned->index)->name);
+    problem_open(&t->problem, planned, settings->seed);
+    if (planned->declined)
+        return conclude(t, VERDICT_UNSUPPORTED, text_copy(planned->declined));
+    if (c->value[KEY_LAUNCH] != LAUNCH_PLAIN && t->device->kind != MXC_CUDA)
+        return conclude(t, VERDICT_UNSUPPORTED, text_copy("streams and graphs need a GPU"));
+    trial_move_to_slab(t, 0);
+    for (int launch = 0; launch < LAUNCHES; launch++)
+        for (int i = 0; i < t->slab_tensors.count; i++)
+            t->buffers[launch][i] = buffer_plan(t->device, &t->slab_tensors.spec[i], i,
+                                                (strides_mode)c->value[KEY_STRIDES],
+                                                !settings->exact_buffers);
+    describe_call(t);
+    return ask_kernel(t, !settings->exact_buffers) && allocate_buffers(t);
+}
+
+void trial_close(trial *t) {
+    for (int launch = 0; launch < LAUNCHES; launch++)
+        for (int i = 0; i < MAX_TENSORS; i++)
+            buffer_release(&t->buffers[launch][i]);
+    buffer_release(&t->workspace);
+    problem_close(&t->problem);
+}
+
+/* Moves a tensor of the loaded chunk to or from its place in the slab. */
+static void transfer(const trial *t, int launch, int tensor, const mxc_tensor *plane,
+                     void (*move)(const buffer *, int64_t, int64_t, const mxc_tensor *)) {
+    const region *window = &t->problem.chunk.tensors.spec[tensor].window;
+    const region *origin = &t->slab_tensors.spec[tensor].window;
+    move(trial_buffer(t, launch, tensor), window->row - origin->row, window->col - origin->col, plane);
+}
+
+bool trial_upload(trial *t) {
+    for (int64_t index = 0; index < chunk_count(t->slab); index++) {
+        progress_within_case((double)t->slab.row / (double)max64(t->problem.area.rows, 1));
+        if (!load(t, chunk_area(t->slab, index), false))
+            return false;
+        for (int i = 0; i < t->call.input_count; i++)
+            transfer(t, 0, i, &t->problem.chunk.plane[i], buffer_upload);
+    }
+    return device_is_sound(t);
+}
+
+static uint8_t poison_of(const trial *t, int launch, int tensor) {
+    return tensor < t->call.input_count ? input_poisons[launch] : output_poisons[launch];
+}
+
+void trial_poison_surroundings(const trial *t, int launch) {
+    for (int i = 0; i < t->slab_tensors.count; i++)
+        buffer_poison_surroundings(trial_buffer(t, launch, i), poison_of(t, launch, i));
+    if (t->workspace.allocation)
+        buffer_poison_surroundings(&t->workspace, output_poisons[launch]);
+}
+
+bool trial_launch(trial *t, int launch) {
+    for (int i = t->call.input_count; i < t->slab_tensors.count; i++)
+        buffer_poison_contents(trial_buffer(t, launch, i), output_poisons[launch]);
+    if (t->workspace.allocation)
+        buffer_poison_contents(&t->workspace, input_poisons[launch]);
+    point_call_at(t, launch);
+    const char *trouble = t->device->execute(t->kernel, &t->call,
+                                             (launch_mode)t->problem.planned->c.value[KEY_LAUNCH]);
+    return !trouble || conclude(t, VERDICT_ERROR, text_format("the kernel failed: %s", trouble));
+}
+
+/* A stray write fails the case, but its values are still worth judging. */
+bool trial_check_surroundings(trial *t, int launch) {
+    char *stray = t->workspace.allocation
+                      ? buffer_find_stray_write(&t->workspace, output_poisons[launch])
+                      : NULL;
+    for (int i = 0; !stray && i < t->slab_tensors.count; i++)
+        stray = buffer_find_stray_write(trial_buffer(t, launch, i), poison_of(t, launch, i));
+    const bool sound = device_is_sound(t);
+    if (sound && stray)
+        result_conclude(t->result, VERDICT_FAIL, stray);
+    free(stray);
+    return sound;
+}
+
+bool trial_launch_both(trial *t) {
+    for (int launch = 0; launch < LAUNCHES; launch++) {
+        trial_poison_surroundings(t, launch);
+        if (!trial_launch(t, launch) || !trial_check_surroundings(t, launch))
+            return false;
+    }
+    return true;
+}
+
+static mxc_tensor fetch(const trial *t, int launch, int tensor) {
+    const mxc_tensor *like = &t->problem.chunk.plane[tensor];
+    const mxc_tensor plane = plane_new(like->format, like->rows, like->cols);
+    transfer(t, launch, tensor, &plane, buffer_download);
+    return plane;
+}
+
+static void judge_fetched(trial *t, const mxc_tensor *first, const mxc_tensor *second) {
+    const chunk *part = &t->problem.chunk;
+    for (int i = 0; i < t->call.input_count; i++)
+        if (!plane_equal(&first[i], &part->plane[i]))
+            conclude(t, VERDICT_FAIL, text_format("changed its input %s", t->arguments[i].name));
+    for (int i = t->call.input_count; i < part->tensors.count; i++) {
+        output_errors *errors = &t->result->outputs[i - t->call.input_count];
+        judge_output(part, i, &first[i], &second[i], errors);
+        if (wrong_count(errors))
+            t->result->verdict = VERDICT_FAIL;
+    }
+    if (part->c->op->measure)
+        part->c->op->measure(part, first, t->result);
+}
+
+bool trial_judge(trial *t, region area) {
+    if (!load(t, area, true))
+        return false;
+    mxc_tensor fetched[LAUNCHES][MAX_TENSORS] = {0};
+    for (int launch = 0; launch < LAUNCHES; launch++)
+        for (int i = launch ? t->call.input_count : 0; i < t->slab_tensors.count; i++)
+            fetched[launch][i] = fetch(t, launch, i);
+    const bool sound = device_is_sound(t);
+    if (sound) {
+        judge_fetched(t, fetched[0], fetched[1]);
+        t->result->elements += area.rows * area.cols;
+    }
+    for (int launch = 0; launch < LAUNCHES; launch++)
+        for (int i = 0; i < t->slab_tensors.count; i++)
+            plane_free(&fetched[launch][i]);
+    return sound;
+}
+
+bool trial_check_slab(trial *t) {
+    if (!trial_launch_both(t))
+        return false;
+    for (int64_t index = 0; index < chunk_count(t->slab); index++) {
+        const region area = chunk_area(t->slab, index);
+        progress_within_case((double)area.row / (double)max64(t->problem.area.rows, 1));
+        if (!trial_judge(t, area))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,58 @@
+/* One kernel on one case: its buffers, its launches, and the checks on what it left behind. */
+#ifndef SUITES_RUN_TRIAL_H
+#define SUITES_RUN_TRIAL_H
+
+#include "suites/problem.h"
+#include "suites/run/buffer.h"
+#include "suites/run/judge.h"
+
+typedef struct run_settings {
+    const device *device;
+    uint64_t seed;
+    bool exact_buffers; /* no guard bands, so that a memory checker sees stray reads too */
+} run_settings;
+
+typedef struct trial {
+    const device *device;
+    const mxc_kernel *kernel;
+    problem problem;
+    region slab; /* the part of the case in the buffers: all of it, but for a large sweep */
+    tensor_list slab_tensors;
+    buffer buffers[LAUNCHES][MAX_TENSORS]; /* inputs are in the first set only */
+    buffer workspace;
+    mxc_key keys[KEY_COUNT];
+    mxc_argument arguments[MAX_TENSORS];
+    mxc_call call;
+    case_result *result;
+    error *err;
+    bool data_failed; /* the case's data could not be read, and `err` says why */
+} trial;
+
+/*
+ * Each step returns whether the trial can go on; if not, the result has its verdict or
+ * `data_failed` is set. Opening starts the result as a pass. Close the trial either way.
+ */
+bool trial_open(trial *t, const run_settings *settings, const planned_case *planned,
+                const mxc_kernel *kernel, case_result *result, error *err);
+void trial_close(trial *t);
+
+void trial_move_to_slab(trial *t, int64_t first_row);
+bool trial_upload(trial *t);
+
+/* The buffer of a tensor in a launch. */
+const buffer *trial_buffer(const trial *t, int launch, int tensor);
+
+void trial_poison_surroundings(const trial *t, int launch);
+bool trial_launch(trial *t, int launch);
+bool trial_check_surroundings(trial *t, int launch);
+
+/* Poisons, launches and checks the guards, once for each poison. */
+bool trial_launch_both(trial *t);
+
+/* Judges part of the slab, and checks that its inputs are unchanged. */
+bool trial_judge(trial *t, region area);
+
+/* Every check, on the whole slab. */
+bool trial_check_slab(trial *t);
+
+#endif

@@ -1,0 +1,102 @@
+#include "common/util.h"
+#include "suites/device/cuda_parts.h"
+#include "tools/bench/bench.h"
+
+enum { ROUNDS = 11, LAUNCHES_PER_ROUND = 16, MAX_SETS = 16, BYTES_PAST_THE_CACHE = 512 << 20 };
+
+/* Launches take turns among copies of the buffers, so that none finds its data in the L2 cache. */
+typedef struct rotation {
+    const trial *t;
+    int sets;
+    buffer buffers[MAX_SETS][MAX_TENSORS];
+    void *copy_targets[MAX_SETS];
+    int largest; /* the tensor that the device copy moves */
+    const char *trouble;
+} rotation;
+
+static bool allocate_set(rotation *r, int set) {
+    for (int i = 0; i < r->t->slab_tensors.count; i++) {
+        const buffer *original = trial_buffer(r->t, 0, i);
+        buffer *copy = &r->buffers[set][i];
+        *copy = *original;
+        if (!buffer_allocate(copy))
+            return false;
+        cuda_check(cudaMemcpyAsync(copy->allocation, original->allocation, buffer_bytes(copy),
+                                   cudaMemcpyDefault, harness_stream));
+    }
+    r->copy_targets[set] = r->t->device->allocate(plane_bytes(&r->buffers[set][r->largest].tensor));
+    return r->copy_targets[set] != NULL;
+}
+
+static void launch_kernel(rotation *r, int set) {
+    mxc_argument arguments[MAX_TENSORS];
+    for (int i = 0; i < r->t->slab_tensors.count; i++)
+        arguments[i] = (mxc_argument){r->buffers[set][i].name, r->buffers[set][i].tensor};
+    mxc_call call = r->t->call;
+    call.inputs = arguments;
+    call.outputs = arguments + call.input_count;
+    const char *trouble = r->t->kernel->run(&call);
+    r->trouble = r->trouble ? r->trouble : trouble;
+}
+
+static void launch_copy(rotation *r, int set) {
+    const buffer *source = &r->buffers[set][r->largest];
+    cuda_check(cudaMemcpyAsync(r->copy_targets[set], source->allocation, plane_bytes(&source->tensor),
+                               cudaMemcpyDeviceToDevice, harness_stream));
+}
+
+/* The delay lets the host queue every launch first, so that only the device's time is measured. */
+static double seconds_per_launch(rotation *r, void (*launch)(rotation *, int)) {
+    cudaEvent_t start = NULL;
+    cudaEvent_t stop = NULL;
+    cuda_check(cudaEventCreate(&start));
+    cuda_check(cudaEventCreate(&stop));
+    cuda_enqueue_delay(harness_stream, 1);
+    launch(r, r->sets - 1);
+    cuda_check(cudaEventRecord(start, harness_stream));
+    for (int i = 0; i < LAUNCHES_PER_ROUND; i++)
+        launch(r, i % r->sets);
+    cuda_check(cudaEventRecord(stop, harness_stream));
+    cuda_check(cudaEventSynchronize(stop));
+    float milliseconds = 0;
+    cuda_check(cudaEventElapsedTime(&milliseconds, start, stop));
+    cuda_check(cudaEventDestroy(start));
+    cuda_check(cudaEventDestroy(stop));
+    return milliseconds * 1e-3 / LAUNCHES_PER_ROUND;
+}
+
+static void measure(rotation *r, kernel_timing *timing) {
+    double kernel[ROUNDS];
+    double copy[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        copy[round] = seconds_per_launch(r, launch_copy);
+        kernel[round] = seconds_per_launch(r, launch_kernel);
+    }
+    timing->seconds = median(kernel, ROUNDS);
+    timing->copy_seconds = median(copy, ROUNDS);
+}
+
+const char *time_beside_copy(const trial *t, kernel_timing *timing) {
+    rotation r = {.t = t};
+    *timing = (kernel_timing){0};
+    for (int i = 0; i < t->slab_tensors.count; i++) {
+        const double bytes = (double)plane_bytes(&trial_buffer(t, 0, i)->tensor);
+        timing->bytes += bytes;
+        if (2 * bytes > timing->copy_bytes) {
+            timing->copy_bytes = 2 * bytes;
+            r.largest = i;
+        }
+    }
+    r.sets = (int)min64(MAX_SETS, 1 + BYTES_PAST_THE_CACHE / max64((int64_t)timing->bytes, 1));
+    for (int set = 0; set < r.sets && !r.trouble; set++)
+        if (!allocate_set(&r, set))
+            r.trouble = "no GPU memory for the benchmark's buffers";
+    if (!r.trouble)
+        measure(&r, timing);
+    for (int set = 0; set < r.sets; set++) {
+        for (int i = 0; i < MAX_TENSORS; i++)
+            buffer_release(&r.buffers[set][i]);
+        t->device->release(r.copy_targets[set]);
+    }
+    return r.trouble ? r.trouble : t->device->fault();
+}

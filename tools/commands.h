@@ -1,0 +1,36 @@
+/* Each command returns the exit status, and sets `err` if it could not do its work. */
+#ifndef TOOLS_COMMANDS_H
+#define TOOLS_COMMANDS_H
+
+#include "suites/run/kernel_set.h"
+#include "suites/run/runner.h"
+#include "tools/options.h"
+
+int command_run(const options *o, error *err);
+int command_golden(const options *o, error *err);
+int command_list(const options *o, error *err);
+int command_bench(const options *o, error *err);
+
+/* This program and the MPFR that it runs with. */
+const char *generator_name(void);
+
+/* Makes the plan, and says if it involves rounding the user's tensors. */
+bool make_plan(plan *p, const options *o, error *err);
+
+/* The cases, kernels and device that `run` and `bench` work with. */
+typedef struct workbench {
+    plan plan;
+    kernel_set kernels;
+    device device;
+    run_settings settings;
+} workbench;
+
+/* Close it either way. */
+bool workbench_open(workbench *w, const options *o, error *err);
+void workbench_close(workbench *w);
+
+bool kernel_takes(const mxc_kernel *kernel, const planned_case *planned);
+char *replay_command(const workbench *w, const options *o, const planned_case *planned,
+                     const mxc_kernel *kernel);
+
+#endif

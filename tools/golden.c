@@ -1,0 +1,80 @@
+/* mxcheck golden */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/text.h"
+#include "reports/console.h"
+#include "tools/commands.h"
+
+static bool is_same_file(const char *a, const char *b) {
+    struct stat first;
+    struct stat second;
+    return b && stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static bool check_target(const options *o, error *err) {
+    if (!o->out)
+        return FAIL(err, "golden needs --out FILE.h5");
+    bool is_source = is_same_file(o->out, o->chosen.suite);
+    for (int i = 0; i < o->chosen.inputs.count; i++)
+        is_source = is_source || is_same_file(o->out, o->chosen.inputs.items[i]);
+    return !is_source || FAIL(err, "--out %s would replace a file that is being read", o->out);
+}
+
+/* File names without their folders, so that the contents do not depend on the machine. */
+static char *describe_origin(const selection *chosen) {
+    char *origin = text_copy(chosen->inputs.count ? "tensors from" : "generated from the seed");
+    for (int i = 0; i < chosen->inputs.count; i++)
+        text_append(&origin, " %s", basename(chosen->inputs.items[i]));
+    char *printable = text_printable(origin);
+    free(origin);
+    return printable;
+}
+
+static bool store_cases(const plan *p, uint64_t seed, golden_writer *writer, size_t *stored,
+                        error *err) {
+    size_t sweeps = 0;
+    bool written = true;
+    progress_start(p->count);
+    for (size_t i = 0; written && i < p->count; i++) {
+        const planned_case *planned = &p->cases[i];
+        progress_case(i);
+        if (planned->declined) {
+            progress_clear();
+            char *reason = text_printable(planned->declined);
+            printf("left out %s: %s\n", planned->c.tensor, reason);
+            free(reason);
+        } else if (case_is_sweep(&planned->c)) {
+            sweeps++;
+        } else {
+            problem work;
+            problem_open(&work, planned, seed);
+            written = problem_store(&work, writer, err);
+            problem_close(&work);
+            ++*stored;
+        }
+    }
+    progress_clear();
+    if (sweeps)
+        printf("left out %zu exhaustive sweeps, which are too large to store\n", sweeps);
+    return written && (*stored > 0 || FAIL(err, "there is no case to store"));
+}
+
+int command_golden(const options *o, error *err) {
+    plan p = {0};
+    size_t stored = 0;
+    bool written = check_target(o, err) && make_plan(&p, o, err);
+    char *origin = describe_origin(&o->chosen);
+    golden_writer *writer =
+        written ? golden_create(o->out, generator_name(), origin, o->seed, err) : NULL;
+    written = writer && (golden_finish(writer, store_cases(&p, o->seed, writer, &stored, err), err) ||
+                         FAIL_IN(err, "%s was not written", o->out));
+    if (written)
+        printf("wrote %zu cases to %s\n", stored, o->out);
+    free(origin);
+    plan_free(&p);
+    return written ? EXIT_PASSED : EXIT_UNCHECKED;
+}

@@ -1,0 +1,28 @@
+/* The command line. */
+#ifndef TOOLS_OPTIONS_H
+#define TOOLS_OPTIONS_H
+
+#include "suites/plan.h"
+
+typedef enum command_id { COMMAND_RUN, COMMAND_GOLDEN, COMMAND_LIST, COMMAND_BENCH } command_id;
+
+typedef struct options {
+    const char *program;
+    char *command_line; /* quoted for a shell */
+    command_id command;
+    selection chosen;
+    const char *kernel, *device, *plugin, *report, *out;
+    uint64_t seed;
+    bool strict, verbose, exact_buffers, digests;
+    bool help, version;
+} options;
+
+/* Free the options either way. */
+bool options_parse(options *o, int argc, char **argv, error *err);
+void options_free(options *o);
+void print_usage(void);
+
+/* Appends " FLAG VALUE", quoted for a shell, unless the value is NULL. */
+void append_option(char **command, const char *flag, const char *value);
+
+#endif

@@ -1,0 +1,87 @@
+/* mxcheck run */
+#include <stdlib.h>
+
+#include "common/text.h"
+#include "common/util.h"
+#include "reports/console.h"
+#include "reports/files.h"
+#include "tools/commands.h"
+
+static const char *decline_for_want_of_a_kernel(const mxc_call *call) {
+    (void)call;
+    return "no chosen kernel has this operation";
+}
+
+static bool check(const workbench *w, const options *o, const planned_case *planned,
+                  const mxc_kernel *kernel, run_results *results, error *err) {
+    case_result result;
+    if (!run_case(&w->settings, planned, kernel, &result, err)) {
+        result_free(&result);
+        return false;
+    }
+    result.replay = replay_command(w, o, planned, kernel);
+    results_add(results, &result);
+    console_case(results, o->verbose);
+    return true;
+}
+
+/* A plug-in is not asked for the levels' other operations, but is for cases that the user chose. */
+static bool check_with_each_kernel(const workbench *w, const options *o, const planned_case *planned,
+                                   run_results *results, error *err) {
+    static const mxc_kernel absent = {.name = "none", .supports = decline_for_want_of_a_kernel};
+    bool wanted = o->chosen.cases.count > 0 || o->chosen.suite || planned->path;
+    for (int i = 0; i < w->kernels.count; i++) {
+        if (!kernel_takes(&w->kernels.kernels[i], planned))
+            continue;
+        wanted = false;
+        if (!check(w, o, planned, &w->kernels.kernels[i], results, err))
+            return false;
+    }
+    return !wanted || check(w, o, planned, &absent, results, err);
+}
+
+static void check_all(const workbench *w, const options *o, run_results *results) {
+    error err;
+    progress_start(w->plan.count);
+    for (size_t i = 0; i < w->plan.count && !results->unchecked; i++) {
+        progress_case(i);
+        if (w->device.fault())
+            results->unchecked = text_format("the last %zu cases did not run: the device has failed (%s)",
+                                             w->plan.count - i, w->device.fault());
+        else if (!check_with_each_kernel(w, o, &w->plan.cases[i], results, &err))
+            results->unchecked = text_printable(err.text);
+    }
+    if (results->unchecked)
+        return;
+    if (results->verdicts[VERDICT_UNSUPPORTED] == results->count)
+        results->unchecked = text_copy("no case was checked");
+    else if (o->strict && results->verdicts[VERDICT_UNSUPPORTED])
+        results->unchecked = text_copy("--strict allows no unsupported cases");
+}
+
+int command_run(const options *o, error *err) {
+    const double started = seconds_now();
+    if (o->report && !prepare_report_folder(o->report, err))
+        return EXIT_UNCHECKED;
+    workbench w;
+    if (!workbench_open(&w, o, err)) {
+        workbench_close(&w);
+        return EXIT_UNCHECKED;
+    }
+    run_results results = {.generator = generator_name(),
+                           .device = w.device.name,
+                           .device_software = w.device.software,
+                           .command = o->command_line,
+                           .seed = o->seed};
+    check_all(&w, o, &results);
+    results.seconds = seconds_now() - started;
+    console_summary(&results);
+    int status = results_exit_status(&results);
+    if (o->report && write_reports(o->report, &results, err))
+        printf("report: %s/index.html\n", o->report);
+    else if (o->report && status == EXIT_PASSED)
+        status = EXIT_UNCHECKED;
+    results_free(&results);
+    workbench_close(&w);
+    return status;
+}
