@@ -1,5 +1,5 @@
 # Results must not depend on the compiler, so it may not fuse a multiplication with an addition.
-set(c_flags -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes)
+set(c_flags -ffp-contract=off -fno-trapping-math -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes)
 set(cuda_flags -fmad=false -Xcompiler=-Wall,-Wextra)
 if(MXCHECK_WERROR)
   list(APPEND c_flags -Werror)

@@ -21,6 +21,12 @@ void plane_free(mxc_tensor *plane);
 /* Between equal shapes, at any strides. */
 void plane_copy(const mxc_tensor *to, const mxc_tensor *from);
 
+/* The same on one thread, for a tile that fits in cache. */
+void plane_copy_tile(const mxc_tensor *to, const mxc_tensor *from);
+
+/* memcpy on all threads. */
+void copy_bytes(void *to, const void *from, size_t bytes);
+
 /* For dense planes of one shape and order. */
 bool plane_equal(const mxc_tensor *a, const mxc_tensor *b);
 
@@ -32,6 +38,19 @@ static inline mxc_tensor plane_transposed(const mxc_tensor *t) {
     const mxc_tensor view = {t->data, t->format, t->cols, t->rows, t->col_stride, t->row_stride};
     return view;
 }
+
+static inline mxc_tensor plane_window(const mxc_tensor *t, region window) {
+    const int64_t first = window.row * t->row_stride + window.col * t->col_stride;
+    mxc_tensor view = *t;
+    view.data = (char *)t->data + first * mxc_unit_bytes(t->format);
+    view.rows = window.rows;
+    view.cols = window.cols;
+    return view;
+}
+
+/* Tiles of at most `rows` by `cols` that cover a plane, numbered row by row. */
+int64_t tile_count(const mxc_tensor *t, int64_t rows, int64_t cols);
+region tile_at(const mxc_tensor *t, int64_t rows, int64_t cols, int64_t index);
 
 static inline uint32_t plane_get(const mxc_tensor *plane, int64_t row, int64_t col) {
     const int64_t at = row * plane->row_stride + col * plane->col_stride;

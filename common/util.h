@@ -7,6 +7,14 @@
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
 
+/* For the few loops that every element goes through. */
+#ifdef __x86_64__
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORISED
+#endif
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 /* Returns its argument, or exits with status 2 if that is NULL. */
 __attribute__((returns_nonnull)) void *allocated(void *memory);
 

@@ -41,8 +41,10 @@ static bool check_version(golden_file *golden, error *err) {
     if (golden->versioned && !get_count(golden->file, "format_version", &version, err))
         return false;
     if (version > GOLDEN_FORMAT_VERSION)
-        return FAIL(err, "its format version is %" PRId64 ", newer than the %d that this mxcheck "
-                         "reads; upgrade mxcheck", version, GOLDEN_FORMAT_VERSION);
+        return FAIL(err,
+                    "its format version is %" PRId64 ", newer than the %d that this mxcheck "
+                    "reads; upgrade mxcheck",
+                    version, GOLDEN_FORMAT_VERSION);
     return version >= 1 || FAIL(err, "corrupt: there is no format version %" PRId64, version);
 }
 
@@ -202,8 +204,8 @@ bool golden_read(golden_file *file, int index, const tensor_spec *whole, region 
                  const mxc_tensor *plane, error *err) {
     const hid_t dataset = open_tensor(file, index, whole, err);
     const hid_t selection = hdf5_window(whole, window);
-    const bool read = dataset >= 0 &&
-                      hdf5_read_bits(dataset, selection, plane->data, window.rows * window.cols, err);
+    const bool read = dataset >= 0 && hdf5_read_bits(dataset, selection, plane->data,
+                                                     window.rows * window.cols, err);
     hdf5_close(selection);
     hdf5_close(dataset);
     return read;

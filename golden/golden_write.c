@@ -108,7 +108,8 @@ bool golden_begin_case(golden_writer *writer, const char *text, const tensor_lis
     for (int i = 0; i < whole->count; i++) {
         const tensor_spec *spec = &whole->spec[i];
         writer->datasets[i] = create_dataset(spec->is_output ? expected : inputs, spec, compress);
-        created = created && put_text(writer->datasets[i], "format", format_of(spec->format)->name, err);
+        created =
+            created && put_text(writer->datasets[i], "format", format_of(spec->format)->name, err);
     }
     hdf5_close(expected);
     hdf5_close(inputs);

@@ -31,8 +31,10 @@ imported_tensor *import_add(tensor_file *file, const char *name, const imported_
     for (int i = 0; i < tensor->rank; i++) {
         const int64_t extent = tensor->extent[i];
         if (extent < 0 || extent > MAX_STORED_ELEMENTS / bound) {
-            error_set(err, "tensor '%s' has a negative dimension or is over the limit of 2^34 "
-                           "elements", name);
+            error_set(err,
+                      "tensor '%s' has a negative dimension or is over the limit of 2^34 "
+                      "elements",
+                      name);
             return NULL;
         }
         bound *= max64(extent, 1);
@@ -181,9 +183,9 @@ bool tensor_file_read(const tensor_file *file, int index, region window, const m
     if (window.rows == 0 || window.cols == 0)
         return true;
     const bool as_stored = tensor->type == IMPORT_BITS16 || (int)tensor->type == (int)plane->format;
-    void *units = as_stored
-                      ? plane->data
-                      : zeroed((size_t)(window.rows * window.cols), import_unit_bytes(tensor->type));
+    void *units =
+        as_stored ? plane->data
+                  : zeroed((size_t)(window.rows * window.cols), import_unit_bytes(tensor->type));
     bool read = true;
     if (file->hdf5 >= 0)
         read = import_hdf5_read(file, tensor, window, units, err);

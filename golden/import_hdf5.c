@@ -74,8 +74,9 @@ static bool add_dataset(tensor_file *file, const char *name, error *err) {
     hdf5_close(space);
     hdf5_close(dataset);
     const imported_tensor *tensor = import_add(file, name, &parsed, err);
-    return tensor && (has_data || tensor->rows * tensor->cols == 0 || tensor->type == IMPORT_OTHER ||
-                      FAIL(err, "tensor '%s' has a shape, but its data was never written", name));
+    return tensor &&
+           (has_data || tensor->rows * tensor->cols == 0 || tensor->type == IMPORT_OTHER ||
+            FAIL(err, "tensor '%s' has a shape, but its data was never written", name));
 }
 
 static bool add_link(tensor_file *file, const char *name, const H5L_info_t *link, error *err) {

@@ -45,7 +45,8 @@ static bool add_entry(tensor_file *file, const char *name, json_t *entry, size_t
     if (!tensor)
         return false;
     if (range->begin < 0 || range->end < range->begin || (size_t)range->end > file->size - data_at)
-        return FAIL(err, "truncated or corrupt: the data of tensor '%s' lies outside the file", name);
+        return FAIL(err, "truncated or corrupt: the data of tensor '%s' lies outside the file",
+                    name);
     const size_t needed = (size_t)(tensor->rows * tensor->cols) * import_unit_bytes(tensor->type);
     const size_t present = (size_t)(range->end - range->begin);
     return tensor->type == IMPORT_OTHER || needed == present ||

@@ -4,13 +4,6 @@
 
 #include "kernels/job.h"
 
-/* How many of `step` places from `start` lie before `end`. */
-KERNEL_FN int count_within(int64_t start, int step, int64_t end) {
-    if (start >= end)
-        return 0;
-    return end - start < step ? (int)(end - start) : step;
-}
-
 KERNEL_FN uint32_t run_amax(const mxc_tensor *x, int64_t line, int64_t start, int length,
                             uint32_t limit) {
     uint32_t amax = 0;

@@ -65,6 +65,12 @@ static mxc_status check_shape(const mxc_tensor *t, int64_t rows, int64_t cols) {
     return t->rows == rows && t->cols == cols ? check_memory(t) : MXC_BAD_SHAPE;
 }
 
+/* A zero stride broadcasts an input, but would make an output's elements overwrite each other. */
+static bool broadcasts(const mxc_tensor *t) {
+    return t->rows > 0 && t->cols > 0 &&
+           ((t->rows > 1 && t->row_stride == 0) || (t->cols > 1 && t->col_stride == 0));
+}
+
 static mxc_status plan_blocked(scale_grid *grid, const mxc_tensor *t, int64_t lines,
                                int64_t blocks) {
     const mxc_status status = check_memory(t);
@@ -80,7 +86,7 @@ static mxc_status plan_blocked(scale_grid *grid, const mxc_tensor *t, int64_t li
 }
 
 static mxc_status plan_blocks(block_job *job, const mxc_tensor *wide, const mxc_quantized *narrow,
-                              mxc_axis axis, bool nvfp4) {
+                              mxc_axis axis, bool nvfp4, bool casts) {
     if (!narrow || (unsigned)axis > MXC_COLWISE || (unsigned)narrow->layout > MXC_BLOCKED)
         return MXC_BAD_ARGUMENT;
     mxc_status status = check_wide(wide);
@@ -96,6 +102,8 @@ static mxc_status plan_blocks(block_job *job, const mxc_tensor *wide, const mxc_
     if (!job->type.sign_bit || (nvfp4 && !fp4) ||
         narrow->scale.format != (nvfp4 ? MXC_UE4M3 : MXC_E8M0))
         return MXC_BAD_FORMAT;
+    if (casts ? broadcasts(&narrow->data) || broadcasts(&narrow->scale) : broadcasts(wide))
+        return MXC_BAD_MEMORY;
 
     const int64_t lines = job->wide.rows;
     const int64_t blocks = divide_up(job->wide.cols, job->block_length);
@@ -156,7 +164,7 @@ mxc_status mxc_plan_cast(cast_jobs *jobs, const mxc_tensor *x, mxc_rule rule,
         block_job *job = axis == MXC_ROWWISE ? &jobs->rowwise : &jobs->colwise;
         if (!out)
             continue;
-        const mxc_status status = plan_blocks(job, x, out, axis, false);
+        const mxc_status status = plan_blocks(job, x, out, axis, false, true);
         if (status != MXC_OK)
             return status;
         job->mx = mx_scaling_for(&job->type, rule, convention);
@@ -166,18 +174,32 @@ mxc_status mxc_plan_cast(cast_jobs *jobs, const mxc_tensor *x, mxc_rule rule,
 
 mxc_status mxc_plan_dequantize(block_job *job, const mxc_quantized *in, mxc_axis axis,
                                const mxc_tensor *y) {
-    return plan_blocks(job, y, in, axis, false);
+    return plan_blocks(job, y, in, axis, false, false);
 }
 
-mxc_status mxc_plan_nvfp4(block_job *job, const mxc_tensor *wide, const float *amax, int block_rows,
-                          mxc_convention convention, const mxc_quantized *narrow) {
-    if (!is_convention(convention) || (block_rows != 1 && block_rows != MXC_NVFP4_BLOCK))
+static mxc_status plan_nvfp4(block_job *job, const mxc_tensor *wide, const float *amax,
+                             mxc_convention convention, const mxc_quantized *narrow, bool casts) {
+    if (!is_convention(convention))
         return MXC_BAD_ARGUMENT;
-    const mxc_status status = plan_blocks(job, wide, narrow, MXC_ROWWISE, true);
+    const mxc_status status = plan_blocks(job, wide, narrow, MXC_ROWWISE, true, casts);
     job->amax = amax;
-    job->block_lines = block_rows;
     job->convention = convention;
     return status;
+}
+
+mxc_status mxc_plan_nvfp4_cast(block_job *job, const mxc_tensor *x, const float *amax,
+                               int block_rows, mxc_convention convention,
+                               const mxc_quantized *out) {
+    if (block_rows != 1 && block_rows != MXC_NVFP4_BLOCK)
+        return MXC_BAD_ARGUMENT;
+    const mxc_status status = plan_nvfp4(job, x, amax, convention, out, true);
+    job->block_lines = block_rows;
+    return status;
+}
+
+mxc_status mxc_plan_nvfp4_dequantize(block_job *job, const mxc_quantized *in, const float *amax,
+                                     mxc_convention convention, const mxc_tensor *y) {
+    return plan_nvfp4(job, y, amax, convention, in, false);
 }
 
 mxc_status mxc_plan_amax(const mxc_tensor *x, mxc_convention convention, const float *amax) {

@@ -42,13 +42,22 @@ mxc_status mxc_plan_cast(cast_jobs *jobs, const mxc_tensor *x, mxc_rule rule,
                          const mxc_quantized *colwise);
 mxc_status mxc_plan_dequantize(block_job *job, const mxc_quantized *in, mxc_axis axis,
                                const mxc_tensor *y);
-mxc_status mxc_plan_nvfp4(block_job *job, const mxc_tensor *wide, const float *amax, int block_rows,
-                          mxc_convention convention, const mxc_quantized *narrow);
+mxc_status mxc_plan_nvfp4_cast(block_job *job, const mxc_tensor *x, const float *amax,
+                               int block_rows, mxc_convention convention, const mxc_quantized *out);
+mxc_status mxc_plan_nvfp4_dequantize(block_job *job, const mxc_quantized *in, const float *amax,
+                                     mxc_convention convention, const mxc_tensor *y);
 mxc_status mxc_plan_amax(const mxc_tensor *x, mxc_convention convention, const float *amax);
 mxc_status mxc_plan_swizzle(swizzle_job *job, const mxc_tensor *plain, const mxc_tensor *blocked);
 
 KERNEL_HOST_FN int64_t divide_up(int64_t count, int64_t step) {
     return (count + step - 1) / step;
+}
+
+/* How many of `step` places from `start` lie before `end`. */
+KERNEL_FN int count_within(int64_t start, int step, int64_t end) {
+    if (start >= end)
+        return 0;
+    return end - start < step ? (int)(end - start) : step;
 }
 
 KERNEL_HOST_FN bool job_is_empty(const block_job *job) {

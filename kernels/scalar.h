@@ -112,8 +112,9 @@ KERNEL_FN float decode_element(uint32_t code, const element_type *type) {
 
 KERNEL_FN float widen_f16(uint32_t code) {
     const uint32_t magnitude = code & 0x7FFF;
-    const uint32_t bits = magnitude >= 0x7C00 ? F32_INF | magnitude << 13
-                                              : bits_of(decode_magnitude(magnitude, 10, 113U << 23));
+    const uint32_t bits = magnitude >= 0x7C00
+                              ? F32_INF | magnitude << 13
+                              : bits_of(decode_magnitude(magnitude, 10, 113U << 23));
     return float_of(bits | (code & 0x8000) << 16);
 }
 

@@ -19,11 +19,10 @@ typedef struct mx_scaling {
 } mx_scaling;
 
 KERNEL_FN block_scale mx_scale(uint32_t amax, const mx_scaling *scaling) {
+    const uint32_t special = amax == F32_INF ? scaling->inf_byte : 255;
     uint32_t byte = smaller(((amax + scaling->carry) >> 23) - scaling->emax, 254);
-    if (amax < scaling->first_step)
-        byte = 0;
-    if (amax >= F32_INF)
-        byte = amax == F32_INF ? scaling->inf_byte : 255;
+    byte = amax < scaling->first_step ? 0 : byte;
+    byte = amax < F32_INF ? byte : special;
     /* 2^-127, the reciprocal of byte 254, is subnormal. */
     const uint32_t reciprocal = byte == 255 ? F32_NAN : larger((254 - byte) << 23, 0x00400000);
     const block_scale scale = {byte, float_of(reciprocal)};
@@ -74,22 +73,32 @@ KERNEL_FN nvfp4_scaling nvfp4_scaling_for(const float *amax, mxc_convention conv
     return scaling;
 }
 
+/* The byte nearest to a wanted scale, or NaN's. */
+KERNEL_FN uint32_t encode_ue4m3(float wanted, uint32_t smallest) {
+    const element_type e4m3 = element_type_of(MXC_E4M3);
+    const uint32_t magnitude = bits_of(wanted) & F32_MAGNITUDE;
+    const uint32_t byte = round_magnitude(smaller(larger(magnitude, smallest), e4m3.max),
+                                          e4m3.fraction_bits, e4m3.min_normal);
+    return magnitude > F32_INF ? e4m3.nan_code : byte;
+}
+
 KERNEL_FN block_scale nvfp4_scale(uint32_t amax, const nvfp4_scaling *scaling) {
     const element_type e4m3 = element_type_of(MXC_E4M3);
-    const bool torchao = follows_torchao(scaling->convention);
-    const uint32_t wanted =
-        F32_MAGNITUDE &
-        bits_of(torchao ? torch_divide(float_of(amax), 6.0F, scaling->convention) /
-                              scaling->tensor_scale
-                        : float_of(amax) * (scaling->tensor_scale * (1.0F / 6.0F)));
-    const uint32_t clamped = smaller(larger(wanted, torchao ? e4m3.min_normal : 0), e4m3.max);
-    const uint32_t byte = round_magnitude(clamped, e4m3.fraction_bits, e4m3.min_normal);
-    const float stored = decode_magnitude(byte, e4m3.fraction_bits, e4m3.min_normal);
-    const float multiplier = (torchao ? scaling->reciprocal : 1.0F) /
-                             (torchao ? stored : stored * scaling->reciprocal);
-    const bool marked = wanted > F32_INF || (amax == F32_INF && scaling->convention == MXC_DEFAULT);
-    const block_scale scale = {marked ? e4m3.nan_code : byte,
-                               float_of(smaller(bits_of(multiplier), F32_MAX))};
+    block_scale scale;
+    if (follows_torchao(scaling->convention)) {
+        const float sixth = torch_divide(float_of(amax), 6.0F, scaling->convention);
+        scale.byte = encode_ue4m3(sixth / scaling->tensor_scale, e4m3.min_normal);
+        scale.multiplier =
+            scaling->reciprocal / decode_magnitude(scale.byte, e4m3.fraction_bits, e4m3.min_normal);
+    } else {
+        scale.byte = encode_ue4m3(float_of(amax) * (scaling->tensor_scale * (1.0F / 6.0F)), 0);
+        scale.multiplier =
+            1.0F / (decode_magnitude(scale.byte, e4m3.fraction_bits, e4m3.min_normal) *
+                    scaling->reciprocal);
+    }
+    if (amax == F32_INF && scaling->convention == MXC_DEFAULT)
+        scale.byte = e4m3.nan_code;
+    scale.multiplier = float_of(smaller(bits_of(scale.multiplier), F32_MAX));
     return scale;
 }
 

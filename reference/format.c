@@ -118,7 +118,8 @@ static uint32_t nearest_magnitude(mxc_format format, mpfr_srcptr value) {
     if (mpfr_inf_p(value) || mpfr_get_exp(value) - 1 > format_max_exponent(format))
         return format_max_code(format) + 1;
     const long min_exponent = 1 - info->bias;
-    const long exponent = mpfr_get_exp(value) > min_exponent ? mpfr_get_exp(value) - 1 : min_exponent;
+    const long exponent =
+        mpfr_get_exp(value) > min_exponent ? mpfr_get_exp(value) - 1 : min_exponent;
 
     REAL(steps);
     mpfr_abs(steps, value, MPFR_RNDN);

@@ -27,12 +27,12 @@ enum { MX_KEY_BITS = 8, BINADES_BELOW_ONE = 20, MX_KEYS = 38 << MX_KEY_BITS };
 enum { NVFP4_SCALES = 128, FP4_MAGNITUDES = 8 };
 
 typedef struct cast_tables {
-    uint32_t first_amax[256]; /* the smallest finite maximum whose scale is at least the index */
-    uint8_t binade_scale[256]; /* the scale at the bottom of each fp32 binade */
+    uint32_t first_amax[256];     /* the smallest finite maximum to reach each scale, or Inf */
+    uint8_t binade_scale[256];    /* the scale at the bottom of each fp32 binade */
     uint32_t nan_codes[256 / 32]; /* the set of element codes that are NaN */
     uint8_t inf_scale, nan_scale, nan_code;
     bool skips_nan, nvfp4;
-    uint8_t mx_code[2 * MX_KEYS];                     /* positive keys, then negative */
+    uint8_t mx_code[2 * MX_KEYS];                       /* positive keys, then negative */
     uint32_t first_input[NVFP4_SCALES][FP4_MAGNITUDES]; /* the smallest |x| to reach each code */
 } cast_tables;
 
@@ -45,7 +45,9 @@ SHARED_FN uint32_t lookup_scale(const cast_tables *tables, uint32_t amax) {
     if (amax >= F32_INFINITY)
         return amax == F32_INFINITY ? tables->inf_scale : tables->nan_scale;
     uint32_t scale = tables->binade_scale[amax >> 23];
-    while (scale < tables->nan_scale && amax >= tables->first_amax[scale + 1])
+    /* An MX binade has one step at most, and taking it without a branch is much faster. */
+    scale += amax >= tables->first_amax[scale + 1];
+    while (amax >= tables->first_amax[scale + 1])
         scale++;
     return scale;
 }
@@ -58,7 +60,7 @@ SHARED_FN int32_t mx_key(uint32_t x, int32_t scale) {
     int32_t key = unscaled - (scale - BINADES_BELOW_ONE) * (1 << MX_KEY_BITS);
     key = key < 0 ? 0 : key;
     key = key < MX_KEYS ? key : MX_KEYS - 1;
-    return key + (x >> 31 ? MX_KEYS : 0);
+    return key + (int32_t)((0 - (x >> 31)) & MX_KEYS);
 }
 
 /* Whether mx_key alone serves every element, given the largest magnitude with NaN counted. */

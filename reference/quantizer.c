@@ -8,9 +8,14 @@ quantizer mx_quantizer(mxc_format element, scale_rule rule, convention_id id) {
 }
 
 quantizer nvfp4_quantizer(const uint32_t *tensor_amax, int block_lines, convention_id id) {
-    return (quantizer){MXC_E2M1,        MXC_UE4M3,  id,
-                       block_lines,     MXC_NVFP4_BLOCK, RULE_FLOOR,
-                       tensor_amax != NULL, tensor_amax ? *tensor_amax : 0};
+    return (quantizer){MXC_E2M1,
+                       MXC_UE4M3,
+                       id,
+                       block_lines,
+                       MXC_NVFP4_BLOCK,
+                       RULE_FLOOR,
+                       tensor_amax != NULL,
+                       tensor_amax ? *tensor_amax : 0};
 }
 
 bool quantizer_skips_nan(const quantizer *q) {
@@ -101,15 +106,17 @@ uint32_t quantizer_scale(const quantizer *q, uint32_t amax) {
 uint32_t quantizer_multiplier(const quantizer *q, uint32_t scale) {
     const formula_variables variables = {.s = as_f32(q->scale, scale),
                                          .S = quantizer_tensor_scale(q)};
-    const char *formula = q->scale == MXC_E8M0 ? "1/s" : conventions[q->convention].nvfp4.multiplier;
+    const char *formula =
+        q->scale == MXC_E8M0 ? "1/s" : conventions[q->convention].nvfp4.multiplier;
     /* An infinite multiplier would turn zeros into NaN. */
     return finite_or_nan(formula_evaluate(formula, &variables));
 }
 
 uint32_t quantizer_decoded_scale(const quantizer *q, uint32_t scale) {
     const formula_variables variables = {.s = as_f32(q->scale, scale), .G = q->tensor_amax};
-    return q->two_level ? formula_evaluate(conventions[q->convention].nvfp4.decoded_scale, &variables)
-                        : variables.s;
+    return q->two_level
+               ? formula_evaluate(conventions[q->convention].nvfp4.decoded_scale, &variables)
+               : variables.s;
 }
 
 /* For MX the fp32 product is exact wherever it matters, so these round only once. */

@@ -30,8 +30,8 @@ static void fill_scales(cast_tables *tables, const quantizer *q) {
 #pragma omp parallel for schedule(static, 1)
     for (uint32_t i = 0; i < 256; i++) {
         tables->binade_scale[i] = (uint8_t)quantizer_scale(q, i << 23);
-        if (i <= tables->nan_scale)
-            tables->first_amax[i] = first_reaching(scale_of, q, 0, i);
+        tables->first_amax[i] =
+            i <= tables->nan_scale ? first_reaching(scale_of, q, 0, i) : F32_INFINITY;
     }
 }
 

@@ -150,7 +150,8 @@ static void put_losses(markup page, const case_result *result) {
                 put_sqnr(page, loss->energy);
             else
                 put_text(page, "%.3g%%",
-                         100 * loss_share(loss, column == FLUSHED ? loss->flushed : loss->saturated));
+                         100 *
+                             loss_share(loss, column == FLUSHED ? loss->flushed : loss->saturated));
         }
         tag_close(page);
     }

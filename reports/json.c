@@ -34,7 +34,8 @@ static json_t *output_object(const output_errors *output) {
                                         wrong->actual, "hint", wrong->hint));
     }
     return json_pack("{sI so so}", "wrong", (json_int_t)wrong_count(output), "ulp_histogram",
-                     histogram(output->ulps, error_bin_names, ERROR_BINS), "mismatches", mismatches);
+                     histogram(output->ulps, error_bin_names, ERROR_BINS), "mismatches",
+                     mismatches);
 }
 
 static json_t *loss_object(const quantization_loss *loss) {
@@ -55,27 +56,28 @@ static json_t *case_object(const case_result *result) {
     return json_pack("{ss ss ss ss? ss? ss? so sf sI sI ss s{so so} so}", "case", result->text,
                      "kernel", result->kernel, "verdict", verdict_names[result->verdict], "reason",
                      result->reason, "path", result->path, "tensor", result->tensor, "level",
-                     result->level < 0 ? json_null() : json_sprintf("L%d", result->level), "seconds",
-                     result->seconds, "elements", (json_int_t)result->elements, "screened_on_gpu",
-                     (json_int_t)result->screened, "replay", result->replay, "kernel_error",
-                     "sqnr_db", decibels(result->kernel_energy), "outputs", outputs,
+                     result->level < 0 ? json_null() : json_sprintf("L%d", result->level),
+                     "seconds", result->seconds, "elements", (json_int_t)result->elements,
+                     "screened_on_gpu", (json_int_t)result->screened, "replay", result->replay,
+                     "kernel_error", "sqnr_db", decibels(result->kernel_energy), "outputs", outputs,
                      "quantization_loss", losses);
 }
 
 void write_json(FILE *stream, const run_results *results) {
     json_t *counts = json_object();
     for (int i = 0; i < VERDICT_COUNT; i++)
-        json_object_set_new(counts, verdict_names[i], json_integer((json_int_t)results->verdicts[i]));
+        json_object_set_new(counts, verdict_names[i],
+                            json_integer((json_int_t)results->verdicts[i]));
     json_t *cases = json_array();
     for (size_t i = 0; i < results->count; i++)
         json_array_append_new(cases, allocated(case_object(&results->cases[i])));
-    json_t *report = allocated(json_pack(
-        "{si ss ss ss ss sI sb si ss? sf so so}", "version", REPORT_VERSION, "generator",
-        results->generator, "command", results->command, "device", results->device,
-        "device_software", results->device_software, "seed", (json_int_t)results->seed, "passed",
-        results_exit_status(results) == EXIT_PASSED, "exit_status", results_exit_status(results),
-        "unchecked", results->unchecked, "seconds", results->seconds, "counts", counts, "cases",
-        cases));
+    json_t *report = allocated(
+        json_pack("{si ss ss ss ss sI sb si ss? sf so so}", "version", REPORT_VERSION, "generator",
+                  results->generator, "command", results->command, "device", results->device,
+                  "device_software", results->device_software, "seed", (json_int_t)results->seed,
+                  "passed", results_exit_status(results) == EXIT_PASSED, "exit_status",
+                  results_exit_status(results), "unchecked", results->unchecked, "seconds",
+                  results->seconds, "counts", counts, "cases", cases));
     json_dumpf(report, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(8));
     fputc('\n', stream);
     json_decref(report);

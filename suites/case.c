@@ -11,6 +11,7 @@
 #include "suites/ops/operation.h"
 
 #define MAX_SWEEP_ELEMENTS ((int64_t)1 << 40)
+enum { MAX_SWEEP_COLS = HOST_SLAB_ELEMENTS / CHUNK_STEP };
 
 bool case_start(test_case *c, const char *op_name, error *err) {
     *c = (test_case){0};
@@ -49,6 +50,14 @@ const char *case_choice(const test_case *c, const char *key, int index) {
     return value == KEY_UNSET ? NULL : key_value_name((key_id)id, value);
 }
 
+static char *trimmed(char *text) {
+    while (isspace((unsigned char)*text))
+        text++;
+    for (char *end = text + strlen(text); end > text && isspace((unsigned char)end[-1]);)
+        *--end = '\0';
+    return text;
+}
+
 static bool set_shape(test_case *c, const char *value, error *err) {
     if (strcasecmp(value, "whole") == 0) {
         c->shape_kind = SHAPE_WHOLE;
@@ -60,7 +69,8 @@ static bool set_shape(test_case *c, const char *value, error *err) {
         *second++ = '\0';
     uint64_t rows = 0;
     uint64_t cols = 0;
-    const bool parsed = second && text_to_count(first, &rows) && text_to_count(second, &cols);
+    const bool parsed =
+        second && text_to_count(trimmed(first), &rows) && text_to_count(trimmed(second), &cols);
     free(first);
     if (!parsed)
         return FAIL(err, "shape '%s' is neither ROWSxCOLUMNS, as in 128x256, nor 'whole'", value);
@@ -123,14 +133,6 @@ bool case_set(test_case *c, const char *key, const char *value, error *err) {
     return refuse_value(c, key, value, err);
 }
 
-static char *trimmed(char *text) {
-    while (isspace((unsigned char)*text))
-        text++;
-    for (char *end = text + strlen(text); end > text && isspace((unsigned char)end[-1]);)
-        *--end = '\0';
-    return text;
-}
-
 bool case_parse(test_case *c, const char *text, error *err) {
     char *copy = text_copy(text);
     char *rest = copy;
@@ -151,24 +153,26 @@ bool case_parse(test_case *c, const char *text, error *err) {
 
 bool case_is_sweep(const test_case *c) {
     return !c->tensor && patterns[c->value[KEY_DATA]].exhaustive &&
-           c->rows * c->cols > CHUNK_ELEMENTS;
+           c->rows * c->cols > HOST_SLAB_ELEMENTS;
 }
 
 static bool check_size(const test_case *c, error *err) {
     const bool exhaustive = !c->tensor && patterns[c->value[KEY_DATA]].exhaustive;
     const int64_t limit = exhaustive ? MAX_SWEEP_ELEMENTS : MAX_STORED_ELEMENTS;
     if (c->cols > 0 && c->rows > limit / c->cols)
-        return FAIL(err, "shape %" PRId64 "x%" PRId64 " is over the limit of 2^%d elements", c->rows,
-                    c->cols, __builtin_ctzll((uint64_t)limit));
+        return FAIL(err, "shape %" PRId64 "x%" PRId64 " is over the limit of 2^%d elements",
+                    c->rows, c->cols, __builtin_ctzll((uint64_t)limit));
     if (!case_is_sweep(c))
         return true;
-    if (c->rows % CHUNK_STEP || c->cols % CHUNK_STEP || c->cols > CHUNK_COLS)
-        return FAIL(err, "a large sweep needs multiples of %d rows and columns, and at most %d columns",
-                    CHUNK_STEP, CHUNK_COLS);
+    if (c->rows % CHUNK_STEP || c->cols % CHUNK_STEP || c->cols > MAX_SWEEP_COLS)
+        return FAIL(err,
+                    "a large sweep needs multiples of %d rows and columns, and at most %d columns",
+                    CHUNK_STEP, MAX_SWEEP_COLS);
     if (c->value[KEY_LEVELS] == LEVELS_TWO || c->value[KEY_BLOCK] == BLOCK_16X16 ||
         c->value[KEY_SCALES] != SCALES_PLAIN || c->value[KEY_STRIDES] != STRIDES_DENSE)
-        return FAIL(err, "a large sweep needs scales=plain and strides=dense, and for NVFP4 levels=1 "
-                         "and block=1x16");
+        return FAIL(err,
+                    "a large sweep needs scales=plain and strides=dense, and for NVFP4 levels=1 "
+                    "and block=1x16");
     return true;
 }
 
@@ -222,7 +226,8 @@ bool case_matches(const test_case *c, const test_case *filter) {
         return false;
     if (filter->shape_kind == SHAPE_WHOLE)
         return has_whole_shape(c);
-    return filter->shape_kind == SHAPE_UNSET || (filter->rows == c->rows && filter->cols == c->cols);
+    return filter->shape_kind == SHAPE_UNSET ||
+           (filter->rows == c->rows && filter->cols == c->cols);
 }
 
 test_case case_copy(const test_case *c) {

@@ -34,6 +34,7 @@ bool case_matches(const test_case *c, const test_case *filter);
 
 /* Whether the case is an exhaustive sweep too large to hold, and so runs a slab at a time. */
 bool case_is_sweep(const test_case *c);
+enum { HOST_SLAB_ELEMENTS = 1 << 24, GPU_SLAB_ELEMENTS = 1 << 28 };
 
 test_case case_copy(const test_case *c);
 void case_free(test_case *c);

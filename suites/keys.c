@@ -20,7 +20,9 @@ static const struct {
     [KEY_SCALES] = {"scales", {"plain", "blocked"}},
     [KEY_ORDER] = {"order", {"row-major", "col-major"}},
     [KEY_CONVENTION] = {"convention", {"default", "torchao", "torchao-cpu", "transformer-engine"}},
-    [KEY_STRIDES] = {"strides", {"dense", "padded", "odd", "offset-in", "offset-out", "transposed"}},
+    [KEY_STRIDES] = {"strides",
+                     {"dense", "padded", "odd", "offset-in", "offset-out", "transposed",
+                      "transposed-scales"}},
     [KEY_LAUNCH] = {"launch", {"plain", "delayed", "graph", "loaded"}},
     [KEY_DATA] = {"data", {0}},
 };

@@ -38,7 +38,8 @@ typedef enum strides_mode {
     STRIDES_ODD,
     STRIDES_OFFSET_IN,
     STRIDES_OFFSET_OUT,
-    STRIDES_TRANSPOSED
+    STRIDES_TRANSPOSED,
+    STRIDES_TRANSPOSED_SCALES
 } strides_mode;
 
 typedef enum launch_mode { LAUNCH_PLAIN, LAUNCH_DELAYED, LAUNCH_GRAPH, LAUNCH_LOADED } launch_mode;

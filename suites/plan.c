@@ -117,8 +117,10 @@ static bool check_level_is_stored(planner *state, json_t *levels, error *err) {
         if (missing)
             case_free(&c);
         if (wanted)
-            return FAIL(err, "%s lacks %s, which the level needs; without --level, all that it "
-                             "holds is run", state->chosen->golden, text);
+            return FAIL(err,
+                        "%s lacks %s, which the level needs; without --level, all that it "
+                        "holds is run",
+                        state->chosen->golden, text);
     }
     return true;
 }
@@ -207,7 +209,8 @@ static bool plan_source(planner *state, error *err) {
     if ((chosen->inputs.count > 0) + (chosen->suite != NULL) + (chosen->golden != NULL) > 1)
         return FAIL(err, "--input, --suite and --golden each supply the cases; give one of them");
     if (chosen->inputs.count > 0 && chosen->level != NO_LEVEL)
-        return FAIL(err, "with --input the file's tensors are the cases, so a level has no meaning");
+        return FAIL(err,
+                    "with --input the file's tensors are the cases, so a level has no meaning");
     if (chosen->inputs.count > 0)
         return plan_inputs(state, err);
     if (chosen->golden)
@@ -220,7 +223,11 @@ static bool plan_source(planner *state, error *err) {
 bool plan_make(plan *p, const selection *chosen, error *err) {
     *p = (plan){0};
     const size_t room = (size_t)chosen->cases.count + 1;
-    planner state = {p, chosen, 0, zeroed(room, sizeof(test_case)), zeroed(room, sizeof(bool)),
+    planner state = {p,
+                     chosen,
+                     0,
+                     zeroed(room, sizeof(test_case)),
+                     zeroed(room, sizeof(bool)),
                      allocated(json_object())};
     bool planned = true;
     for (int i = 0; planned && i < chosen->cases.count; i++)
@@ -229,8 +236,10 @@ bool plan_make(plan *p, const selection *chosen, error *err) {
     planned = planned && plan_source(&state, err);
     for (int i = 0; planned && i < chosen->cases.count; i++)
         planned = state.filter_used[i] ||
-                  FAIL(err, "no case matches --case %s; `mxcheck list` with the other options shows "
-                            "what there is", chosen->cases.items[i]);
+                  FAIL(err,
+                       "no case matches --case %s; `mxcheck list` with the other options shows "
+                       "what there is",
+                       chosen->cases.items[i]);
     for (int i = 0; i < state.filter_count; i++)
         case_free(&state.filters[i]);
     free(state.filters);

@@ -45,14 +45,16 @@ bool problem_load(problem *p, region area, bool with_expected, error *err) {
     const bool stored = p->planned->golden != NULL;
     if (!p->has_inputs || memcmp(&area, &p->chunk.area, sizeof area) != 0) {
         start_chunk(p, area);
-        p->has_inputs = stored ? read_stored(p, false, err) : op->inputs(&p->source, &p->chunk, err);
+        p->has_inputs =
+            stored ? read_stored(p, false, err) : op->inputs(&p->source, &p->chunk, err);
     }
     if (p->has_inputs && with_expected && !p->has_expected) {
         if (!stored)
             op->reference(&p->chunk);
         p->has_expected = !stored || read_stored(p, true, err);
     }
-    return (with_expected ? p->has_expected : p->has_inputs) || FAIL_IN(err, "%s", p->planned->path);
+    return (with_expected ? p->has_expected : p->has_inputs) ||
+           FAIL_IN(err, "%s", p->planned->path);
 }
 
 void problem_close(problem *p) {

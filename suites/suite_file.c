@@ -35,7 +35,8 @@ typedef struct reader {
 } reader;
 
 bool level_parse(const char *text, int *level) {
-    if ((text[0] != 'L' && text[0] != 'l') || text[1] < '0' || text[1] >= '0' + LEVEL_COUNT || text[2])
+    if ((text[0] != 'L' && text[0] != 'l') || text[1] < '0' || text[1] >= '0' + LEVEL_COUNT ||
+        text[2])
         return false;
     *level = text[1] - '0';
     return true;
@@ -82,7 +83,8 @@ static bool set_value(reader *r, test_case *c, const dimension *d, int index) {
 }
 
 static bool add_dimension(reader *r, sweep *s, const yaml_node_t *key, const yaml_node_t *values) {
-    dimension d = {key, values, 1, is_word(values, "all") && case_choice(&s->start, text_of(key), 0)};
+    dimension d = {key, values, 1,
+                   is_word(values, "all") && case_choice(&s->start, text_of(key), 0)};
     if (values->type == YAML_SEQUENCE_NODE)
         d.count = item_count(values);
     while (d.all && case_choice(&s->start, text_of(key), d.count))
@@ -163,7 +165,8 @@ static bool read_sweep(reader *r, const yaml_node_t *node, int level) {
             return false;
         cases *= s.dimensions[s.count - 1].count;
         if (r->cases + cases > MAX_CASES)
-            return REFUSE(r, node, "this sweep takes the suite over the limit of %d cases", MAX_CASES);
+            return REFUSE(r, node, "this sweep takes the suite over the limit of %d cases",
+                          MAX_CASES);
     }
     r->cases += cases;
     return !r->visit || expand(r, &s, &s.start, 0);
@@ -183,7 +186,8 @@ static bool read_suite(reader *r) {
          pair < root->data.mapping.pairs.top; pair++) {
         const yaml_node_t *key = node_at(r, pair->key);
         if (!is_word(key, "level") && !is_word(key, "sweeps"))
-            return REFUSE(r, key, "a suite has no key '%s'; its keys are level, sweeps", text_of(key));
+            return REFUSE(r, key, "a suite has no key '%s'; its keys are level, sweeps",
+                          text_of(key));
     }
     if (!sweeps || sweeps->type != YAML_SEQUENCE_NODE || item_count(sweeps) == 0)
         return REFUSE(r, sweeps ? sweeps : root, "'sweeps' must be a list of at least one sweep");

@@ -70,8 +70,9 @@ int command_golden(const options *o, error *err) {
     char *origin = describe_origin(&o->chosen);
     golden_writer *writer =
         written ? golden_create(o->out, generator_name(), origin, o->seed, err) : NULL;
-    written = writer && (golden_finish(writer, store_cases(&p, o->seed, writer, &stored, err), err) ||
-                         FAIL_IN(err, "%s was not written", o->out));
+    written =
+        writer && (golden_finish(writer, store_cases(&p, o->seed, writer, &stored, err), err) ||
+                   FAIL_IN(err, "%s was not written", o->out));
     if (written)
         printf("wrote %zu cases to %s\n", stored, o->out);
     free(origin);

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <mpfr.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,6 +28,9 @@ static int dispatch(const options *o, error *err) {
 }
 
 int main(int argc, char **argv) {
+    /* Chunks come and go by the thousand; getting fresh pages for each would dominate a run. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
     options o;
     error err = {""};
     int status = options_parse(&o, argc, argv, &err) ? dispatch(&o, &err) : EXIT_UNCHECKED;

@@ -43,7 +43,8 @@ static const struct {
 } commands[] = {
     [COMMAND_RUN] = {"run", "check kernels against the reference"},
     [COMMAND_GOLDEN] = {"golden", "write inputs and expected outputs to an HDF5 file"},
-    [COMMAND_LIST] = {"list", "show operations, data and kernels, or the cases that options choose"},
+    [COMMAND_LIST] = {"list",
+                      "show operations, data and kernels, or the cases that options choose"},
     [COMMAND_BENCH] = {"bench", "time kernels beside a device copy, and the reference beside MPFR"},
 };
 
@@ -54,20 +55,27 @@ static const struct {
 } table[OPTION_COUNT] = {
     [OPTION_LEVEL] = {"level", "L0..L4", ANY, "that level and those below it (default L1)"},
     [OPTION_ONLY] = {"only", "[L0..L4]", ANY, "one level alone"},
-    [OPTION_CASE] = {"case", "OP:KEY=VALUE,..", ANY, "a filter; alone and with a shape, one case; repeatable"},
+    [OPTION_CASE] = {"case", "OP:KEY=VALUE,..", ANY,
+                     "a filter; alone and with a shape, one case; repeatable"},
     [OPTION_SUITE] = {"suite", "FILE", ANY, "cases from a YAML file"},
-    [OPTION_INPUT] = {"input", "FILE", ANY, "each tensor of a .safetensors, .npy or HDF5 file; repeatable"},
-    [OPTION_GOLDEN] = {"golden", "FILE", RUN | LIST, "cases and expected outputs from a golden file"},
+    [OPTION_INPUT] = {"input", "FILE", ANY,
+                      "each tensor of a .safetensors, .npy or HDF5 file; repeatable"},
+    [OPTION_GOLDEN] = {"golden", "FILE", RUN | LIST,
+                       "cases and expected outputs from a golden file"},
     [OPTION_SEED] = {"seed", "N", RUN | GOLDEN | BENCH, "of generated data (default 0)"},
-    [OPTION_DEVICE] = {"device", "cuda|cpu", RUN | BENCH, "default cuda, unless the kernels are all for the CPU"},
+    [OPTION_DEVICE] = {"device", "cuda|cpu", RUN | BENCH,
+                       "default cuda, unless the kernels are all for the CPU"},
     [OPTION_KERNEL] = {"kernel", "NAME", RUN | BENCH, "only this kernel"},
-    [OPTION_PLUGIN] = {"plugin", "LIB", RUN | LIST | BENCH, "this library's kernels instead of the built-in ones"},
+    [OPTION_PLUGIN] = {"plugin", "LIB", RUN | LIST | BENCH,
+                       "this library's kernels instead of the built-in ones"},
     [OPTION_REPORT] = {"report", "DIR", RUN, "write report.json, junit.xml and index.html"},
     [OPTION_STRICT] = {"strict", NULL, RUN, "exit 2 if any case is unsupported"},
     [OPTION_VERBOSE] = {"verbose", NULL, RUN, "print every case"},
-    [OPTION_EXACT_BUFFERS] = {"exact-buffers", NULL, RUN, "no guard bands, for use under a memory checker"},
+    [OPTION_EXACT_BUFFERS] = {"exact-buffers", NULL, RUN,
+                              "no guard bands, for use under a memory checker"},
     [OPTION_OUT] = {"out", "FILE.h5", GOLDEN, "the golden file to write"},
-    [OPTION_DIGESTS] = {"digests", NULL, LIST, "with --golden, each case's input and expected digest"},
+    [OPTION_DIGESTS] = {"digests", NULL, LIST,
+                        "with --golden, each case's input and expected digest"},
     [OPTION_HELP] = {"help", NULL, ANY, "this text"},
 };
 
@@ -77,7 +85,8 @@ void print_usage(void) {
         printf("  %-8s%s\n", commands[i].name, commands[i].help);
     puts("\nOptions");
     for (int i = 0; i < OPTION_COUNT; i++) {
-        char *form = text_format("%s %s", table[i].name, table[i].argument ? table[i].argument : "");
+        char *form =
+            text_format("%s %s", table[i].name, table[i].argument ? table[i].argument : "");
         printf("  --%-22s%s\n", form, table[i].help);
         free(form);
     }
@@ -108,11 +117,13 @@ static bool set_level(selection *chosen, const char *text, error *err) {
 }
 
 static bool apply(options *o, option_id id, const char *value, error *err) {
-    const char **const texts[OPTION_COUNT] = {
-        [OPTION_SUITE] = &o->chosen.suite, [OPTION_GOLDEN] = &o->chosen.golden,
-        [OPTION_DEVICE] = &o->device,      [OPTION_KERNEL] = &o->kernel,
-        [OPTION_PLUGIN] = &o->plugin,      [OPTION_REPORT] = &o->report,
-        [OPTION_OUT] = &o->out};
+    const char **const texts[OPTION_COUNT] = {[OPTION_SUITE] = &o->chosen.suite,
+                                              [OPTION_GOLDEN] = &o->chosen.golden,
+                                              [OPTION_DEVICE] = &o->device,
+                                              [OPTION_KERNEL] = &o->kernel,
+                                              [OPTION_PLUGIN] = &o->plugin,
+                                              [OPTION_REPORT] = &o->report,
+                                              [OPTION_OUT] = &o->out};
     bool *const flags[OPTION_COUNT] = {
         [OPTION_ONLY] = &o->chosen.only, [OPTION_STRICT] = &o->strict,
         [OPTION_VERBOSE] = &o->verbose,  [OPTION_EXACT_BUFFERS] = &o->exact_buffers,
@@ -142,7 +153,8 @@ static bool parse_flags(options *o, int argc, char **argv, error *err) {
     bool given[OPTION_COUNT] = {false};
     for (int id = 0; (id = getopt_long(argc, argv, "+:h", known, NULL)) != -1;) {
         if (id == '?' || id == ':')
-            return FAIL(err, id == '?' ? "unknown option %s; see mxcheck --help" : "%s needs a value",
+            return FAIL(err,
+                        id == '?' ? "unknown option %s; see mxcheck --help" : "%s needs a value",
                         argv[optind - 1]);
         id = id == 'h' ? OPTION_HELP : id;
         if (!(table[id].commands >> o->command & 1))
@@ -150,13 +162,15 @@ static bool parse_flags(options *o, int argc, char **argv, error *err) {
         if (given[id] && id != OPTION_CASE && id != OPTION_INPUT)
             return FAIL(err, "--%s is given twice", table[id].name);
         given[id] = true;
-        const bool level_follows = id == OPTION_ONLY && !optarg && optind < argc && *argv[optind] != '-';
+        const bool level_follows =
+            id == OPTION_ONLY && !optarg && optind < argc && *argv[optind] != '-';
         if (!apply(o, (option_id)id, level_follows ? argv[optind++] : optarg, err))
             return false;
     }
     if (o->chosen.only && o->chosen.level == NO_LEVEL)
         return FAIL(err, "--only needs a level");
-    return optind == argc || FAIL(err, "unexpected argument '%s'; see mxcheck --help", argv[optind]);
+    return optind == argc ||
+           FAIL(err, "unexpected argument '%s'; see mxcheck --help", argv[optind]);
 }
 
 bool options_parse(options *o, int argc, char **argv, error *err) {
@@ -176,7 +190,8 @@ bool options_parse(options *o, int argc, char **argv, error *err) {
             o->chosen.benchmark = i == COMMAND_BENCH;
             return parse_flags(o, argc - 1, argv + 1, err);
         }
-    return o->help || o->version || FAIL(err, "there is no command '%s'; see mxcheck --help", argv[1]);
+    return o->help || o->version ||
+           FAIL(err, "there is no command '%s'; see mxcheck --help", argv[1]);
 }
 
 void options_free(options *o) {

@@ -26,8 +26,8 @@ static bool check(const workbench *w, const options *o, const planned_case *plan
 }
 
 /* A plug-in is not asked for the levels' other operations, but is for cases that the user chose. */
-static bool check_with_each_kernel(const workbench *w, const options *o, const planned_case *planned,
-                                   run_results *results, error *err) {
+static bool check_with_each_kernel(const workbench *w, const options *o,
+                                   const planned_case *planned, run_results *results, error *err) {
     static const mxc_kernel absent = {.name = "none", .supports = decline_for_want_of_a_kernel};
     bool wanted = o->chosen.cases.count > 0 || o->chosen.suite || planned->path;
     for (int i = 0; i < w->kernels.count; i++) {
@@ -46,8 +46,9 @@ static void check_all(const workbench *w, const options *o, run_results *results
     for (size_t i = 0; i < w->plan.count && !results->unchecked; i++) {
         progress_case(i);
         if (w->device.fault())
-            results->unchecked = text_format("the last %zu cases did not run: the device has failed (%s)",
-                                             w->plan.count - i, w->device.fault());
+            results->unchecked =
+                text_format("the last %zu cases did not run: the device has failed (%s)",
+                            w->plan.count - i, w->device.fault());
         else if (!check_with_each_kernel(w, o, &w->plan.cases[i], results, &err))
             results->unchecked = text_printable(err.text);
     }

@@ -9,8 +9,10 @@ bool make_plan(plan *p, const options *o, error *err) {
     if (!plan_make(p, &o->chosen, err))
         return false;
     if (p->rounded)
-        fprintf(stderr, "note: in %zu cases the tensor is first rounded, to nearest-even, to the "
-                        "case's `in` format\n", p->rounded);
+        fprintf(stderr,
+                "note: in %zu cases the tensor is first rounded, to nearest-even, to the "
+                "case's `in` format\n",
+                p->rounded);
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* The largest magnitude of a tensor. */
 #include "kernels/block.h"
-#include "kernels/cuda/packed.cuh"
+#include "kernels/cuda/runs.cuh"
 
 /* Enough thread blocks to fill a GPU, and few enough that their atomics cost nothing. */
 enum { MAX_BLOCKS = 2048, RUNS_IN_FLIGHT = 4 };
@@ -31,12 +31,14 @@ static __global__ void __launch_bounds__(THREADS) aligned_amax(const amax_argume
     const int64_t step = (int64_t)gridDim.x * THREADS;
     uint32_t amax = 0;
     for (int64_t first = thread_index(); first < count; first += step * RUNS_IN_FLIGHT) {
-        wide_run<IN> runs[RUNS_IN_FLIGHT];
+        wide_run<IN> runs[RUNS_IN_FLIGHT] = {};
 #pragma unroll
         for (int i = 0; i < RUNS_IN_FLIGHT; i++) {
             const int64_t index = first + i * step;
             const int64_t row = x.rows == 1 ? 0 : index / runs_per_row;
-            runs[i] = load_run<IN>(x, row, (index - row * runs_per_row) * RUN, index < count);
+            if (index < count)
+                runs[i] =
+                    load_run<IN>(wide_address<IN>(x, row, (index - row * runs_per_row) * RUN));
         }
 #pragma unroll
         for (int i = 0; i < RUNS_IN_FLIGHT * RUN; i++)

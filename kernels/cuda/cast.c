@@ -40,6 +40,6 @@ mxc_status mxc_cuda_cast(const mxc_tensor *x, mxc_rule rule, mxc_convention conv
 mxc_status mxc_cuda_nvfp4_cast(const mxc_tensor *x, const float *amax, int block_rows,
                                mxc_convention convention, const mxc_quantized *out, void *stream) {
     block_job job;
-    const mxc_status status = mxc_plan_nvfp4(&job, x, amax, block_rows, convention, out);
+    const mxc_status status = mxc_plan_nvfp4_cast(&job, x, amax, block_rows, convention, out);
     return status == MXC_OK ? launch_cast(&job, stream) : status;
 }

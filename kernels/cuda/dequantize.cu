@@ -2,8 +2,8 @@
 #include <cuda_bf16.h>
 
 #include "kernels/block.h"
-#include "kernels/cuda/packed.cuh"
 #include "kernels/cuda/paths.h"
+#include "kernels/cuda/runs.cuh"
 
 static __global__ void __launch_bounds__(THREADS) general_dequantize(const block_job job) {
     if (thread_index() >= job.wide.rows * job.wide.cols)
@@ -104,6 +104,6 @@ mxc_status mxc_cuda_dequantize(const mxc_quantized *in, mxc_axis axis, const mxc
 mxc_status mxc_cuda_nvfp4_dequantize(const mxc_quantized *in, const float *amax,
                                      mxc_convention convention, const mxc_tensor *y, void *stream) {
     block_job job;
-    const mxc_status status = mxc_plan_nvfp4(&job, y, amax, 1, convention, in);
+    const mxc_status status = mxc_plan_nvfp4_dequantize(&job, in, amax, convention, y);
     return status == MXC_OK ? launch_dequantize(&job, stream) : status;
 }

@@ -18,15 +18,19 @@ constexpr unsigned WHOLE_WARP = 0xFFFFFFFFU;
 /* Grids are one-dimensional, as y and z stop at 65535. A caller's pending error is left alone. */
 template <typename Arguments>
 static mxc_status launch(void (*kernel)(Arguments), int64_t blocks, dim3 threads,
-                         Arguments arguments, void *stream) {
+                         Arguments arguments, void *stream, unsigned cluster_blocks = 1) {
     if (blocks == 0)
         return MXC_OK;
     if (blocks > INT32_MAX)
         return MXC_BAD_SHAPE;
-    void *pointers[] = {&arguments};
-    const cudaError_t error = cudaLaunchKernel((const void *)kernel, dim3((unsigned)blocks),
-                                               threads, pointers, 0, (cudaStream_t)stream);
-    return error == cudaSuccess ? MXC_OK : MXC_LAUNCH_FAILED;
+    cudaLaunchAttribute cluster = {};
+    cluster.id = cudaLaunchAttributeClusterDimension;
+    cluster.val.clusterDim = {cluster_blocks, 1, 1};
+    const cudaLaunchConfig_t config = {
+        dim3((unsigned)blocks), threads,  0,
+        (cudaStream_t)stream,   &cluster, cluster_blocks > 1 ? 1U : 0U};
+    return cudaLaunchKernelEx(&config, kernel, arguments) == cudaSuccess ? MXC_OK
+                                                                         : MXC_LAUNCH_FAILED;
 }
 
 static __device__ __forceinline__ int64_t thread_index() {

@@ -1,105 +1,133 @@
 /* Tuned MX and NVFP4 casts whose blocks are contiguous in memory. */
-#include "kernels/cuda/packed.cuh"
+#include "kernels/cuda/encode.cuh"
 #include "kernels/cuda/paths.h"
 
-#ifndef X_RUNS
-#define X_RUNS 2
-#endif
-#ifndef X_ROWS
-#define X_ROWS 2
-#endif
-#ifndef X_WIDTH
-#define X_WIDTH 32
-#endif
-/* A thread takes RUNS neighbouring runs from each of ROWS rows, and loads them all up front. */
-enum { RUNS = X_RUNS, SPAN = RUNS * RUN, ROWS = X_ROWS };
+/* A thread takes a span of two runs from each of ROWS rows, and loads them all up front. */
+enum { SPAN = 2 * RUN, ROWS = 4 };
 
 struct row_cast_arguments {
     block_job job;
     unsigned tiles_across;
 };
 
-template <mxc_format IN, mxc_format CARRIER, bool NVFP4 = false>
-static __global__ void __launch_bounds__(THREADS) row_cast(const row_cast_arguments arguments) {
-    constexpr int BLOCK = NVFP4 ? MXC_NVFP4_BLOCK : MXC_MX_BLOCK;
-    const block_job &job = arguments.job;
-    const unsigned tile_down = blockIdx.x / arguments.tiles_across;
-    const unsigned tile_across = blockIdx.x % arguments.tiles_across;
-    const int64_t first_row = ((int64_t)tile_down * blockDim.y + threadIdx.y) * ROWS;
-    const int64_t col = ((int64_t)tile_across * blockDim.x + threadIdx.x) * SPAN;
-    const int64_t block = (int64_t)((uint64_t)col / BLOCK);
+template <mxc_format IN>
+struct row_spans {
+    wide_run<IN> run[ROWS][2];
+};
 
-    bool inside[ROWS];
-    wide_run<IN> runs[ROWS][RUNS];
+/* The fp32 bits of each row's block maximum. An MX block is the spans of two lanes. */
+template <mxc_format IN, bool NVFP4, bool SKIP_NAN>
+KERNEL_FN void find_maxima(const row_spans<IN> &spans, uint32_t (&amax)[ROWS]) {
+    uint32_t word[ROWS];
 #pragma unroll
-    for (int r = 0; r < ROWS; r++) {
-        inside[r] = first_row + r < job.wide.rows && col < job.wide.cols;
+    for (int r = 0; r < ROWS; r++)
+        word[r] = larger_word<IN, SKIP_NAN>(run_maximum<IN, SKIP_NAN>(spans.run[r][0]),
+                                            run_maximum<IN, SKIP_NAN>(spans.run[r][1]));
+    constexpr int PER_WORD = RUN / RUN_WORDS<IN>;
 #pragma unroll
-        for (int i = 0; i < RUNS; i++)
-            runs[r][i] = load_run<IN>(job.wide, first_row + r, col + i * RUN, inside[r]);
-    }
-    const nvfp4_scaling nvfp4 =
-        NVFP4 ? nvfp4_scaling_for(job.amax, job.convention) : nvfp4_scaling{};
-
-    const uint32_t bias = key_bias<IN>(CARRIER != MXC_E2M1 && job.mx.skip_nan);
-    uint32_t keys[ROWS];
+    for (int r = 0; r < ROWS; r += PER_WORD) {
+        uint32_t both = IN == MXC_F32 ? word[r] : larger_halves<IN, SKIP_NAN>(word[r], word[r + 1]);
+        if (!NVFP4)
+            both = larger_of_lanes<IN, SKIP_NAN>(both, 1);
 #pragma unroll
-    for (int r = 0; r < ROWS; r++) {
-        keys[r] = bias;
-#pragma unroll
-        for (int i = 0; i < RUNS; i++)
-            keys[r] = run_key<IN>(runs[r][i], keys[r], bias);
-#pragma unroll
-        for (int lanes = 1; lanes < BLOCK / SPAN; lanes *= 2)
-            keys[r] = larger_key_of_lanes<IN>(keys[r], lanes);
-    }
-    if (NVFP4 && job.block_lines > 1) {
-        uint32_t key = 0;
-#pragma unroll
-        for (int r = 0; r < ROWS; r++)
-            key = larger_key<IN>(key, keys[r]);
-        for (int lanes = (int)blockDim.x; lanes < warpSize; lanes *= 2)
-            key = larger_key_of_lanes<IN>(key, lanes);
-#pragma unroll
-        for (int r = 0; r < ROWS; r++)
-            keys[r] = key;
-    }
-
-#pragma unroll
-    for (int r = 0; r < ROWS; r++) {
-        const int64_t row = first_row + r;
-        const uint32_t amax = key_amax<IN>(keys[r], bias);
-        const block_scale scale =
-            NVFP4 ? nvfp4_scale(amax, &nvfp4) : carried_mx_scale<CARRIER>(amax, job);
-        uint2 codes[RUNS];
-#pragma unroll
-        for (int i = 0; i < RUNS; i++)
-            codes[i] = encode_wide_run<IN, CARRIER>(runs[r][i], scale.multiplier, job.data.format);
-        uint8_t *target = (uint8_t *)job.data.data + row * job.data.row_stride +
-                          (uint64_t)col / CODES_PER_BYTE<CARRIER>;
-        if (inside[r] && RUNS == 1)
-            store_codes<CARRIER>(target, codes[0]);
-        else if (inside[r] && CARRIER == MXC_E2M1)
-            *(uint2 *)target = uint2{codes[0].x, codes[RUNS - 1].x};
-        else if (inside[r])
-            *(uint4 *)target = uint4{codes[0].x, codes[0].y, codes[RUNS - 1].x, codes[RUNS - 1].y};
-        if (threadIdx.x % (BLOCK / SPAN) == 0 && row < job.scales.lines &&
-            block < job.scales.blocks)
-            *scale_at(&job.scales, row, block) = (uint8_t)(inside[r] ? scale.byte : 0);
+        for (int half = 0; half < PER_WORD; half++)
+            amax[r + half] = magnitude_bits<IN>(both, half);
     }
 }
 
+/* For 16x16 blocks the launch makes each column of a warp hold the 16 rows of one. */
+KERNEL_FN void share_maxima_down(uint32_t (&amax)[ROWS]) {
+    uint32_t largest = 0;
+#pragma unroll
+    for (int r = 0; r < ROWS; r++)
+        largest = larger(largest, amax[r]);
+#pragma unroll
+    for (int lanes = 32 * ROWS / MXC_NVFP4_BLOCK; lanes < 32; lanes *= 2)
+        largest = larger(largest, __shfl_xor_sync(WHOLE_WARP, largest, lanes));
+#pragma unroll
+    for (int r = 0; r < ROWS; r++)
+        amax[r] = largest;
+}
+
+template <mxc_format IN, mxc_format FMT, bool NVFP4>
+KERNEL_FN void find_scales(const row_spans<IN> &spans, const block_job &job,
+                           block_scale (&scale)[ROWS]) {
+    const nvfp4_scaling nvfp4 =
+        NVFP4 ? nvfp4_scaling_for(job.amax, job.convention) : nvfp4_scaling{};
+    uint32_t amax[ROWS];
+    if (HAS_NAN<FMT> && job.mx.skip_nan)
+        find_maxima<IN, NVFP4, true>(spans, amax);
+    else
+        find_maxima<IN, NVFP4, false>(spans, amax);
+    if (NVFP4 && job.block_lines > 1)
+        share_maxima_down(amax);
+#pragma unroll
+    for (int r = 0; r < ROWS; r++)
+        scale[r] = NVFP4 ? nvfp4_scale(amax[r], &nvfp4) : carried_mx_scale<FMT>(amax[r], job.mx);
+}
+
+template <mxc_format IN, mxc_format FMT>
+KERNEL_FN void store_span(uint8_t *target, const wide_run<IN> (&run)[2], float multiplier) {
+    const uint2 first = encode_run<IN, FMT>(run[0], multiplier);
+    const uint2 second = encode_run<IN, FMT>(run[1], multiplier);
+    if (FMT == MXC_E2M1)
+        *(uint2 *)target = uint2{first.x, second.x};
+    else
+        *(uint4 *)target = uint4{first.x, first.y, second.x, second.y};
+}
+
+template <mxc_format IN, mxc_format FMT, bool NVFP4 = false>
+static __global__ void __launch_bounds__(THREADS) row_cast(const row_cast_arguments arguments) {
+    constexpr unsigned SPANS_PER_BLOCK = NVFP4 ? 1 : MXC_MX_BLOCK / SPAN;
+    const block_job &job = arguments.job;
+    const int64_t row =
+        ((int64_t)(blockIdx.x / arguments.tiles_across) * blockDim.y + threadIdx.y) * ROWS;
+    const uint64_t span =
+        (uint64_t)(blockIdx.x % arguments.tiles_across) * blockDim.x + threadIdx.x;
+    const int64_t col = (int64_t)(span * SPAN);
+    const int rows_inside = col < job.wide.cols ? count_within(row, ROWS, job.wide.rows) : 0;
+
+    row_spans<IN> spans = {};
+    const char *source = wide_address<IN>(job.wide, row, col);
+#pragma unroll
+    for (int r = 0; r < ROWS; r++, source += job.wide.row_stride * WIDE_BYTES<IN>)
+        if (r < rows_inside) {
+            spans.run[r][0] = load_run<IN>(source);
+            spans.run[r][1] = load_run<IN>(source + sizeof(wide_run<IN>));
+        }
+    block_scale scale[ROWS];
+    find_scales<IN, FMT, NVFP4>(spans, job, scale);
+
+    uint8_t *target =
+        (uint8_t *)job.data.data + row * job.data.row_stride + span * (SPAN / CODES_PER_BYTE<FMT>);
+#pragma unroll
+    for (int r = 0; r < ROWS; r++, target += job.data.row_stride)
+        if (r < rows_inside)
+            store_span<IN, FMT>(target, spans.run[r], scale[r].multiplier);
+
+    /* The grid also covers a blocked layout's padding, where rows are 16 bytes apart. */
+    const int64_t block = (int64_t)(span / SPANS_PER_BLOCK);
+    if (span % SPANS_PER_BLOCK || block >= job.scales.blocks)
+        return;
+    const int scale_rows = count_within(row, ROWS, job.scales.lines);
+    const int64_t step = job.scales.blocked ? 16 : job.scales.tensor.row_stride;
+    target = scale_at(&job.scales, row, block);
+#pragma unroll
+    for (int r = 0; r < ROWS; r++, target += step)
+        if (r < scale_rows)
+            *target = (uint8_t)(NVFP4 && r >= rows_inside ? 0 : scale[r].byte);
+}
+
 bool mxc_row_cast_fits(const block_job *job) {
-    return has_carrier(job->data.format) && job->wide.cols % SPAN == 0 &&
+    return has_tuned_encoder(job->data.format) && job->wide.cols % SPAN == 0 &&
            rows_are_aligned(&job->wide, VECTOR_BYTES) &&
            rows_are_aligned(&job->data, job->data.format == MXC_E2M1 ? SPAN / 2 : SPAN);
 }
 
 static unsigned threads_across(const block_job *job, int64_t spans) {
-    /* A warp then holds the 16 rows of a 16x16 block. */
     if (job->block_lines > 1)
-        return 32 * ROWS / job->block_lines;
-    unsigned threads = X_WIDTH;
+        return 32 * ROWS / MXC_NVFP4_BLOCK;
+    unsigned threads = 32;
     while (threads > MXC_MX_BLOCK / SPAN && threads / 2 >= spans)
         threads /= 2;
     return threads;

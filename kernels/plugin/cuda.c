@@ -17,9 +17,9 @@ static const char *cast_path(const mxc_call *call) {
     library_arguments a;
     mxc_read_arguments(&a, call);
     cast_jobs jobs;
-    return path_name(
-        mxc_plan_cast(&jobs, a.x, a.rule, a.convention, a.rowwise, a.colwise) == MXC_OK &&
-        mxc_cast_is_tuned(&jobs));
+    return path_name(mxc_plan_cast(&jobs, a.x, a.rule, a.convention, a.rowwise, a.colwise) ==
+                         MXC_OK &&
+                     mxc_cast_is_tuned(&jobs));
 }
 
 static const char *run_nvfp4_cast(const mxc_call *call) {
@@ -39,7 +39,7 @@ static const char *nvfp4_cast_path(const mxc_call *call) {
     mxc_read_arguments(&a, call);
     block_job job;
     return path_name(
-        mxc_plan_nvfp4(&job, a.x, a.amax, a.block_rows, a.convention, a.rowwise) == MXC_OK &&
+        mxc_plan_nvfp4_cast(&job, a.x, a.amax, a.block_rows, a.convention, a.rowwise) == MXC_OK &&
         mxc_row_cast_fits(&job));
 }
 
@@ -54,9 +54,9 @@ static const char *dequantize_path(const mxc_call *call) {
     library_arguments a;
     mxc_read_arguments(&a, call);
     block_job job;
-    return path_name(
-        mxc_plan_dequantize(&job, a.rowwise ? a.rowwise : a.colwise, a.axis, a.y) == MXC_OK &&
-        mxc_row_dequantize_fits(&job));
+    return path_name(mxc_plan_dequantize(&job, a.rowwise ? a.rowwise : a.colwise, a.axis, a.y) ==
+                         MXC_OK &&
+                     mxc_row_dequantize_fits(&job));
 }
 
 static const char *run_nvfp4_dequantize(const mxc_call *call) {
@@ -70,7 +70,8 @@ static const char *nvfp4_dequantize_path(const mxc_call *call) {
     library_arguments a;
     mxc_read_arguments(&a, call);
     block_job job;
-    return path_name(mxc_plan_nvfp4(&job, a.y, a.amax, 1, a.convention, a.rowwise) == MXC_OK &&
+    return path_name(mxc_plan_nvfp4_dequantize(&job, a.rowwise, a.amax, a.convention, a.y) ==
+                         MXC_OK &&
                      mxc_row_dequantize_fits(&job));
 }
 
@@ -85,10 +86,11 @@ static const char *run_unswizzle(const mxc_call *call) {
 }
 
 #define CUDA(operation, path_of)                                                                   \
-    {                                                                                              \
-        .name = "cuda", .op = #operation, .device = MXC_CUDA, .run = run_##operation,              \
-        .path = (path_of)                                                                          \
-    }
+    {.name = "cuda",                                                                               \
+     .op = #operation,                                                                             \
+     .device = MXC_CUDA,                                                                           \
+     .run = run_##operation,                                                                       \
+     .path = (path_of)}
 
 static const mxc_kernel kernels[] = {
     CUDA(cast, cast_path),

@@ -40,7 +40,7 @@ static const char *run_unswizzle(const mxc_call *call) {
 }
 
 #define PORTABLE(operation)                                                                        \
-    { .name = "portable", .op = #operation, .device = MXC_CPU, .run = run_##operation }
+    {.name = "portable", .op = #operation, .device = MXC_CPU, .run = run_##operation}
 
 static const mxc_kernel kernels[] = {
     PORTABLE(cast),    PORTABLE(nvfp4_cast), PORTABLE(dequantize), PORTABLE(nvfp4_dequantize),

@@ -42,7 +42,7 @@ mxc_status mxc_cpu_cast(const mxc_tensor *x, mxc_rule rule, mxc_convention conve
 mxc_status mxc_cpu_nvfp4_cast(const mxc_tensor *x, const float *amax, int block_rows,
                               mxc_convention convention, const mxc_quantized *out) {
     block_job job;
-    const mxc_status status = mxc_plan_nvfp4(&job, x, amax, block_rows, convention, out);
+    const mxc_status status = mxc_plan_nvfp4_cast(&job, x, amax, block_rows, convention, out);
     if (status == MXC_OK)
         cast_all(&job);
     return status;
@@ -59,9 +59,9 @@ mxc_status mxc_cpu_amax(const mxc_tensor *x, mxc_convention convention, float *a
     for (int64_t i = 0; i < count; i++) {
         const grid_place place = place_of(i, x->rows, blocks, x);
         const int64_t start = place.offset * MXC_MX_BLOCK;
-        largest = larger(largest, run_amax(x, place.line, start,
-                                           count_within(start, MXC_MX_BLOCK, x->cols),
-                                           amax_limit(convention)));
+        largest = larger(largest,
+                         run_amax(x, place.line, start, count_within(start, MXC_MX_BLOCK, x->cols),
+                                  amax_limit(convention)));
     }
     *amax = float_of(largest);
     return MXC_OK;
@@ -78,7 +78,7 @@ mxc_status mxc_cpu_dequantize(const mxc_quantized *in, mxc_axis axis, const mxc_
 mxc_status mxc_cpu_nvfp4_dequantize(const mxc_quantized *in, const float *amax,
                                     mxc_convention convention, const mxc_tensor *y) {
     block_job job;
-    const mxc_status status = mxc_plan_nvfp4(&job, y, amax, 1, convention, in);
+    const mxc_status status = mxc_plan_nvfp4_dequantize(&job, in, amax, convention, y);
     if (status == MXC_OK)
         dequantize_all(&job);
     return status;

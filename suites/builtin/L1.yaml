@@ -45,7 +45,7 @@ sweeps:
     data: varied
     shape: &shapes
       [0x0, 0x64, 64x0, 1x1, 1x32, 1x4096, 1x4099, 4099x1, 3x31, 31x33, 33x63, 8x40, 40x48, 96x160,
-       127x129, 129x127, 128x128, 136x264, 257x96, 288x544, 1184x160]
+       127x129, 129x127, 128x128, 136x264, 257x96, 288x544, 1184x160, 144x1000, 288x2048]
   - {op: cast, in: all, fmt: all, rule: rceil, axis: both, scales: all, data: varied, shape: [33x63, 160x288]}
   # Strides and alignment.
   - op: cast
@@ -54,10 +54,11 @@ sweeps:
     axis: all
     order: all
     scales: all
-    strides: &strided [padded, odd, offset-in, offset-out, transposed]
+    strides: &strided [padded, odd, offset-in, offset-out, transposed, transposed-scales]
     data: varied
     shape: [37x70, 160x96]
   - {op: cast, in: f16, fmt: [e5m2, e3m2], axis: both, strides: *strided, data: varied, shape: 160x96}
+  - {op: cast, in: all, fmt: [e3m2, e2m1], axis: both, strides: [dense, padded], data: varied, shape: 160x992}
   - {op: cast, fmt: *mx, rule: all, data: normal, shape: 256x256}
 
   - op: nvfp4_cast

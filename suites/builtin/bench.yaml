@@ -2,6 +2,7 @@
 sweeps:
   - {op: cast, axis: all, rule: [floor, rceil], scales: all, shape: 16384x16384}
   - {op: cast, axis: [col, both], order: row-major, scales: all, shape: 16384x16384}
+  - {op: cast, axis: col, strides: transposed-scales, shape: 16384x16384}
   - {op: cast, fmt: e2m1, rule: [floor, rceil], scales: all, shape: 16384x16384}
   - {op: nvfp4_cast, amax: given, scales: all, shape: 16384x16384}
   - {op: nvfp4_cast, amax: given, block: 16x16, shape: 16384x16384}

@@ -2,15 +2,15 @@
  * Directed data, as lists of blocks or of maxima, laid out in square tiles.
  *
  * Row i of a tile is a block rotated by i places. Its columns are then the same rotations, so one
- * tile puts a block's values in every lane along both axes, and the next does so with signs flipped.
- * A list of maxima is too long for a tile each: they go down the diagonals, and each pass over the
- * list moves them on by a lane.
+ * tile puts a block's values in every lane along both axes, and the next does so with signs
+ * flipped. A list of maxima is too long for a tile each: they go down the diagonals, and each pass
+ * over the list moves them on by a lane.
  */
 #include <stdlib.h>
 
 #include "common/util.h"
 #include "reference/format.h"
-#include "suites/data/elements.h"
+#include "suites/data/runs.h"
 
 typedef struct code_list {
     uint32_t *codes;
@@ -50,7 +50,8 @@ static void push_around(code_list *list, const generator *g, double value, int r
 
 /* A magnitude up to 16 binades below `code`, and more often near it, with a random sign. */
 static uint32_t random_below(const generator *g, uint32_t code, uint32_t word) {
-    const uint64_t span = (uint64_t)(1U << (word >> 1 & 7) % 5) << format_of(g->format)->fraction_bits;
+    const uint64_t span = (uint64_t)(1U << (word >> 1 & 7) % 5)
+                          << format_of(g->format)->fraction_bits;
     const uint64_t drop = (uint64_t)min64((int64_t)span, code) * (word >> 4) >> 28;
     return (code - (uint32_t)drop) | (word & 1 ? format_sign_bit(g->format) : 0);
 }
@@ -156,8 +157,9 @@ void prepare_boundaries(generator *g) {
         return;
     }
     /* Where floor and ceil, rceil, and even step to the next byte. */
-    const double steps[] = {1, largest_value(g->element) / power_of_two(format_max_exponent(g->element)),
-                            2 - power_of_two(-1 - format_of(g->element)->fraction_bits)};
+    const double steps[] = {
+        1, largest_value(g->element) / power_of_two(format_max_exponent(g->element)),
+        2 - power_of_two(-1 - format_of(g->element)->fraction_bits)};
     code_list maxima = {0};
     for (int exponent = (int)max64(smallest_exponent(g->format), -128);
          exponent <= format_max_exponent(g->format); exponent++)
@@ -247,19 +249,30 @@ int64_t directed_tiles(const generator *g) {
     return 2 * (g->list_holds_maxima ? g->count : g->count / g->side);
 }
 
-uint32_t directed_element(const generator *g, int64_t row, int64_t col, uint32_t word) {
-    const int side_bits = __builtin_ctz((unsigned)g->side);
+/* The part of a run that lies in one tile. */
+static void fill_tile_row(const generator *g, const run *r) {
     const int64_t last = g->side - 1;
-    const int64_t groups = g->count >> side_bits;
-    const int64_t tile = (row >> side_bits) * g->tiles_across + (col >> side_bits);
+    const int64_t groups = g->count / g->side;
+    const int64_t tile = r->row / g->side * g->tiles_across + r->col / g->side;
     const int64_t pass = tile / groups;
-    const uint32_t *group = g->list + (tile % groups << side_bits);
-    const bool flipped = (g->list_holds_maxima ? pass + (pass >> side_bits) : pass) & 1;
+    const uint32_t *group = g->list + tile % groups * g->side;
+    const bool flipped = (g->list_holds_maxima ? pass + pass / g->side : pass) % 2;
     const uint32_t sign = flipped ? format_sign_bit(g->format) : 0;
-    if (!g->list_holds_maxima)
-        return group[(row + col) & last] ^ sign;
-    const uint32_t row_maximum = group[(row + pass) & last];
-    if ((row & last) == (col & last))
-        return row_maximum ^ sign;
-    return random_below(g, (uint32_t)min64(row_maximum, group[(col + pass) & last]), word);
+    const uint32_t row_maximum = group[(r->row + pass) & last];
+    for (int i = 0; i < r->count; i++) {
+        const int64_t col = r->col + i;
+        if (!g->list_holds_maxima)
+            r->words[i] = group[(r->row + col) & last] ^ sign;
+        else if ((r->row & last) == (col & last))
+            r->words[i] = row_maximum ^ sign;
+        else
+            r->words[i] = random_below(g, (uint32_t)min64(row_maximum, group[(col + pass) & last]),
+                                       r->words[i]);
+    }
+}
+
+void directed_run(const generator *g, const run *r) {
+    for (int i = 0; i < r->count; i += g->side)
+        fill_tile_row(g,
+                      &(run){r->row, r->col + i, (int)min64(g->side, r->count - i), r->words + i});
 }

@@ -41,7 +41,8 @@ SHARED_FN uint32_t exhaustive_element(const exhaustive_sweep *sweep, uint32_t ti
     if (sweep->kind == ALL_PAIRS) {
         const uint32_t maximum = tile_row & 0x7FFF;
         const uint32_t index = tile_col * per_tile + in_tile;
-        return lane == 0 ? maximum | (i & 1) << 15 : (index / 2 % (maximum + 1)) | (index & 1) << 15;
+        return lane == 0 ? maximum | (i & 1) << 15
+                         : (index / 2 % (maximum + 1)) | (index & 1) << 15;
     }
     if (sweep->kind == ALL_ELEMENTS)
         return lane == 0 ? maximum_above(sweep, tile * per_tile) : tile * per_tile + in_tile;

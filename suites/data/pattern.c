@@ -3,93 +3,106 @@
 
 #include "common/util.h"
 #include "reference/format.h"
-#include "suites/data/elements.h"
+#include "suites/data/runs.h"
 
-static uint32_t bits_element(const generator *g, int64_t row, int64_t col, uint32_t word) {
-    (void)row, (void)col;
-    return g->format == MXC_E2M3 || g->format == MXC_E3M2 ? word & 0x3F : word;
+static void bits_run(const generator *g, const run *r) {
+    for (int i = 0; (g->format == MXC_E2M3 || g->format == MXC_E3M2) && i < r->count; i++)
+        r->words[i] &= 0x3F;
 }
 
-static uint32_t ones_element(const generator *g, int64_t row, int64_t col, uint32_t word) {
-    (void)row, (void)col, (void)word;
-    return (uint32_t)format_of(g->format)->bias << format_of(g->format)->fraction_bits;
+static uint32_t one(mxc_format format) {
+    return (uint32_t)format_of(format)->bias << format_of(format)->fraction_bits;
 }
 
-static uint32_t identity_element(const generator *g, int64_t row, int64_t col, uint32_t word) {
-    return row == col ? ones_element(g, row, col, word) : 0;
+static void ones_run(const generator *g, const run *r) {
+    for (int i = 0; i < r->count; i++)
+        r->words[i] = one(g->format);
 }
 
-/* Along either axis, 256 codes meet each scale byte. Both nibbles of FP4 take every value. */
-static uint32_t codes_element(const generator *g, int64_t row, int64_t col, uint32_t word) {
-    const bool is_scale = g->format == MXC_E8M0 || g->format == MXC_UE4M3;
-    const int64_t code = g->format == MXC_E2M1 ? (row + col) * 17 + row / 16 * 16 : row + col;
-    (void)word;
-    return bits_element(g, row, col, (uint32_t)(is_scale ? row * 255 + col : code));
+static void identity_run(const generator *g, const run *r) {
+    for (int i = 0; i < r->count; i++)
+        r->words[i] = r->row == r->col + i ? one(g->format) : 0;
 }
 
-static uint32_t sweep_element(const generator *g, int64_t row, int64_t col, uint32_t word) {
-    (void)word;
+/* Lines along either axis take every scale byte, and go through every code within a line. */
+static void codes_run(const generator *g, const run *r) {
+    for (int i = 0; i < r->count; i++) {
+        const uint32_t diagonal = (uint32_t)(r->row + r->col + i);
+        if (g->format == MXC_E8M0 || g->format == MXC_UE4M3)
+            r->words[i] = (uint32_t)(r->col + i - r->row);
+        else if (g->format == MXC_E2M1)
+            r->words[i] = diagonal % 16 | (diagonal + 8) % 16 << 4;
+        else
+            r->words[i] = diagonal;
+    }
+    bits_run(g, r);
+}
+
+static void sweep_run(const generator *g, const run *r) {
     const uint32_t bits = g->sweep.side_bits;
     const uint32_t last = (1U << bits) - 1;
-    return exhaustive_element(&g->sweep, (uint32_t)(row >> bits), (uint32_t)(col >> bits),
-                              (uint32_t)row & last, (uint32_t)col & last);
+    for (int i = 0; i < r->count; i++)
+        r->words[i] = exhaustive_element(&g->sweep, (uint32_t)(r->row >> bits),
+                                         (uint32_t)((r->col + i) >> bits), (uint32_t)r->row & last,
+                                         (uint32_t)(r->col + i) & last);
 }
 
 static void prepare_sweep(generator *g) {
     const double largest = format_to_double(g->element, format_max_code(g->element));
     const exhaustive_kind f32_kind =
         g->pattern == &patterns[PATTERN_ELEMENTS] ? ALL_ELEMENTS : ALL_MAXIMA;
-    g->sweep = (exhaustive_sweep){g->format == MXC_F32 ? f32_kind : ALL_PAIRS,
-                                  (uint32_t)__builtin_ctz((unsigned)g->side),
-                                  (uint32_t)g->tiles_across,
-                                  format_from_double(MXC_F32, largest, SATURATE) % (1U << 23),
-                                  generator_hash(g, 1, 0, 0)};
+    g->sweep = (exhaustive_sweep){
+        g->format == MXC_F32 ? f32_kind : ALL_PAIRS, (uint32_t)__builtin_ctz((unsigned)g->side),
+        (uint32_t)g->tiles_across, format_from_double(MXC_F32, largest, SATURATE) % (1U << 23),
+        generator_hash(g, 1, 0, 0)};
 }
 
 const pattern patterns[PATTERN_COUNT] = {
-    [PATTERN_NORMAL] = {"normal", "ordinary mistakes, on N(0,1) data", normal_element, prepare_normal,
+    [PATTERN_NORMAL] = {"normal", "ordinary mistakes, on N(0,1) data", normal_run, prepare_normal,
                         false},
-    [PATTERN_HEAVY] = {"heavy", "clipping and flushing under power-law tails", heavy_element,
+    [PATTERN_HEAVY] = {"heavy", "clipping and flushing under power-law tails", heavy_run,
                        prepare_normal, false},
     [PATTERN_OUTLIERS] = {"outliers", "a maximum that misses one channel 64 times the rest",
-                          outlier_element, prepare_normal, false},
+                          outlier_run, prepare_normal, false},
     [PATTERN_VARIED] = {"varied", "a scale from or for the wrong block: neighbours differ in size",
-                        varied_element, prepare_normal, false},
-    [PATTERN_BITS] = {"bits", "whatever was not thought of: random bit patterns", bits_element, NULL,
+                        varied_run, prepare_normal, false},
+    [PATTERN_BITS] = {"bits", "whatever was not thought of: random bit patterns", bits_run, NULL,
                       false},
-    [PATTERN_ONES] = {"ones", "a kernel that is wrong everywhere", ones_element, NULL, false},
-    [PATTERN_IDENTITY] = {"identity", "misplaced elements, such as swapped nibbles", identity_element,
+    [PATTERN_ONES] = {"ones", "a kernel that is wrong everywhere", ones_run, NULL, false},
+    [PATTERN_IDENTITY] = {"identity", "misplaced elements, such as swapped nibbles", identity_run,
                           NULL, false},
     [PATTERN_ZEROS] = {"zeros", "a zero that loses its sign, or a division by a zero maximum",
-                       directed_element, prepare_zeros, false},
+                       directed_run, prepare_zeros, false},
     [PATTERN_MIDPOINTS] = {"midpoints",
                            "wrong ties, double rounding and missing saturation: every code, every "
                            "midpoint and its neighbours",
-                           directed_element, prepare_midpoints, false},
+                           directed_run, prepare_midpoints, false},
     [PATTERN_BOUNDARIES] = {"boundaries",
                             "a wrong rule, a floating log2 or a narrowed maximum: every scale "
                             "boundary and its neighbours",
-                            directed_element, prepare_boundaries, false},
-    [PATTERN_SCALES] = {"scales", "a wrong multiplier at one scale byte, such as 0",
-                        directed_element, prepare_scales, false},
+                            directed_run, prepare_boundaries, false},
+    [PATTERN_SCALES] = {"scales", "a wrong multiplier at one scale byte, such as 0", directed_run,
+                        prepare_scales, false},
     [PATTERN_SUBNORMALS] = {"subnormals", "flushing to zero, and reciprocals that overflow",
-                            directed_element, prepare_subnormals, false},
+                            directed_run, prepare_subnormals, false},
     [PATTERN_SPECIALS] = {"specials", "a NaN or Inf that is dropped, or spoils another block",
-                          directed_element, prepare_specials, false},
-    [PATTERN_EXTREMES] = {"extremes", "overflow at the largest values, or a finite block marked NaN",
-                          directed_element, prepare_extremes, false},
+                          directed_run, prepare_specials, false},
+    [PATTERN_EXTREMES] = {"extremes",
+                          "overflow at the largest values, or a finite block marked NaN",
+                          directed_run, prepare_extremes, false},
     [PATTERN_PAIRS] = {"pairs", "any fault of value: every (maximum, element) pair of bf16 or f16",
-                       sweep_element, prepare_sweep, true},
+                       sweep_run, prepare_sweep, true},
     [PATTERN_RESCALED] = {"rescaled",
                           "NVFP4's order of operations: midpoints and boundaries under a tensor "
                           "scale that is no power of two",
-                          directed_element, prepare_rescaled, false},
+                          directed_run, prepare_rescaled, false},
     [PATTERN_ELEMENTS] = {"elements", "any fault of rounding: every fp32 pattern as an element",
-                          sweep_element, prepare_sweep, true},
+                          sweep_run, prepare_sweep, true},
     [PATTERN_MAXIMA] = {"maxima", "any fault of a scale rule: every fp32 pattern as a maximum",
-                        sweep_element, prepare_sweep, true},
-    [PATTERN_CODES] = {"codes", "a wrongly decoded code or scale: every code under every scale byte",
-                       codes_element, NULL, false},
+                        sweep_run, prepare_sweep, true},
+    [PATTERN_CODES] = {"codes",
+                       "a wrongly decoded code or scale: every code under every scale byte",
+                       codes_run, NULL, false},
 };
 
 bool pattern_takes(const test_case *c, error *err) {
@@ -109,7 +122,8 @@ static void sweep_shape(const generator *g, int64_t *rows, int64_t *cols) {
         *cols = next_multiple(ceil_div(PATTERNS_OF_16_BITS, off_diagonal) * side, 128);
         return;
     }
-    const int64_t tiles = ceil_div((int64_t)1 << 32, g->sweep.kind == ALL_MAXIMA ? side : off_diagonal);
+    const int64_t tiles =
+        ceil_div((int64_t)1 << 32, g->sweep.kind == ALL_MAXIMA ? side : off_diagonal);
     *rows = next_multiple(ceil_div(tiles, F32_COLS / side) * side, ROW_STEP);
     *cols = F32_COLS;
 }
@@ -121,7 +135,7 @@ bool pattern_whole_shape(const test_case *c, int64_t *rows, int64_t *cols) {
         *rows = *cols = 256;
         return true;
     }
-    if (!chosen->exhaustive && chosen->element != directed_element)
+    if (!chosen->exhaustive && chosen->fill != directed_run)
         return false;
     generator g = generator_open(c, (mxc_format)c->value[KEY_IN], 0, 0);
     if (chosen->exhaustive) {
@@ -139,7 +153,8 @@ generator generator_open(const test_case *c, mxc_format format, uint64_t seed, u
     const int side = nvfp4 ? MXC_NVFP4_BLOCK : MXC_MX_BLOCK;
     generator g = {.pattern = &patterns[c->value[KEY_DATA]],
                    .format = format,
-                   .element = c->value[KEY_FMT] == KEY_UNSET ? MXC_E2M1 : (mxc_format)c->value[KEY_FMT],
+                   .element =
+                       c->value[KEY_FMT] == KEY_UNSET ? MXC_E2M1 : (mxc_format)c->value[KEY_FMT],
                    .nvfp4 = nvfp4,
                    .side = side,
                    .tiles_across = ceil_div(c->cols, side),
@@ -156,33 +171,47 @@ void generator_close(generator *g) {
 }
 
 /* Indices stay below 2^40, which leaves room in the counter for the stream and the purpose. */
-static philox4x32_ctr_t random_words(const generator *g, uint32_t purpose, int64_t a, int64_t b) {
+ALWAYS_INLINE philox4x32_ctr_t random_words(const generator *g, uint32_t purpose, int64_t a,
+                                            int64_t b, uint32_t b_offset) {
+    enum { ROUNDS = 7 }; /* the fewest that Philox's authors found to pass BigCrush */
     const philox4x32_key_t key = {{(uint32_t)g->seed, (uint32_t)(g->seed >> 32)}};
-    const philox4x32_ctr_t counter = {{(uint32_t)a, (uint32_t)(a >> 32) | purpose << 16, (uint32_t)b,
+    const philox4x32_ctr_t counter = {{(uint32_t)a, (uint32_t)(a >> 32) | purpose << 16,
+                                       (uint32_t)b + b_offset,
                                        (uint32_t)(b >> 32) | g->stream << 16}};
-    return philox4x32(counter, key);
+    return philox4x32_R(ROUNDS, counter, key);
 }
 
 uint32_t generator_hash(const generator *g, uint32_t purpose, int64_t a, int64_t b) {
-    return random_words(g, purpose, a, b).v[0];
+    return random_words(g, purpose, a, b, 0).v[0];
+}
+
+/* Fills the columns from `first` to `end` of one row, which lie within one aligned run. */
+VECTORISED static void fill_run(const generator *g, int64_t row, int64_t first, int64_t end,
+                                void *target) {
+    uint32_t words[RUN_LENGTH];
+    const int64_t start = first / RUN_LENGTH * RUN_LENGTH;
+    for (int64_t i = (first - start) / 4; i < ceil_div(end - start, 4); i++) {
+        const philox4x32_ctr_t four = random_words(g, 0, row, start / 4, (uint32_t)i);
+        for (int j = 0; j < 4; j++)
+            words[4 * i + j] = four.v[j];
+    }
+    const run r = {row, first, (int)(end - first), words + (first - start)};
+    g->pattern->fill(g, &r);
+    const mxc_tensor line = {target, g->format, 1, r.count, 0, 1};
+    for (int i = 0; i < line.cols; i++)
+        plane_set(&line, 0, i, words[first - start + i]);
 }
 
 void generator_fill(const generator *g, region window, const mxc_tensor *plane) {
-    enum { SEGMENT = 4096 };
-    const int64_t segments = ceil_div(window.cols, SEGMENT);
-    element_function *const element = g->pattern->element;
-    const mxc_tensor target = *plane;
-#pragma omp parallel for firstprivate(target) if (window.rows * window.cols > PARALLEL_ELEMENTS / 8)
-    for (int64_t i = 0; i < window.rows * segments; i++) {
-        const int64_t row = window.row + i / segments;
-        const int64_t first = window.col + i % segments * SEGMENT;
-        const int64_t end = min64(first + SEGMENT, window.col + window.cols);
-        philox4x32_ctr_t words = {{0}};
-        for (int64_t col = first; col < end; col++) {
-            if (col == first || (col & 3) == 0)
-                words = random_words(g, 0, row, col >> 2);
-            plane_set(&target, row - window.row, col - window.col,
-                      element(g, row, col, words.v[col & 3]));
-        }
+    const int64_t end = window.col + window.cols;
+    const int64_t first_run = window.col / RUN_LENGTH;
+    const int64_t runs = window.cols ? ceil_div(end, RUN_LENGTH) - first_run : 0;
+#pragma omp parallel for if (window.rows * window.cols > PARALLEL_ELEMENTS)
+    for (int64_t i = 0; i < window.rows * runs; i++) {
+        const int64_t start = (first_run + i % runs) * RUN_LENGTH;
+        const int64_t first = max64(start, window.col);
+        const int64_t unit = i / runs * plane->row_stride + first - window.col;
+        fill_run(g, window.row + i / runs, first, min64(start + RUN_LENGTH, end),
+                 (char *)plane->data + unit * mxc_unit_bytes(plane->format));
     }
 }

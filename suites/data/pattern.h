@@ -44,13 +44,22 @@ typedef struct generator {
     bool list_holds_maxima;
 } generator;
 
-/* `word` is the element's own 32 random bits. */
-typedef uint32_t element_function(const generator *g, int64_t row, int64_t col, uint32_t word);
+enum { RUN_LENGTH = 512 };
+
+/* Consecutive elements of a row. Each word comes with its element's own random bits. */
+typedef struct run {
+    int64_t row, col;
+    int count;
+    uint32_t *words;
+} run;
+
+/* Replaces the words by the elements' codes. */
+typedef void run_function(const generator *g, const run *r);
 
 typedef struct pattern {
     const char *name;
     const char *purpose; /* the fault it is for */
-    element_function *element;
+    run_function *fill;
     void (*prepare)(generator *g); /* may be NULL */
     bool exhaustive;
 } pattern;
@@ -64,6 +73,8 @@ bool pattern_takes(const test_case *c, error *err);
 bool pattern_whole_shape(const test_case *c, int64_t *rows, int64_t *cols);
 
 generator generator_open(const test_case *c, mxc_format format, uint64_t seed, uint32_t stream);
+
+/* A directed pattern's window must start on a multiple of its block length. */
 void generator_fill(const generator *g, region window, const mxc_tensor *plane);
 void generator_close(generator *g);
 

@@ -1,13 +1,15 @@
-/* Normal data and its variations, from a quantile table made by MPFR and integer arithmetic. */
+/* Normal data and its variations, by interpolation in a quantile table made by MPFR. */
+#include <string.h>
+
 #include "common/util.h"
 #include "reference/format.h"
-#include "suites/data/elements.h"
+#include "suites/data/runs.h"
 
-/* Tail probabilities are tabulated like floats: 8 steps in each of 32 octaves. */
-enum { STEP_BITS = 3, STEPS = 1 << STEP_BITS, KNOTS = 32 * STEPS + 1, POINT = 28 };
+/* Tail probabilities are tabulated like floats: 8 steps in each of 31 octaves, and then 1. */
+enum { STEP_BITS = 3, STEPS = 1 << STEP_BITS, OCTAVES = 31, KNOTS = OCTAVES * STEPS + 2 };
 
-/* The z, times 2^POINT, that |N(0,1)| exceeds with each tabulated probability. */
-static uint32_t quantiles[KNOTS];
+/* The z that |N(0,1)| exceeds with each tabulated probability. */
+static float quantiles[KNOTS];
 
 static void fill_quantiles(void) {
     enum { NEWTON_STEPS = 4 };
@@ -19,10 +21,10 @@ static void fill_quantiles(void) {
     mpfr_sqrt(half_root_pi, half_root_pi, MPFR_RNDN);
     mpfr_div_2ui(half_root_pi, half_root_pi, 1, MPFR_RNDN);
     mpfr_set_zero(u, 1);
-    for (int knot = KNOTS - 2; knot >= 0; knot--) {
+    for (int knot = OCTAVES * STEPS - 1; knot >= 0; knot--) {
         REAL(probability);
-        mpfr_set_ui_2exp(probability, (unsigned long)(STEPS + knot % STEPS),
-                         knot / STEPS - 32 - STEP_BITS, MPFR_RNDN);
+        mpfr_set_ui_2exp(probability, STEPS + (unsigned long)knot % STEPS,
+                         knot / STEPS - OCTAVES - STEP_BITS, MPFR_RNDN);
         for (int i = 0; i < NEWTON_STEPS; i++) {
             mpfr_erf(step, u, MPFR_RNDN);
             mpfr_ui_sub(step, 1, step, MPFR_RNDN);
@@ -34,71 +36,98 @@ static void fill_quantiles(void) {
         }
         mpfr_sqrt_ui(step, 2, MPFR_RNDN);
         mpfr_mul(step, step, u, MPFR_RNDN);
-        mpfr_mul_2ui(step, step, POINT, MPFR_RNDN);
-        quantiles[knot] = (uint32_t)mpfr_get_ui(step, MPFR_RNDN);
+        quantiles[knot] = mpfr_get_flt(step, MPFR_RNDN);
     }
     mpfr_free_cache();
 }
 
 void prepare_normal(generator *g) {
     (void)g;
-    if (!quantiles[0])
+    if (quantiles[0] == 0)
         fill_quantiles();
 }
 
-/* magnitude * 2^(exponent - POINT), cut toward zero and held within the format's range. */
-static uint32_t cut_to_format(mxc_format format, uint32_t magnitude, int exponent, bool negative) {
-    const int fraction_bits = format == MXC_F32 ? 23 : (format == MXC_BF16 ? 7 : 10);
-    const int exponent_bits = format == MXC_F16 ? 5 : 8;
-    const int spare = __builtin_clz(magnitude | 1);
-    const int biased = 31 - spare + exponent - POINT + (1 << (exponent_bits - 1)) - 1;
-    const int64_t significand = (magnitude << spare) >> (31 - fraction_bits);
-    const int64_t code = biased > 0 ? ((int64_t)(biased - 1) << fraction_bits) + significand
-                                    : significand >> min64(1 - biased, 63);
-    const int64_t largest = (((int64_t)(1 << exponent_bits) - 1) << fraction_bits) - 1;
-    return (uint32_t)min64(code, largest) | (uint32_t)negative << (exponent_bits + fraction_bits);
+ALWAYS_INLINE int32_t bits_of(float value) {
+    int32_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
 }
 
-static uint32_t scaled_normal(const generator *g, uint32_t word, int exponent) {
-    const uint32_t tail = word | 1;
-    const int spare = __builtin_clz(tail);
-    const uint32_t fraction = tail << spare << 1;
-    const uint32_t *knot = &quantiles[(31 - spare) * STEPS + (int)(fraction >> (32 - STEP_BITS))];
-    const uint64_t between = (uint64_t)(knot[0] - knot[1]) * (fraction << STEP_BITS) >> 32;
-    return cut_to_format(g->format, knot[0] - (uint32_t)between, exponent, word & 1);
+/* An fp32 magnitude cut toward zero, and held within f16's range. */
+ALWAYS_INLINE int32_t cut_to_f16(int32_t bits) {
+    const int32_t shift = 126 - (bits >> 23);
+    const int32_t subnormal = ((bits & 0x7FFFFF) | 0x800000) >> (shift < 31 ? shift & 31 : 31);
+    const int32_t normal = (bits >> 13) - (112 << 10);
+    return shift > 13 ? subnormal : (normal < 0x7BFF ? normal : 0x7BFF);
 }
 
-uint32_t normal_element(const generator *g, int64_t row, int64_t col, uint32_t word) {
-    (void)row, (void)col;
-    return scaled_normal(g, word, 0);
+/* Turns each random word into N(0,1) times 2^exponent, which must not overflow fp32. */
+ALWAYS_INLINE void scale_normals(const generator *g, const run *r, const int32_t *exponents) {
+    enum { BETWEEN_BITS = 23 - STEP_BITS };
+    const int count = r->count;
+    uint32_t *words = r->words;
+    int32_t magnitudes[RUN_LENGTH];
+    for (int i = 0; i < count; i++) {
+        const int32_t tail = bits_of((float)(int32_t)(words[i] >> 1 | 1)) - (int32_t)F32_ONE;
+        const int32_t knot = tail >> BETWEEN_BITS;
+        const float between = (float)(tail & ((1 << BETWEEN_BITS) - 1)) / (1 << BETWEEN_BITS);
+        const float z = quantiles[knot] + between * (quantiles[knot + 1] - quantiles[knot]);
+        const int32_t bits = bits_of(z) + exponents[i] * (1 << 23);
+        magnitudes[i] = bits < (int32_t)F32_SMALLEST_NORMAL ? 0 : bits;
+    }
+    if (g->format == MXC_F16) {
+        for (int i = 0; i < count; i++)
+            words[i] = (uint32_t)cut_to_f16(magnitudes[i]) | (words[i] & 1) << 15;
+        return;
+    }
+    const int cut = g->format == MXC_BF16 ? 16 : 0;
+    for (int i = 0; i < count; i++)
+        words[i] = ((uint32_t)magnitudes[i] | words[i] << 31) >> cut;
+}
+
+VECTORISED void normal_run(const generator *g, const run *r) {
+    static const int32_t unscaled[RUN_LENGTH];
+    scale_normals(g, r, unscaled);
 }
 
 /* Each doubling is an eighth as likely, which gives the tail of Student's t with 3 degrees. */
-uint32_t heavy_element(const generator *g, int64_t row, int64_t col, uint32_t word) {
-    (void)row, (void)col;
-    return scaled_normal(g, word, __builtin_clz(scramble(word) | 1) / 3);
+VECTORISED void heavy_run(const generator *g, const run *r) {
+    int32_t exponents[RUN_LENGTH];
+    for (int i = 0; i < r->count; i++)
+        exponents[i] =
+            (150 - (bits_of((float)(int32_t)(scramble(r->words[i]) >> 8 | 1)) >> 23)) / 3;
+    scale_normals(g, r, exponents);
 }
 
-static uint32_t place_hash(const generator *g, uint32_t purpose, int64_t a, int64_t b) {
-    const uint32_t high = (uint32_t)((a >> 32) * 256 + (b >> 32)) + (uint32_t)(g->seed >> 32);
-    return scramble(scramble((uint32_t)a + scramble((uint32_t)g->seed + 4 * high + purpose)) +
-                    (uint32_t)b);
+ALWAYS_INLINE uint32_t place_hash(uint32_t salt, uint32_t index) {
+    return scramble(salt + index);
 }
 
-uint32_t outlier_element(const generator *g, int64_t row, int64_t col, uint32_t word) {
-    (void)row;
-    return scaled_normal(g, word, place_hash(g, 0, 0, col) % 128 == 0 ? 6 : 0);
+VECTORISED void outlier_run(const generator *g, const run *r) {
+    const uint32_t salt = generator_hash(g, 4, 0, 0);
+    int32_t exponents[RUN_LENGTH];
+    for (int i = 0; i < r->count; i++)
+        exponents[i] = place_hash(salt, (uint32_t)r->col + (uint32_t)i) % 128 == 0 ? 6 : 0;
+    scale_normals(g, r, exponents);
 }
 
-static int spread(uint32_t hash, int reach) {
-    return (int)((uint64_t)hash * (uint64_t)(2 * reach + 1) >> 32) - reach;
+ALWAYS_INLINE int32_t spread(uint32_t hash, int32_t reach) {
+    return ((int32_t)(hash >> 16) * (2 * reach + 1) >> 16) - reach;
 }
 
-uint32_t varied_element(const generator *g, int64_t row, int64_t col, uint32_t word) {
+/* Sizes vary by 32x32 tile, by 16 elements of a row, and by 16 elements of a column. */
+VECTORISED void varied_run(const generator *g, const run *r) {
     /* f16 and NVFP4's scales have a narrow range; past it, all would be zero or saturated. */
-    const int tile_reach = g->nvfp4 || g->format == MXC_F16 ? 5 : 110;
-    return scaled_normal(g, word,
-                         spread(place_hash(g, 1, row >> 5, col >> 5), tile_reach) +
-                             spread(place_hash(g, 2, row, col >> 4), 2) +
-                             spread(place_hash(g, 3, row >> 4, col), 2));
+    const int32_t tile_reach = g->nvfp4 || g->format == MXC_F16 ? 5 : 110;
+    const uint32_t tile_salt = generator_hash(g, 5, r->row >> 5, 0);
+    const uint32_t row_salt = generator_hash(g, 6, r->row, 0);
+    const uint32_t col_salt = generator_hash(g, 7, r->row >> 4, 0);
+    int32_t exponents[RUN_LENGTH];
+    for (int i = 0; i < r->count; i++) {
+        const uint32_t col = (uint32_t)r->col + (uint32_t)i;
+        exponents[i] = spread(place_hash(tile_salt, col >> 5), tile_reach) +
+                       spread(place_hash(row_salt, col >> 4), 2) +
+                       spread(place_hash(col_salt, col), 2);
+    }
+    scale_normals(g, r, exponents);
 }

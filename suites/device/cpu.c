@@ -24,7 +24,8 @@ static void upload(byte_rows target, const void *source) {
 
 static void download(void *target, byte_rows source) {
     for (size_t line = 0; line < source.lines && source.width; line++)
-        memcpy((char *)target + line * source.width, source.start + line * source.pitch, source.width);
+        memcpy((char *)target + line * source.width, source.start + line * source.pitch,
+               source.width);
 }
 
 static const char *execute(const mxc_kernel *kernel, const mxc_call *call, launch_mode mode) {

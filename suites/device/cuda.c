@@ -8,6 +8,10 @@ static cudaStream_t load_stream;
 static cudaError_t first_fault;
 static struct cudaDeviceProp properties;
 
+/* Pinned, which makes transfers several times faster. */
+enum { STAGING_BYTES = 32 << 20 };
+static void *staging;
+
 void cuda_check(cudaError_t status) {
     if (first_fault == cudaSuccess)
         first_fault = status;
@@ -71,12 +75,20 @@ static void copy(char *target, size_t target_pitch, const char *source, size_t s
 
 static void upload(byte_rows target, const void *source) {
     target = simplified(target);
-    copy(target.start, target.pitch, source, target.width, target);
+    const size_t bytes = target.width * target.lines;
+    if (bytes <= STAGING_BYTES)
+        copy_bytes(staging, source, bytes);
+    copy(target.start, target.pitch, bytes <= STAGING_BYTES ? staging : source, target.width,
+         target);
 }
 
 static void download(void *target, byte_rows source) {
     source = simplified(source);
-    copy(target, source.width, source.start, source.pitch, source);
+    const size_t bytes = source.width * source.lines;
+    copy(bytes <= STAGING_BYTES ? staging : target, source.width, source.start, source.pitch,
+         source);
+    if (bytes <= STAGING_BYTES)
+        copy_bytes(target, staging, bytes);
 }
 
 static size_t span_bytes(const mxc_tensor *t) {
@@ -123,7 +135,8 @@ static const char *run_as_graph(const mxc_kernel *kernel, const mxc_call *call) 
     cuda_check(cudaStreamBeginCapture(harness_stream, cudaStreamCaptureModeGlobal));
     const char *problem = kernel->run(call);
     if (cudaStreamEndCapture(harness_stream, &graph) != cudaSuccess)
-        return "it cannot be captured in a CUDA graph: it allocates, synchronises or leaves the stream";
+        return "it cannot be captured in a CUDA graph: it allocates, synchronises or leaves the "
+               "stream";
     if (!problem && cudaGraphInstantiateWithFlags(&runnable, graph, 0) != cudaSuccess)
         problem = "its CUDA graph cannot be instantiated";
     size_t nodes = 0;
@@ -179,6 +192,7 @@ bool device_open_cuda(device *d, error *err) {
     cuda_check(cudaGetDeviceProperties(&properties, 0));
     cuda_check(cudaStreamCreateWithFlags(&harness_stream, cudaStreamNonBlocking));
     cuda_check(cudaStreamCreateWithFlags(&load_stream, cudaStreamNonBlocking));
+    cuda_check(cudaMallocHost(&staging, STAGING_BYTES));
     cuda_check(cudaMemGetInfo(&free_bytes, &total_bytes));
     cuda_check(cudaDriverGetVersion(&driver));
     cuda_check(cudaRuntimeGetVersion(&runtime));

@@ -16,7 +16,8 @@ static void load_tables(const cast_tables *tables, const uint32_t *from_f16) {
 
 /* A thread makes one column of one tile. */
 template <exhaustive_kind KIND>
-static __global__ void generate_tiles(exhaustive_sweep sweep, uint32_t first_tile_row, mxc_tensor x) {
+static __global__ void generate_tiles(exhaustive_sweep sweep, uint32_t first_tile_row,
+                                      mxc_tensor x) {
     sweep.kind = KIND;
     const uint32_t side = 1U << sweep.side_bits;
     const uint32_t col = blockIdx.y * blockDim.x + threadIdx.x;
@@ -44,8 +45,8 @@ static void generate(const exhaustive_sweep *sweep, int64_t first_row, const mxc
 
 /* Consecutive units of a line; as whole vectors where they are contiguous. */
 template <typename Unit, int COUNT>
-static __device__ __forceinline__ void load_units(uint32_t *units, const mxc_tensor &t, int64_t line,
-                                                  int64_t start) {
+static __device__ __forceinline__ void load_units(uint32_t *units, const mxc_tensor &t,
+                                                  int64_t line, int64_t start) {
     const Unit *source = (const Unit *)t.data + line * t.row_stride + start * t.col_stride;
     struct alignas(sizeof(Unit) * COUNT < 16 ? 8 : 16) vector {
         Unit unit[COUNT];
@@ -76,8 +77,8 @@ static __device__ __forceinline__ void load_x(uint32_t *x, const mxc_tensor &t, 
 }
 
 template <int LENGTH>
-static __device__ __forceinline__ void load_codes(uint32_t *codes, const mxc_tensor &t, int64_t line,
-                                                  int64_t start) {
+static __device__ __forceinline__ void load_codes(uint32_t *codes, const mxc_tensor &t,
+                                                  int64_t line, int64_t start) {
     if (t.format != MXC_E2M1) {
         load_units<uint8_t, LENGTH>(codes, t, line, start);
         return;
@@ -97,15 +98,15 @@ static __device__ __noinline__ bool code_is_right(const cast_tables *tables, uin
 }
 
 template <int LENGTH>
-static __device__ __forceinline__ bool block_is_right(const cast_tables *tables,
-                                                      const screen_job &job, int64_t line,
-                                                      int64_t block) {
+static __device__ __forceinline__ bool
+block_is_right(const cast_tables *tables, const screen_job &job, int64_t line, int64_t block) {
     uint32_t x[LENGTH];
     uint32_t codes[LENGTH];
     load_x<LENGTH>(x, job.x, line, block * LENGTH);
     load_codes<LENGTH>(codes, job.data, line, block * LENGTH);
     const uint32_t stored =
-        ((const uint8_t *)job.scale.data)[line * job.scale.row_stride + block * job.scale.col_stride];
+        ((const uint8_t *)
+             job.scale.data)[line * job.scale.row_stride + block * job.scale.col_stride];
 
     uint32_t largest = 0;
 #pragma unroll
@@ -156,11 +157,12 @@ static __global__ void __launch_bounds__(THREADS) screen_blocks(const screen_job
 
 static int64_t screen(const screen_job *job) {
     int row = NO_MISMATCH;
-    cuda_check(
-        cudaMemcpyToSymbolAsync(first_mismatch, &row, sizeof row, 0, cudaMemcpyDefault, harness_stream));
+    cuda_check(cudaMemcpyToSymbolAsync(first_mismatch, &row, sizeof row, 0, cudaMemcpyDefault,
+                                       harness_stream));
     const auto kernel = job->block_length == MXC_MX_BLOCK ? screen_blocks<MXC_MX_BLOCK>
                                                           : screen_blocks<MXC_NVFP4_BLOCK>;
-    kernel<<<cuda_multiprocessors() * BLOCKS_PER_MULTIPROCESSOR, THREADS, 0, harness_stream>>>(*job);
+    kernel<<<cuda_multiprocessors() * BLOCKS_PER_MULTIPROCESSOR, THREADS, 0, harness_stream>>>(
+        *job);
     cuda_check(cudaGetLastError());
     cuda_check(cudaMemcpyFromSymbolAsync(&row, first_mismatch, sizeof row, 0, cudaMemcpyDefault,
                                          harness_stream));

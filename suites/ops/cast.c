@@ -146,7 +146,9 @@ const operation cast_operation = {
             [KEY_RULE] = {.allowed = RANGE_OF(0, RULE_COUNT - 1), .fallback = RULE_FLOOR},
             [KEY_AXIS] = {.allowed = RANGE_OF(AXIS_ROW, AXIS_BOTH), .fallback = AXIS_ROW},
             [KEY_SCALES] = {.allowed = ALL_LAYOUTS, .fallback = SCALES_PLAIN},
-            [KEY_ORDER] = {.allowed = ALL_ORDERS, .fallback = ORDER_COL_MAJOR, .applies = has_columnwise},
+            [KEY_ORDER] = {.allowed = ALL_ORDERS,
+                           .fallback = ORDER_COL_MAJOR,
+                           .applies = has_columnwise},
             [KEY_CONVENTION] = {.allowed = ALL_CONVENTIONS, .fallback = CONVENTION_DEFAULT},
             HARNESS_KEYS,
             [KEY_DATA] = {.allowed = RANGE_OF(PATTERN_NORMAL, PATTERN_PAIRS) |

@@ -24,7 +24,8 @@ static bool dequantize_inputs(input_source *source, const chunk *part, error *er
         const tensor_spec *spec = &part->tensors.spec[i];
         generator g = generator_open(part->c, spec->format, source->seed, (uint32_t)i);
         if (spec->format == MXC_F32) /* an amax between 2^-8 and 2^8 */
-            plane_set(&part->plane[i], 0, 0, F32_ONE - (8U << 23) + (generator_hash(&g, 1, 0, 0) >> 5));
+            plane_set(&part->plane[i], 0, 0,
+                      F32_ONE - (8U << 23) + (generator_hash(&g, 1, 0, 0) >> 5));
         else
             generator_fill(&g, spec->window, &part->plane[i]);
         generator_close(&g);
@@ -71,7 +72,9 @@ const operation dequantize_operation = {
             [KEY_OUT] = {.allowed = WIDE_FORMATS, .fallback = MXC_BF16},
             [KEY_AXIS] = {.allowed = RANGE_OF(AXIS_ROW, AXIS_COL), .fallback = AXIS_ROW},
             [KEY_SCALES] = {.allowed = ALL_LAYOUTS, .fallback = SCALES_PLAIN},
-            [KEY_ORDER] = {.allowed = ALL_ORDERS, .fallback = ORDER_COL_MAJOR, .applies = has_columnwise},
+            [KEY_ORDER] = {.allowed = ALL_ORDERS,
+                           .fallback = ORDER_COL_MAJOR,
+                           .applies = has_columnwise},
             HARNESS_KEYS,
             [KEY_DATA] = {.allowed = CODE_PATTERNS, .fallback = PATTERN_BITS},
         },

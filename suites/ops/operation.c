@@ -10,30 +10,43 @@
 #include "reference/format.h"
 
 const operation *const operations[] = {
-    &cast_operation,    &nvfp4_cast_operation, &dequantize_operation, &nvfp4_dequantize_operation,
-    &swizzle_operation, &unswizzle_operation,  NULL,
+    &cast_operation,
+    &nvfp4_cast_operation,
+    &dequantize_operation,
+    &nvfp4_dequantize_operation,
+    &swizzle_operation,
+    &unswizzle_operation,
+    NULL,
 };
 
+enum { CHUNK_ELEMENTS = 1 << 22 };
+
+/* A flat chunk may not be too wide, since blocked scales pad it to 128 rows. */
+static int64_t chunk_cols(region area) {
+    enum { USUAL_COLS = 1 << 13, MAX_COLS = 1 << 19 };
+    const int64_t fitting = CHUNK_ELEMENTS / area.rows / CHUNK_STEP * CHUNK_STEP;
+    return min64(max64(fitting, USUAL_COLS), min64(MAX_COLS, next_multiple(area.cols, CHUNK_STEP)));
+}
+
 static int64_t chunk_rows(region area) {
-    const int64_t padded_cols = next_multiple(min64(area.cols, CHUNK_COLS), CHUNK_STEP);
-    return CHUNK_ELEMENTS / padded_cols / CHUNK_STEP * CHUNK_STEP;
+    return next_multiple(CHUNK_ELEMENTS / chunk_cols(area), CHUNK_STEP);
 }
 
 /* An empty case has one chunk, since it can still have a scalar output. */
 int64_t chunk_count(region area) {
     if (area.rows == 0 || area.cols == 0)
         return 1;
-    return ceil_div(area.rows, chunk_rows(area)) * ceil_div(area.cols, CHUNK_COLS);
+    return ceil_div(area.rows, chunk_rows(area)) * ceil_div(area.cols, chunk_cols(area));
 }
 
 region chunk_area(region area, int64_t index) {
     if (area.rows == 0 || area.cols == 0)
         return area;
-    const int64_t across = ceil_div(area.cols, CHUNK_COLS);
+    const int64_t across = ceil_div(area.cols, chunk_cols(area));
     const int64_t row = index / across * chunk_rows(area);
-    const int64_t col = index % across * CHUNK_COLS;
+    const int64_t col = index % across * chunk_cols(area);
     return (region){area.row + row, area.col + col, min64(chunk_rows(area), area.rows - row),
-                    min64(CHUNK_COLS, area.cols - col)};
+                    min64(chunk_cols(area), area.cols - col)};
 }
 
 int chunk_find(const chunk *part, const char *name) {
@@ -57,7 +70,8 @@ char *describe_code(mxc_format format, uint32_t code) {
     return text_format("0x%0*" PRIx32 " (%.9g)", digits, code, value);
 }
 
-uint32_t tensor_element(const tensor_spec *spec, const mxc_tensor *plane, int64_t row, int64_t col) {
+uint32_t tensor_element(const tensor_spec *spec, const mxc_tensor *plane, int64_t row,
+                        int64_t col) {
     if (!spec->pairs_down)
         return plane_element(plane, row, col);
     const mxc_tensor by_column = plane_transposed(plane);
@@ -72,7 +86,8 @@ char *describe_place(const chunk *part, int tensor, int64_t row, int64_t col) {
     row += spec->window.row * (packed && spec->pairs_down ? 2 : 1);
     col += spec->window.col * (packed && !spec->pairs_down ? 2 : 1);
     if (spec->flat)
-        return text_format("%s[%" PRId64 "]", spec->name, row * whole.spec[tensor].window.cols + col);
+        return text_format("%s[%" PRId64 "]", spec->name,
+                           row * whole.spec[tensor].window.cols + col);
     return text_format("%s[%" PRId64 ",%" PRId64 "]", spec->name, row, col);
 }
 

@@ -8,7 +8,7 @@
 #include "suites/data/pattern.h"
 
 /* A case is worked through in chunks, which start on multiples of CHUNK_STEP both ways. */
-enum { CHUNK_STEP = 128, CHUNK_COLS = 1 << 17, CHUNK_ELEMENTS = 1 << 24 };
+enum { CHUNK_STEP = 128 };
 
 int64_t chunk_count(region area);
 region chunk_area(region area, int64_t index);
@@ -45,7 +45,8 @@ typedef struct key_use {
 } key_use;
 
 #define HARNESS_KEYS                                                                               \
-    [KEY_STRIDES] = {RANGE_OF(STRIDES_DENSE, STRIDES_TRANSPOSED), STRIDES_DENSE, NULL, false},     \
+    [KEY_STRIDES] = {RANGE_OF(STRIDES_DENSE, STRIDES_TRANSPOSED_SCALES), STRIDES_DENSE, NULL,      \
+                     false},                                                                       \
     [KEY_LAUNCH] = {RANGE_OF(LAUNCH_PLAIN, LAUNCH_LOADED), LAUNCH_PLAIN, NULL, true}
 
 /* Rows and columns given to the functions below count elements, from the chunk's corner. */

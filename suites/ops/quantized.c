@@ -43,21 +43,20 @@ static void add_axis(tensor_list *list, const test_case *c, region area, bool is
     const region blocks = grouped(lines, q.block_length);
     const bool blocked = c->value[KEY_SCALES] == SCALES_BLOCKED;
     const bool col_major = columnwise && c->value[KEY_ORDER] == ORDER_COL_MAJOR;
-    tensors_add(list, (tensor_spec){
-                          .name = data_names[columnwise],
-                          .format = q.element,
-                          .window = turned(grouped(lines, q.element == MXC_E2M1 ? 2 : 1), columnwise),
-                          .is_output = is_output,
-                          .col_major = col_major,
-                          .pairs_down = columnwise});
-    tensors_add(list, (tensor_spec){
-                          .name = scale_names[columnwise],
-                          .format = q.scale,
-                          .window = blocked ? blocked_region(blocks) : turned(blocks, columnwise),
-                          .is_output = is_output,
-                          .is_scale = true,
-                          .flat = blocked,
-                          .col_major = col_major && !blocked});
+    tensors_add(list, (tensor_spec){.name = data_names[columnwise],
+                                    .format = q.element,
+                                    .window = turned(grouped(lines, q.element == MXC_E2M1 ? 2 : 1),
+                                                     columnwise),
+                                    .is_output = is_output,
+                                    .col_major = col_major,
+                                    .pairs_down = columnwise});
+    tensors_add(
+        list, (tensor_spec){.name = scale_names[columnwise],
+                            .format = q.scale,
+                            .window = blocked ? blocked_region(blocks) : turned(blocks, columnwise),
+                            .is_output = is_output,
+                            .is_scale = true,
+                            .flat = blocked});
 }
 
 void add_quantized(tensor_list *list, const test_case *c, region area, bool is_output) {

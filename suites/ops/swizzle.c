@@ -64,7 +64,8 @@ static char *unswizzle_explain(const chunk *part, int tensor, int64_t row, int64
 
 #define SWIZZLE_KEYS                                                                               \
     {                                                                                              \
-        [KEY_ORDER] = {.allowed = ALL_ORDERS, .fallback = ORDER_ROW_MAJOR}, HARNESS_KEYS,          \
+        [KEY_ORDER] = {.allowed = ALL_ORDERS, .fallback = ORDER_ROW_MAJOR},                        \
+        HARNESS_KEYS,                                                                              \
         [KEY_DATA] = {.allowed = ONE_OF(PATTERN_BITS), .fallback = PATTERN_BITS},                  \
     }
 

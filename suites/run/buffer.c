@@ -24,12 +24,14 @@ buffer buffer_plan(const device *d, const tensor_spec *spec, int index, strides_
                    bool guarded) {
     /* A guard band takes a whole overhanging tile of rows, within reason. */
     enum { GUARD_LINES = 128, MIN_GUARD = 8 << 10, MAX_GUARD = 1 << 20 };
-    const bool flipped = strides == STRIDES_TRANSPOSED && (!spec->is_output || spec->is_scale);
+    const bool flipped = spec->is_scale ? strides == STRIDES_TRANSPOSED_SCALES
+                                        : strides == STRIDES_TRANSPOSED && !spec->is_output;
     const bool col_major = !spec->flat && spec->col_major != flipped;
     const int unit = mxc_unit_bytes(spec->format);
     const int64_t lines = col_major ? spec->window.cols : spec->window.rows;
     const int64_t length = col_major ? spec->window.rows : spec->window.cols;
-    const int64_t pitch = spec->flat || !length ? length : padded_length(length, unit, index, strides);
+    const int64_t pitch =
+        spec->flat || !length ? length : padded_length(length, unit, index, strides);
     const int64_t wanted = max64(MIN_GUARD, min64(MAX_GUARD, GUARD_LINES * pitch * unit));
     const size_t guard = guarded ? (size_t)next_multiple(wanted, ALIGNMENT) : 0;
     const bool offset = strides == (spec->is_output ? STRIDES_OFFSET_OUT : STRIDES_OFFSET_IN);
@@ -94,12 +96,14 @@ static int64_t first_changed(const device *d, byte_rows rows, uint8_t poison) {
     enum { BATCH_BYTES = 16 << 20 };
     if (rows.width == 0 || rows.lines == 0)
         return -1;
-    const size_t batch_lines = (size_t)min64((int64_t)rows.lines, BATCH_BYTES / (int64_t)rows.width + 1);
+    const size_t batch_lines =
+        (size_t)min64((int64_t)rows.lines, BATCH_BYTES / (int64_t)rows.width + 1);
     uint8_t *bytes = allocated(malloc(batch_lines * rows.width));
     int64_t found = -1;
     for (size_t line = 0; line < rows.lines && found < 0; line += batch_lines) {
         const size_t lines = (size_t)min64((int64_t)batch_lines, (int64_t)(rows.lines - line));
-        d->download(bytes, (byte_rows){rows.start + line * rows.pitch, rows.width, lines, rows.pitch});
+        d->download(bytes,
+                    (byte_rows){rows.start + line * rows.pitch, rows.width, lines, rows.pitch});
         if (bytes[0] == poison && memcmp(bytes, bytes + 1, lines * rows.width - 1) == 0)
             continue;
         size_t i = 0;
@@ -119,7 +123,8 @@ char *buffer_find_stray_write(const buffer *b, uint8_t poison) {
             continue;
         const size_t at = (size_t)changed;
         if (which == BEFORE)
-            return text_format("wrote before the start of %s, at byte -%zu", b->name, rows.width - at);
+            return text_format("wrote before the start of %s, at byte -%zu", b->name,
+                               rows.width - at);
         if (which == AFTER)
             return text_format("wrote past the end of %s, at byte +%zu", b->name, at);
         return text_format("wrote into the padding of %s, after %s %zu", b->name,

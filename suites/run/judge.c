@@ -49,11 +49,10 @@ static void record(const judged_output *j, int64_t row, int64_t col, uint32_t ex
     errors->ulps[0]--;
     errors->ulps[error_bin(distance(j->spec->format, expected, actual))]++;
     if (errors->mismatch_count < MISMATCHES_KEPT)
-        errors->mismatches[errors->mismatch_count++] =
-            (mismatch){describe_place(j->part, j->tensor, row, col),
-                       j->part->c->op->explain(j->part, j->tensor, row, col),
-                       describe_code(j->spec->format, expected),
-                       describe_code(j->spec->format, actual), hint};
+        errors->mismatches[errors->mismatch_count++] = (mismatch){
+            describe_place(j->part, j->tensor, row, col),
+            j->part->c->op->explain(j->part, j->tensor, row, col),
+            describe_code(j->spec->format, expected), describe_code(j->spec->format, actual), hint};
 }
 
 static void judge_unit(const judged_output *j, int64_t unit_row, int64_t unit_col) {

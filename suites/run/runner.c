@@ -43,7 +43,8 @@ static int64_t screen_slab(const trial *t, int launch) {
 }
 
 static region band_around(const trial *t, int64_t row_in_slab) {
-    return (region){t->slab.row + row_in_slab / CHUNK_STEP * CHUNK_STEP, 0, CHUNK_STEP, t->slab.cols};
+    return (region){t->slab.row + row_in_slab / CHUNK_STEP * CHUNK_STEP, 0, CHUNK_STEP,
+                    t->slab.cols};
 }
 
 /* The host judges the band again, which gives the details and cross-checks the GPU. */

@@ -39,7 +39,7 @@ void trial_move_to_slab(trial *t, int64_t first_row) {
 }
 
 static int64_t slab_rows(const test_case *c, const device *d) {
-    const int64_t limit = d->sweeps ? (int64_t)1 << 28 : CHUNK_ELEMENTS;
+    const int64_t limit = d->sweeps ? GPU_SLAB_ELEMENTS : HOST_SLAB_ELEMENTS;
     if (!case_is_sweep(c))
         return c->rows;
     int64_t rows = CHUNK_STEP;
@@ -50,7 +50,8 @@ static int64_t slab_rows(const test_case *c, const device *d) {
 
 static void point_call_at(trial *t, int launch) {
     for (int i = 0; i < t->slab_tensors.count; i++)
-        t->arguments[i] = (mxc_argument){t->slab_tensors.spec[i].name, trial_buffer(t, launch, i)->tensor};
+        t->arguments[i] =
+            (mxc_argument){t->slab_tensors.spec[i].name, trial_buffer(t, launch, i)->tensor};
     t->call.workspace = t->workspace.allocation ? t->workspace.tensor.data : NULL;
 }
 
@@ -65,7 +66,8 @@ static void describe_call(trial *t) {
                        .stream = t->device->stream};
     for (key_id key = 0; key < KEY_COUNT; key++)
         if (c->value[key] != KEY_UNSET)
-            t->keys[call->key_count++] = (mxc_key){key_name(key), key_value_name(key, c->value[key])};
+            t->keys[call->key_count++] =
+                (mxc_key){key_name(key), key_value_name(key, c->value[key])};
     for (int i = 0; i < t->slab_tensors.count; i++) {
         if (t->slab_tensors.spec[i].is_output)
             t->result->outputs[call->output_count++].name = t->slab_tensors.spec[i].name;
@@ -90,10 +92,11 @@ static bool allocate_buffers(trial *t) {
     for (int i = 0; fits && i < count; i++)
         fits = buffer_allocate(all[i]);
     return device_is_sound(t) &&
-           (fits || conclude(t, VERDICT_UNSUPPORTED,
-                             text_format("its buffers do not fit in the %.1f GiB that a case may take "
-                                         "on this device",
-                                         (double)t->device->capacity / (1 << 30))));
+           (fits ||
+            conclude(t, VERDICT_UNSUPPORTED,
+                     text_format("its buffers do not fit in the %.1f GiB that a case may take "
+                                 "on this device",
+                                 (double)t->device->capacity / (1 << 30))));
 }
 
 static bool ask_kernel(trial *t, bool guarded) {
@@ -136,9 +139,9 @@ bool trial_open(trial *t, const run_settings *settings, const planned_case *plan
     trial_move_to_slab(t, 0);
     for (int launch = 0; launch < LAUNCHES; launch++)
         for (int i = 0; i < t->slab_tensors.count; i++)
-            t->buffers[launch][i] = buffer_plan(t->device, &t->slab_tensors.spec[i], i,
-                                                (strides_mode)c->value[KEY_STRIDES],
-                                                !settings->exact_buffers);
+            t->buffers[launch][i] =
+                buffer_plan(t->device, &t->slab_tensors.spec[i], i,
+                            (strides_mode)c->value[KEY_STRIDES], !settings->exact_buffers);
     describe_call(t);
     return ask_kernel(t, !settings->exact_buffers) && allocate_buffers(t);
 }
@@ -156,7 +159,8 @@ static void transfer(const trial *t, int launch, int tensor, const mxc_tensor *p
                      void (*move)(const buffer *, int64_t, int64_t, const mxc_tensor *)) {
     const region *window = &t->problem.chunk.tensors.spec[tensor].window;
     const region *origin = &t->slab_tensors.spec[tensor].window;
-    move(trial_buffer(t, launch, tensor), window->row - origin->row, window->col - origin->col, plane);
+    move(trial_buffer(t, launch, tensor), window->row - origin->row, window->col - origin->col,
+         plane);
 }
 
 bool trial_upload(trial *t) {

@@ -52,13 +52,15 @@ static bool bench_case(const workbench *w, const options *o, const planned_case 
 
 static int bench_kernels(const workbench *w, const options *o, error *err) {
     printf("\n%s, %s. Each kernel is checked before it is timed.\n"
-           "of copy       us   GB/s copy GB/s  case\n", w->device.name, w->device.software);
+           "of copy       us   GB/s copy GB/s  case\n",
+           w->device.name, w->device.software);
     run_results results = {0};
     bool readable = true;
     for (size_t i = 0; readable && i < w->plan.count; i++)
         for (int k = 0; readable && k < w->kernels.count; k++)
             if (kernel_takes(&w->kernels.kernels[k], &w->plan.cases[i]))
-                readable = bench_case(w, o, &w->plan.cases[i], &w->kernels.kernels[k], &results, err);
+                readable =
+                    bench_case(w, o, &w->plan.cases[i], &w->kernels.kernels[k], &results, err);
     if (results.count == 0)
         error_set(err, "no chosen kernel takes any of these cases");
     const int status = readable ? results_exit_status(&results) : EXIT_UNCHECKED;

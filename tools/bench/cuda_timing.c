@@ -41,8 +41,9 @@ static void launch_kernel(rotation *r, int set) {
 
 static void launch_copy(rotation *r, int set) {
     const buffer *source = &r->buffers[set][r->largest];
-    cuda_check(cudaMemcpyAsync(r->copy_targets[set], source->allocation, plane_bytes(&source->tensor),
-                               cudaMemcpyDeviceToDevice, harness_stream));
+    cuda_check(cudaMemcpyAsync(r->copy_targets[set], source->allocation,
+                               plane_bytes(&source->tensor), cudaMemcpyDeviceToDevice,
+                               harness_stream));
 }
 
 /* The delay lets the host queue every launch first, so that only the device's time is measured. */

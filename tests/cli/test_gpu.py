@@ -1,0 +1,45 @@
+"""The checks that exist only on a GPU can fail too."""
+
+import pytest
+from support import BUILD, mxcheck
+
+
+def run_faulty(kernel, case, status):
+    plugin = BUILD / "tests/libfaulty_cuda.so"
+    return mxcheck("run", "--plugin", plugin, "--kernel", kernel, "--case", case, status=status)
+
+
+@pytest.mark.parametrize("keys", ["axis=row", "axis=both,fmt=e2m1", "axis=col,order=row-major"])
+def test_a_sweep_finds_one_wrong_pair(keys):
+    output = run_faulty("one_pair", f"cast:{keys},data=pairs,shape=whole", 1)
+    assert "FAIL" in output
+    assert "0 errors" in output
+
+
+def test_a_sweep_finds_one_wrong_subnormal_pair():
+    assert "= 0x0003" in run_faulty("one_subnormal_pair", "cast:data=pairs,shape=whole", 1)
+
+
+def test_a_sweep_finds_one_wrong_maximum():
+    assert "= 0x01234567" in run_faulty("one_maximum", "cast:in=f32,data=maxima,shape=whole", 1)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "launch", "evidence"),
+    [
+        ("default_stream", "delayed", "wrong"),
+        ("default_stream", "graph", "no work on the stream"),
+        ("synchronises", "graph", "cannot be captured"),
+    ],
+)
+def test_stream_faults(kernel, launch, evidence):
+    run_faulty(kernel, "cast:shape=256x256", 0)
+    assert evidence in run_faulty(kernel, f"cast:launch={launch},shape=256x256", 1)
+
+
+def test_guard_bands():
+    assert "wrote past the end of data" in run_faulty("overruns", "cast:shape=64x64", 1)
+
+
+def test_a_sticky_fault_stops_the_run_and_says_so():
+    assert "did not run: the device has failed" in run_faulty("traps", "cast:fmt=e4m3", 1)

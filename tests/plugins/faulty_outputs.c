@@ -1,0 +1,29 @@
+/* The portable kernel of every operation, with one bit of its last output flipped. */
+#include "kernels/plugin/builtin.h"
+
+enum { MAX_KERNELS = 16 };
+
+static const char *run_and_flip(const mxc_call *call) {
+    const mxc_kernel *kernel = mxc_portable_plugin.kernels;
+    while (strcmp(kernel->op, call->op) != 0)
+        kernel++;
+    const char *problem = kernel->run(call);
+    const mxc_tensor *last = &call->outputs[call->output_count - 1].tensor;
+    if (last->rows > 0 && last->cols > 0) {
+        const int64_t unit =
+            (last->rows - 1) * last->row_stride + (last->cols - 1) * last->col_stride;
+        ((uint8_t *)last->data)[unit * mxc_unit_bytes(last->format)] ^= 1;
+    }
+    return problem;
+}
+
+const mxc_plugin *mxcheck_plugin(void) {
+    static mxc_kernel kernels[MAX_KERNELS];
+    static mxc_plugin plugin;
+    plugin = (mxc_plugin){MXC_PLUGIN_ABI, mxc_portable_plugin.kernel_count, kernels};
+    for (int i = 0; i < plugin.kernel_count; i++) {
+        kernels[i] = mxc_portable_plugin.kernels[i];
+        kernels[i].run = run_and_flip;
+    }
+    return &plugin;
+}
