@@ -71,6 +71,6 @@ bool plane_equal(const mxc_tensor *a, const mxc_tensor *b) {
     int differ = 0;
 #pragma omp parallel for reduction(| : differ) if (bytes > PIECE_BYTES)
     for (size_t at = 0; at < bytes; at += PIECE_BYTES)
-        differ |= memcmp((char *)a->data + at, (char *)b->data + at, piece_at(at, bytes));
+        differ |= memcmp((char *)a->data + at, (char *)b->data + at, piece_at(at, bytes)) != 0;
     return !differ;
 }

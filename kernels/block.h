@@ -59,8 +59,7 @@ KERNEL_FN void cast_block(const block_job *job, int64_t band, int64_t block) {
         *scale_at(&job->scales, first_line + i, block) = (uint8_t)(i < lines ? scale.byte : 0);
 }
 
-KERNEL_FN float decode_scale(const block_job *job, int64_t line, int64_t block) {
-    const uint32_t byte = *scale_at(&job->scales, line, block);
+KERNEL_FN float decode_scale(const block_job *job, uint32_t byte) {
     return job->nvfp4 ? nvfp4_decode_scale(byte, job->amax, job->convention) : decode_e8m0(byte);
 }
 

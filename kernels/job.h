@@ -72,6 +72,11 @@ KERNEL_FN uint8_t *scale_at(const scale_grid *grid, int64_t line, int64_t block)
            ((line & 31) << 4 | (line & 96) >> 3 | (block & 3));
 }
 
+/* From a scale to that of the next line, within an aligned group of 32 lines. */
+KERNEL_FN int64_t scale_line_step(const scale_grid *grid) {
+    return grid->blocked ? 16 : grid->tensor.row_stride;
+}
+
 #ifdef __cplusplus
 }
 #endif

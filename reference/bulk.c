@@ -28,6 +28,10 @@ typedef struct band {
 ALWAYS_INLINE void load_band(const cast_work *work, band *b, int64_t block_length) {
     const mxc_tensor x = {work->x.data, work->x.format, 0, 0, work->x.row_stride, 1};
     for (int line = 0; line < b->area.rows; line++) {
+        /* Lines of a tile are too far apart for the hardware to see the next one coming. */
+        const int64_t ahead = min64(b->area.row + line + 2, work->x.rows - 1) * x.row_stride;
+        for (int64_t i = 0; i < b->area.cols; i += 32)
+            __builtin_prefetch((char *)x.data + (ahead + i) * mxc_unit_bytes(x.format));
         for (int64_t i = 0; i < b->area.cols; i++)
             b->x[line][i] = widen(x.format, plane_get(&x, b->area.row + line, i), work->from_f16);
         for (int64_t i = b->area.cols; i < b->blocks * block_length; i++)

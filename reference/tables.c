@@ -104,7 +104,7 @@ const decode_table *decode_table_for(const quantizer *q, mxc_format out) {
         const uint32_t decoded_scale = quantizer_decoded_scale(q, scale);
         for (uint32_t code = 0; code < 256; code++)
             table.value[scale][code] = code < codes ? quantizer_decode(q, code, decoded_scale, out)
-                                                    : table.value[scale][code % codes];
+                                                    : table.value[scale][code - codes];
     }
     made_for = *q;
     made_as = out;

@@ -202,7 +202,12 @@ static bool refuse_syntax(const reader *r, const yaml_parser_t *parser, const ch
     yaml_mark_t mark = parser->problem_mark;
     for (size_t i = 0; parser->error == YAML_READER_ERROR && i < parser->problem_offset; i++)
         mark.line += text[i] == '\n';
-    if (parser->context)
+    const char *line = text;
+    for (size_t i = 0; i < mark.line && strchr(line, '\n'); i++)
+        line = strchr(line, '\n') + 1;
+    if (line[strspn(line, " ")] == '\t')
+        error_set(r->err, "indented with a tab, and YAML allows only spaces");
+    else if (parser->context)
         error_set(r->err, "%s, %s from line %zu", parser->problem, parser->context,
                   parser->context_mark.line + 1);
     else

@@ -9,8 +9,9 @@ static __global__ void __launch_bounds__(THREADS) general_dequantize(const block
     if (thread_index() >= job.wide.rows * job.wide.cols)
         return;
     const grid_place place = place_of(thread_index(), job.wide.rows, job.wide.cols, &job.wide);
-    dequantize_element(&job, place.line, place.offset,
-                       decode_scale(&job, place.line, place.offset / job.block_length));
+    dequantize_element(
+        &job, place.line, place.offset,
+        decode_scale(&job, *scale_at(&job.scales, place.line, place.offset / job.block_length)));
 }
 
 template <mxc_format OUT>
@@ -40,43 +41,50 @@ KERNEL_FN void store_run(const mxc_tensor &y, int64_t row, int64_t col, const fl
     }
 }
 
-enum { RUNS_PER_THREAD = 4 };
+/* A thread takes one run from each of ROWS rows. */
+enum { ROWS = 4 };
 
-/* Codes are decoded through a table in shared memory, so one instance serves every format. */
+/* Codes and scales are decoded through tables in shared memory, so one instance serves every
+ * format. */
 template <mxc_format OUT>
 static __global__ void __launch_bounds__(THREADS) row_dequantize(const block_job job) {
-    static_assert(THREADS == 256, "each thread decodes one entry of the table");
+    static_assert(THREADS == 256, "each thread decodes one entry of each table");
     __shared__ float values[THREADS];
+    __shared__ float factors[THREADS];
     const bool fp4 = job.data.format == MXC_E2M1;
-    const int64_t runs_per_row = job.wide.cols / RUN;
-    const int64_t first = (int64_t)blockIdx.x * THREADS * RUNS_PER_THREAD + threadIdx.x;
+    const uint64_t runs_per_row = (uint64_t)job.wide.cols / RUN;
+    const uint64_t band = (uint64_t)thread_index() / runs_per_row;
+    const uint64_t run = (uint64_t)thread_index() - band * runs_per_row;
+    const int64_t row = (int64_t)band * ROWS;
+    const int rows = count_within(row, ROWS, job.wide.rows);
 
-    grid_place places[RUNS_PER_THREAD];
-    uint64_t codes[RUNS_PER_THREAD] = {};
-    float scales[RUNS_PER_THREAD] = {};
+    const uint8_t *source =
+        (const uint8_t *)job.data.data + row * job.data.row_stride + run * (fp4 ? 4 : 8);
+    const uint8_t *scale = scale_at(&job.scales, row, (int64_t)(run >> (job.nvfp4 ? 1 : 2)));
+    uint2 codes[ROWS] = {};
+    uint32_t bytes[ROWS] = {};
 #pragma unroll
-    for (int i = 0; i < RUNS_PER_THREAD; i++) {
-        const int64_t index = first + (int64_t)i * THREADS;
-        const int64_t row = index / runs_per_row;
-        const int64_t run = index - row * runs_per_row;
-        places[i] = grid_place{row, run * RUN};
-        if (row >= job.wide.rows)
-            continue;
-        const uint8_t *line = byte_at(&job.data, row, 0);
-        codes[i] = fp4 ? ((const uint32_t *)line)[run] : ((const uint64_t *)line)[run];
-        scales[i] = decode_scale(&job, row, job.nvfp4 ? run / 2 : run / 4);
-    }
+    for (int r = 0; r < ROWS;
+         r++, source += job.data.row_stride, scale += scale_line_step(&job.scales))
+        if (r < rows) {
+            codes[r] = fp4 ? uint2{*(const uint32_t *)source, 0} : *(const uint2 *)source;
+            bytes[r] = *scale;
+        }
     values[threadIdx.x] = decode_element(threadIdx.x, &job.type);
+    factors[threadIdx.x] = decode_scale(&job, threadIdx.x);
     __syncthreads();
 
 #pragma unroll
-    for (int i = 0; i < RUNS_PER_THREAD; i++) {
+    for (int r = 0; r < ROWS; r++) {
+        const float factor = factors[bytes[r]];
         float value[RUN];
 #pragma unroll
-        for (int j = 0; j < RUN; j++)
-            value[j] = values[fp4 ? codes[i] >> 4 * j & 0xF : codes[i] >> 8 * j & 0xFF] * scales[i];
-        if (places[i].line < job.wide.rows)
-            store_run<OUT>(job.wide, places[i].line, places[i].offset, value);
+        for (int i = 0; i < RUN; i++) {
+            const uint32_t byte = (i < 4 ? codes[r].x : codes[r].y) >> 8 * (i % 4) & 0xFF;
+            value[i] = values[fp4 ? codes[r].x >> 4 * i & 0xF : byte] * factor;
+        }
+        if (r < rows)
+            store_run<OUT>(job.wide, row + r, (int64_t)run * RUN, value);
     }
 }
 
@@ -90,8 +98,8 @@ static mxc_status launch_dequantize(const block_job *job, void *stream) {
     if (!mxc_row_dequantize_fits(job))
         return launch(general_dequantize, divide_up(count, THREADS), THREADS, *job, stream);
     return launch(INSTANCE_FOR_WIDE(job->wide.format, row_dequantize),
-                  divide_up(count, (int64_t)THREADS * RUNS_PER_THREAD * RUN), THREADS, *job,
-                  stream);
+                  divide_up(divide_up(job->wide.rows, ROWS) * (job->wide.cols / RUN), THREADS),
+                  THREADS, *job, stream);
 }
 
 mxc_status mxc_cuda_dequantize(const mxc_quantized *in, mxc_axis axis, const mxc_tensor *y,

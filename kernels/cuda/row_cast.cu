@@ -105,12 +105,12 @@ static __global__ void __launch_bounds__(THREADS) row_cast(const row_cast_argume
         if (r < rows_inside)
             store_span<IN, FMT>(target, spans.run[r], scale[r].multiplier);
 
-    /* The grid also covers a blocked layout's padding, where rows are 16 bytes apart. */
+    /* The grid also covers a blocked layout's padding. */
     const int64_t block = (int64_t)(span / SPANS_PER_BLOCK);
     if (span % SPANS_PER_BLOCK || block >= job.scales.blocks)
         return;
     const int scale_rows = count_within(row, ROWS, job.scales.lines);
-    const int64_t step = job.scales.blocked ? 16 : job.scales.tensor.row_stride;
+    const int64_t step = scale_line_step(&job.scales);
     target = scale_at(&job.scales, row, block);
 #pragma unroll
     for (int r = 0; r < ROWS; r++, target += step)

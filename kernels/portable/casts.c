@@ -22,7 +22,7 @@ static void dequantize_all(const block_job *job) {
     for (int64_t i = 0; i < count; i++) {
         const grid_place place = place_of(i, job->wide.rows, blocks, &job->wide);
         const int64_t start = place.offset * job->block_length;
-        const float scale = decode_scale(job, place.line, place.offset);
+        const float scale = decode_scale(job, *scale_at(&job->scales, place.line, place.offset));
         for (int j = 0; j < count_within(start, job->block_length, job->wide.cols); j++)
             dequantize_element(job, place.line, start + j, scale);
     }

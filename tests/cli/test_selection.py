@@ -126,7 +126,7 @@ def test_ways_of_saving_a_suite(tmp_path, text, encoding):
         ("rule: all", "rule: []", 5, "empty"),
         ("rule: all", "rule: {a: b}", 5, "a list of values"),
         ("rule: all", "rule: *nothing", 5, "alias"),
-        ("    rule", "\trule", 5, "token"),
+        ("    rule", "\trule", 5, "with a tab"),
         ("33x65", "33", 6, "ROWSxCOLUMNS"),
         ("op: swizzle", "op: twizzle", 8, "no operation"),
         (", shape: 130x5", "", 8, "no shape"),

@@ -6,6 +6,7 @@
 #include "kernels/plugin/arguments.h"
 
 #define FAULTS(X)                                                                                  \
+    X(correct)                                                                                     \
     X(floor_rule)                                                                                  \
     X(float_log2)                                                                                  \
     X(narrowed_amax)                                                                               \

@@ -29,6 +29,7 @@ TEST(bad_calls_are_refused_and_write_nothing) {
     memset(codes, 0xEE, sizeof codes);
     assert_int_equal(cast(NULL, &out), MXC_BAD_ARGUMENT);
     assert_int_equal(cast(&x, NULL), MXC_BAD_ARGUMENT);
+    /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange) */
     assert_int_equal(mxc_cpu_cast(&x, (mxc_rule)4, MXC_DEFAULT, &out, NULL), MXC_BAD_ARGUMENT);
     assert_int_equal(mxc_cpu_cast(&x, MXC_FLOOR, MXC_DEFAULT, &out, &out), MXC_BAD_SHAPE);
     assert_int_equal(mxc_cpu_nvfp4_cast(&x, NULL, 1, MXC_DEFAULT, &out), MXC_BAD_FORMAT);

@@ -48,7 +48,7 @@ bool bench_reference(uint64_t seed, error *err) {
     static void (*const methods[])(const sample *) = {cast_in_bulk, round_with_one_call,
                                                       cast_by_definition};
     test_case c;
-    if (!case_parse(&c, "cast:in=bf16,fmt=e4m3,rule=rceil,shape=512x4096,data=normal", err))
+    if (!case_parse(&c, "cast:in=bf16,fmt=e4m3,rule=rceil,shape=256x4096,data=normal", err))
         return false;
     sample s = {case_quantizer(&c, 0), plane_new(MXC_BF16, c.rows, c.cols),
                 plane_new(MXC_E4M3, c.rows, c.cols),
@@ -60,17 +60,17 @@ bool bench_reference(uint64_t seed, error *err) {
 
     const int threads = omp_get_max_threads();
     omp_set_num_threads(1);
-    double rates[METHODS];
-    for (int method = 0; method < METHODS; method++) {
-        double seconds[ROUNDS];
-        for (int round = 0; round < ROUNDS; round++) {
+    double seconds[METHODS][ROUNDS];
+    for (int round = 0; round < ROUNDS; round++)
+        for (int method = 0; method < METHODS; method++) {
             const double started = seconds_now();
             methods[method](&s);
-            seconds[round] = seconds_now() - started;
+            seconds[method][round] = seconds_now() - started;
         }
+    double rates[METHODS];
+    for (int method = 0; method < METHODS; method++)
         rates[method] = (double)(c.rows * c.cols * (method == BULK ? BULK_REPEATS : 1)) /
-                        median(seconds, ROUNDS) / 1e6;
-    }
+                        median(seconds[method], ROUNDS) / 1e6;
     omp_set_num_threads(threads);
 
     const bool agree = plane_equal(&s.data, &s.plain_data);
