@@ -66,7 +66,7 @@ KERNEL_FN void swap_send([[maybe_unused]] cluster_swap &swap,
 
 /* Some thread must call this, so that the block outlives the writes into it. */
 KERNEL_FN uint32_t swap_receive(cluster_swap &swap, unsigned index) {
-    for (unsigned complete = 0; !complete;)
+    for (unsigned complete = 0; !complete;) /* NOLINT(bugprone-infinite-loop): the asm sets it */
         CLUSTER_ASM("{ .reg .pred done;"
                     "mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 done, [%1], 0;"
                     "selp.u32 %0, 1, 0, done; }" : "=r"(complete) : "r"(

@@ -18,10 +18,10 @@ template <mxc_format OUT>
 KERNEL_FN uint32_t narrow_pair(float low, float high) {
     uint32_t word = 0;
     if (OUT == MXC_BF16) {
-        const __nv_bfloat162 pair = __floats2bfloat162_rn(low, high);
+        const __nv_bfloat162_raw pair = __floats2bfloat162_rn(low, high);
         memcpy(&word, &pair, sizeof word);
     } else {
-        const __half2 pair = __floats2half2_rn(low, high);
+        const __half2_raw pair = __floats2half2_rn(low, high);
         memcpy(&word, &pair, sizeof word);
     }
     return word;
