@@ -65,7 +65,7 @@ ALWAYS_INLINE void load_codes(const axis_view *view, region tile, int64_t row, r
     }
     data += row * view->data.row_stride + (tile.col >> packed);
     for (int i = 0; i < tile.cols; i++)
-        out->code[i] = packed ? data[i / 2] >> (i % 2 * 4) & 0xFU : data[i];
+        out->code[i] = packed ? (uint32_t)data[i / 2] >> (i % 2 * 4) & 0xF : data[i];
     for (int start = 0; start < tile.cols; start += MXC_NVFP4_BLOCK) {
         const uint32_t scale = view_scale(view, row, (tile.col + start) / view->block_length);
         for (int i = start; i < start + MXC_NVFP4_BLOCK; i++)
