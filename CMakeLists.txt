@@ -31,10 +31,12 @@ include(cmake/EmbedSuites.cmake)
 embed_suites(${PROJECT_BINARY_DIR}/builtin_suites.c L0 L1 L2 L3 L4 bench)
 
 file(GLOB core_sources CONFIGURE_DEPENDS
-  common/*.c reference/*.c golden/*.c reports/*.c
-  suites/*.c suites/data/*.c suites/ops/*.c suites/run/*.c)
+  common/*.c reference/*.c reference/sum/*.c golden/*.c reports/*.c
+  suites/*.c suites/data/*.c suites/ops/*.c suites/run/*.c suites/sum/*.c)
 add_library(mxcheck_core STATIC
   ${core_sources} suites/device/cpu.c ${PROJECT_BINARY_DIR}/builtin_suites.c)
+# Its products are exact, so fusing them changes only the speed.
+set_source_files_properties(reference/sum/panel.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 target_include_directories(mxcheck_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(mxcheck_core SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_compile_definitions(mxcheck_core PUBLIC _GNU_SOURCE H5_USE_110_API)
@@ -42,13 +44,14 @@ target_link_libraries(mxcheck_core PUBLIC
   mxcheck_builtin PkgConfig::LIBRARIES HDF5::HDF5 OpenMP::OpenMP_C ${CMAKE_DL_LIBS} m)
 
 file(GLOB tool_sources CONFIGURE_DEPENDS tools/*.c)
-add_executable(mxcheck ${tool_sources} tools/bench/bench.c tools/bench/reference.c)
+add_executable(mxcheck ${tool_sources} tools/bench/bench.c tools/bench/reference.c
+  tools/bench/reference_sums.c)
 target_compile_definitions(mxcheck PRIVATE MXCHECK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(mxcheck PRIVATE mxcheck_core)
 
 if(MXCHECK_CUDA)
   target_sources(mxcheck_core PRIVATE
-    suites/device/cuda.c suites/device/busy.cu suites/device/sweep.cu)
+    suites/device/cuda.c suites/device/busy.cu suites/device/sweep.cu suites/device/sums.cu)
   target_sources(mxcheck PRIVATE tools/bench/cuda_timing.c)
   target_compile_definitions(mxcheck PRIVATE MXCHECK_CUDA)
 else()

@@ -85,4 +85,14 @@ static inline uint32_t plane_element(const mxc_tensor *plane, int64_t row, int64
     return plane_get(plane, row, index / 2) >> (index % 2 * 4) & 0xF;
 }
 
+static inline void plane_set_element(const mxc_tensor *plane, int64_t row, int64_t index,
+                                     uint32_t code) {
+    if (plane->format != MXC_E2M1) {
+        plane_set(plane, row, index, code);
+        return;
+    }
+    const uint32_t pair = plane_get(plane, row, index / 2);
+    plane_set(plane, row, index / 2, index % 2 ? (pair & 0x0F) | code << 4 : (pair & 0xF0) | code);
+}
+
 #endif

@@ -8,6 +8,8 @@
 enum { GOLDEN_FORMAT_VERSION = 1 };
 
 static inline const char *golden_folder(const tensor_spec *spec) {
+    if (spec->bound)
+        return spec->bound == LOWER_BOUND ? "lower" : "upper";
     return spec->is_output ? "expected" : "input";
 }
 

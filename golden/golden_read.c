@@ -185,6 +185,8 @@ bool golden_check_case(golden_file *file, int index, const tensor_list *whole,
     *digests = (case_digests){0, 0};
     for (int i = 0; i < whole->count; i++) {
         const tensor_spec *spec = &whole->spec[i];
+        if (spec->bound && !file->versioned)
+            continue;
         char digest[DIGEST_TEXT];
         const hid_t dataset = open_tensor(file, index, spec, err);
         const bool sound = dataset >= 0 && check_type(dataset, spec->format, err) &&

@@ -100,19 +100,20 @@ bool golden_begin_case(golden_writer *writer, const char *text, const tensor_lis
                        bool compress, error *err) {
     const hid_t creation = timeless(H5P_GROUP_CREATE);
     const hid_t group = H5Gcreate2(writer->file, text, H5P_DEFAULT, creation, H5P_DEFAULT);
-    const hid_t inputs = H5Gcreate2(group, "input", H5P_DEFAULT, creation, H5P_DEFAULT);
-    const hid_t expected = H5Gcreate2(group, "expected", H5P_DEFAULT, creation, H5P_DEFAULT);
-    bool created = (expected >= 0 || HDF5_FAIL(err, "cannot create a group")) &&
+    bool created = (group >= 0 || HDF5_FAIL(err, "cannot create a group")) &&
                    put_text(group, "case", text, err);
     writer->tensors = *whole;
     for (int i = 0; i < whole->count; i++) {
         const tensor_spec *spec = &whole->spec[i];
-        writer->datasets[i] = create_dataset(spec->is_output ? expected : inputs, spec, compress);
+        const char *name = golden_folder(spec);
+        const hid_t folder = H5Lexists(group, name, H5P_DEFAULT) > 0
+                                 ? H5Gopen2(group, name, H5P_DEFAULT)
+                                 : H5Gcreate2(group, name, H5P_DEFAULT, creation, H5P_DEFAULT);
+        writer->datasets[i] = create_dataset(folder, spec, compress);
         created =
             created && put_text(writer->datasets[i], "format", format_of(spec->format)->name, err);
+        hdf5_close(folder);
     }
-    hdf5_close(expected);
-    hdf5_close(inputs);
     hdf5_close(group);
     hdf5_close(creation);
     return created;

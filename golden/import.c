@@ -14,8 +14,9 @@
 #include "reference/format.h"
 
 size_t import_unit_bytes(import_type type) {
-    static const size_t bytes[] = {[IMPORT_F32] = 4, [IMPORT_BF16] = 2,   [IMPORT_F16] = 2,
-                                   [IMPORT_F64] = 8, [IMPORT_BITS16] = 2, [IMPORT_OTHER] = 0};
+    static const size_t bytes[] = {
+        [IMPORT_F32] = 4,    [IMPORT_BF16] = 2,  [IMPORT_F16] = 2,  [IMPORT_F64] = 8,
+        [IMPORT_BITS16] = 2, [IMPORT_BYTES] = 1, [IMPORT_OTHER] = 0};
     return bytes[type];
 }
 
@@ -127,6 +128,19 @@ const imported_tensor *tensor_file_entry(const tensor_file *file, int index) {
     return &file->tensors[index];
 }
 
+int tensor_file_find(const tensor_file *file, const char *name) {
+    for (int i = 0; i < file->count; i++)
+        if (strcmp(file->tensors[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
+bool import_holds_codes(const imported_tensor *tensor, mxc_format format) {
+    const mxc_format stated = tensor->byte_format;
+    return tensor->type == IMPORT_BYTES && mxc_unit_bytes(format) == 1 &&
+           (stated == MXC_F32 || stated == format || (stated == MXC_E4M3 && format == MXC_UE4M3));
+}
+
 /* Where a row starts when the first index varies fastest. */
 static int64_t fortran_row_start(const imported_tensor *tensor, int64_t row) {
     int64_t start = 0;
@@ -182,7 +196,7 @@ bool tensor_file_read(const tensor_file *file, int index, region window, const m
     const imported_tensor *tensor = &file->tensors[index];
     if (window.rows == 0 || window.cols == 0)
         return true;
-    const bool as_stored = tensor->type == IMPORT_BITS16 || (int)tensor->type == (int)plane->format;
+    const bool as_stored = tensor->type >= IMPORT_BITS16 || (int)tensor->type == (int)plane->format;
     void *units =
         as_stored ? plane->data
                   : zeroed((size_t)(window.rows * window.cols), import_unit_bytes(tensor->type));

@@ -13,12 +13,14 @@ typedef enum import_type {
     IMPORT_F16 = MXC_F16,
     IMPORT_F64,
     IMPORT_BITS16, /* integers that could be bf16 or f16 bit patterns */
+    IMPORT_BYTES,  /* codes of a narrow format */
     IMPORT_OTHER
 } import_type;
 
 typedef struct imported_tensor {
     char *name;
     import_type type;
+    mxc_format byte_format; /* of IMPORT_BYTES; MXC_F32 if the file does not say */
     char type_name[32];
     int rank;
     int64_t extent[MAX_RANK];
@@ -35,7 +37,19 @@ void tensor_file_close(tensor_file *file);
 int tensor_file_count(const tensor_file *file);
 const imported_tensor *tensor_file_entry(const tensor_file *file, int index);
 
-/* Fills a dense f32, bf16 or f16 plane, rounding to nearest-even if the stored type differs. */
+/* The index of the tensor with that name, or -1. */
+int tensor_file_find(const tensor_file *file, const char *name);
+
+/* The format in which f32, bf16, f16 or f64 is read unless a case says otherwise. */
+static inline mxc_format import_wide_format(import_type type) {
+    return type == IMPORT_F64 ? MXC_F32 : (mxc_format)type;
+}
+
+/* Whether the tensor's bytes can be taken as codes of a one-byte format. */
+bool import_holds_codes(const imported_tensor *tensor, mxc_format format);
+
+/* Fills a dense plane: with the stored bits, or for a number of another type, rounded to
+ * nearest-even. */
 bool tensor_file_read(const tensor_file *file, int index, region window, const mxc_tensor *plane,
                       error *err);
 

@@ -29,12 +29,18 @@ static import_type float_type(hid_t type) {
 }
 
 /* As in a golden file, a `format` attribute says what an integer's bits are. */
-static import_type integer_type(hid_t dataset) {
+static void describe_integer(hid_t dataset, size_t size, imported_tensor *tensor) {
     char *name = hdf5_text_attribute(dataset, "format");
     mxc_format format = MXC_F32;
-    const bool stated = name && format_by_name(name, &format) && mxc_unit_bytes(format) == 2;
+    const bool stated =
+        name && format_by_name(name, &format) && (size_t)mxc_unit_bytes(format) == size;
     free(name);
-    return stated ? (import_type)format : IMPORT_BITS16;
+    if (size == 1) {
+        tensor->type = IMPORT_BYTES;
+        tensor->byte_format = stated ? format : MXC_F32;
+    } else {
+        tensor->type = stated && size == 2 ? (import_type)format : IMPORT_BITS16;
+    }
 }
 
 static void describe_type(hid_t dataset, imported_tensor *tensor) {
@@ -47,9 +53,10 @@ static void describe_type(hid_t dataset, imported_tensor *tensor) {
         tensor->type = float_type(type);
     } else if (type_class == H5T_INTEGER) {
         kind = "integer";
-        tensor->type = integer_type(dataset);
+        describe_integer(dataset, H5Tget_size(type), tensor);
     } else if (type_class == H5T_OPAQUE) {
-        tensor->type = IMPORT_BF16; /* as h5py saves the bfloat16 of ml_dtypes */
+        /* As h5py saves the types of ml_dtypes. */
+        tensor->type = H5Tget_size(type) == 1 ? IMPORT_BYTES : IMPORT_BF16;
     }
     if (import_unit_bytes(tensor->type) != H5Tget_size(type))
         tensor->type = IMPORT_OTHER;

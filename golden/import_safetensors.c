@@ -10,16 +10,38 @@ typedef struct byte_range {
     json_int_t begin, end;
 } byte_range;
 
-static import_type type_named(const char *name) {
+static void describe_type(const char *name, imported_tensor *tensor) {
     static const struct {
         const char *name;
         import_type type;
-    } types[] = {{"F32", IMPORT_F32}, {"BF16", IMPORT_BF16},  {"F16", IMPORT_F16},
-                 {"F64", IMPORT_F64}, {"U16", IMPORT_BITS16}, {"I16", IMPORT_BITS16}};
+        mxc_format byte_format;
+    } types[] = {{"F32", IMPORT_F32, 0},
+                 {"BF16", IMPORT_BF16, 0},
+                 {"F16", IMPORT_F16, 0},
+                 {"F64", IMPORT_F64, 0},
+                 {"U16", IMPORT_BITS16, 0},
+                 {"I16", IMPORT_BITS16, 0},
+                 {"U8", IMPORT_BYTES, 0},
+                 {"I8", IMPORT_BYTES, 0},
+                 {"F4", IMPORT_BYTES, MXC_E2M1},
+                 {"F8_E4M3", IMPORT_BYTES, MXC_E4M3},
+                 {"F8_E5M2", IMPORT_BYTES, MXC_E5M2},
+                 {"F8_E4M3FNUZ", IMPORT_BYTES, MXC_E4M3FNUZ},
+                 {"F8_E5M2FNUZ", IMPORT_BYTES, MXC_E5M2FNUZ},
+                 {"F8_E8M0", IMPORT_BYTES, MXC_E8M0}};
+    snprintf(tensor->type_name, sizeof tensor->type_name, "%s", name);
+    tensor->type = IMPORT_OTHER;
     for (int i = 0; i < COUNT_OF(types); i++)
-        if (strcmp(name, types[i].name) == 0)
-            return types[i].type;
-    return IMPORT_OTHER;
+        if (strcmp(name, types[i].name) == 0) {
+            tensor->type = types[i].type;
+            tensor->byte_format = types[i].byte_format;
+        }
+    /* The shape of FP4 counts elements, and only whole bytes can be rows. */
+    if (tensor->byte_format == MXC_E2M1 &&
+        (tensor->rank == 0 || tensor->extent[tensor->rank - 1] % 2))
+        tensor->type = IMPORT_OTHER;
+    else if (tensor->byte_format == MXC_E2M1)
+        tensor->extent[tensor->rank - 1] /= 2;
 }
 
 static bool add_entry(tensor_file *file, const char *name, json_t *entry, size_t data_at,
@@ -33,14 +55,13 @@ static bool add_entry(tensor_file *file, const char *name, json_t *entry, size_t
     if (json_array_size(shape) > MAX_RANK)
         return FAIL(err, "the rank of tensor '%s' is over the limit of %d", name, MAX_RANK);
 
-    imported_tensor parsed = {.type = type_named(type_name),
-                              .rank = (int)json_array_size(shape),
+    imported_tensor parsed = {.rank = (int)json_array_size(shape),
                               .offset = data_at + (size_t)range->begin};
-    snprintf(parsed.type_name, sizeof parsed.type_name, "%s", type_name);
     for (int i = 0; i < parsed.rank; i++) {
         const json_t *extent = json_array_get(shape, (size_t)i);
         parsed.extent[i] = json_is_integer(extent) ? json_integer_value(extent) : -1;
     }
+    describe_type(type_name, &parsed);
     const imported_tensor *tensor = import_add(file, name, &parsed, err);
     if (!tensor)
         return false;

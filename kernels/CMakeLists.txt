@@ -1,4 +1,5 @@
-add_library(mxcheck_kernels STATIC job.c portable/casts.c portable/swizzle.c)
+file(GLOB portable_sources CONFIGURE_DEPENDS *.c portable/*.c)
+add_library(mxcheck_kernels STATIC ${portable_sources} gemm/job.c)
 add_library(mxcheck::kernels ALIAS mxcheck_kernels)
 target_include_directories(mxcheck_kernels
   PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${PROJECT_SOURCE_DIR})
@@ -13,5 +14,14 @@ if(MXCHECK_CUDA)
   file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.c cuda/*.cu)
   target_sources(mxcheck_kernels PRIVATE ${cuda_sources})
   target_link_libraries(mxcheck_kernels PUBLIC CUDA::cudart_static)
-  target_sources(mxcheck_builtin PRIVATE plugin/cuda.c)
+
+  # Apart, so that a program that only casts does not need cuBLASLt.
+  file(GLOB gemm_sources CONFIGURE_DEPENDS gemm/cu*.c gemm/*.cu)
+  add_library(mxcheck_gemm STATIC ${gemm_sources})
+  add_library(mxcheck::gemm ALIAS mxcheck_gemm)
+  target_include_directories(mxcheck_gemm PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(mxcheck_gemm PUBLIC mxcheck_kernels CUDA::cublasLt)
+
+  target_sources(mxcheck_builtin PRIVATE plugin/cuda.c plugin/cuda_gemm.c)
+  target_link_libraries(mxcheck_builtin PUBLIC mxcheck_gemm)
 endif()

@@ -64,9 +64,7 @@ KERNEL_FN float decode_scale(const block_job *job, uint32_t byte) {
 }
 
 KERNEL_FN void dequantize_element(const block_job *job, int64_t line, int64_t index, float scale) {
-    const uint32_t code = job->data.format == MXC_E2M1
-                              ? (uint32_t)*byte_at(&job->data, line, index / 2) >> (index % 2 * 4) & 0xF
-                              : *byte_at(&job->data, line, index);
+    const uint32_t code = code_at(&job->data, line, index);
     store_wide(&job->wide, line, index, decode_element(code, &job->type) * scale);
 }
 

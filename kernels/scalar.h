@@ -155,4 +155,11 @@ KERNEL_FN uint8_t *byte_at(const mxc_tensor *tensor, int64_t row, int64_t col) {
     return (uint8_t *)tensor->data + row * tensor->row_stride + col * tensor->col_stride;
 }
 
+/* Element `index` of a row of narrow codes. */
+KERNEL_FN uint32_t code_at(const mxc_tensor *data, int64_t row, int64_t index) {
+    if (data->format != MXC_E2M1)
+        return *byte_at(data, row, index);
+    return (uint32_t)*byte_at(data, row, index / 2) >> (index % 2 * 4) & 0xF;
+}
+
 #endif

@@ -8,7 +8,7 @@
 #include "common/text.h"
 #include "common/util.h"
 
-enum { FAILURES_SHOWN_IN_FULL = 20, REASONS_SHOWN = 10 };
+enum { FAILURES_SHOWN_IN_FULL = 20, REASONS_SHOWN = 16 };
 
 static void describe_output(char **text, const output_errors *output) {
     if (!wrong_count(output))
@@ -21,6 +21,18 @@ static void describe_output(char **text, const output_errors *output) {
                     wrong->expected, wrong->actual, wrong->hint ? ", " : "",
                     wrong->hint ? wrong->hint : "", wrong->input);
     }
+}
+
+char *describe_checks(const case_result *result) {
+    const sum_errors *sums = &result->sums;
+    const int64_t elements = sums->checked[CHECK_EXACT] + sums->checked[CHECK_BOUND];
+    char *text = text_copy(elements ? "" : "no elements");
+    for (int check = 0; check < SUM_CHECKS; check++)
+        if (sums->checked[check])
+            text_append(&text, "%s%s %.3g%%", *text ? ", " : "", sum_check_names[check],
+                        100 * (double)sums->checked[check] / (double)elements);
+    text_append(&text, " (%s)", result->accumulator);
+    return text;
 }
 
 char *describe_failure(const case_result *result) {
@@ -58,6 +70,12 @@ void console_case(const run_results *results, bool verbose) {
         free(details);
     } else if (result->verdict == VERDICT_UNSUPPORTED) {
         printf("  %s\n", result->reason);
+    } else if (has_sums(result)) {
+        char *checks = describe_checks(result);
+        printf("  %s; rms error %.2g, bias %.2g, %.2g%% of the bound\n", checks,
+               sum_rms_error(&result->sums), sum_bias(&result->sums),
+               100 * result->sums.bound_used);
+        free(checks);
     }
     fflush(stdout);
 }

@@ -8,6 +8,7 @@
 char *describe_failure(const case_result *result);
 
 /* One sentence with the count of each verdict, for the caller to free. */
+char *describe_checks(const case_result *result);
 char *describe_counts(const run_results *results);
 
 /* Prints the newest result, if it failed or `verbose` is set. */

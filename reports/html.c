@@ -6,7 +6,7 @@
 #include "common/text.h"
 #include "reports/console.h"
 #include "reports/files.h"
-#include "reports/markup.h"
+#include "reports/html_parts.h"
 
 static const char page_head[] =
     "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">"
@@ -25,10 +25,16 @@ static const char page_head[] =
     "td.fail,td.error{color:#cf222e;font-weight:bold}"
     "svg{width:70px;height:20px;vertical-align:middle;fill:none;stroke:#0969da;stroke-width:8;"
     "background:#f6f8fa}svg.wrong{stroke:#cf222e}"
+    "td.words,th.words,td:nth-child(3){text-align:left;white-space:normal}"
+    "figure{display:inline-block;width:330px;margin:0 1em 1em 0;vertical-align:top}"
+    "figcaption{font:11px ui-monospace,monospace;overflow-wrap:anywhere}"
+    "svg.plot{width:330px;height:152px;stroke-width:2}.rule{stroke:#d1d9e0;stroke-width:1}"
+    ".bias{stroke:#bc4c00;stroke-dasharray:4}text{fill:#59636e;stroke:none;font-size:11px}"
     "</style></head><body>\n";
 
 static const char table_head[] =
-    "<h2>Cases</h2><p><b>Kernel error</b> compares the kernel with the reference, and decides the "
+    "<h2>Casts and layouts</h2><p><b>Kernel error</b> compares the kernel with the reference, and "
+    "decides the "
     "verdict. <b>Quantization loss</b> compares the reference with the input, and is the same for "
     "every kernel. Point at a histogram for its counts.</p>\n"
     "<table><thead><tr><th rowspan=\"2\">Verdict</th><th rowspan=\"2\">Case</th>"
@@ -85,32 +91,6 @@ static void put_failures(markup page, const run_results *results) {
     }
 }
 
-/* Any count above zero is visible, since one wrong element in a billion matters. */
-static void put_histogram(markup page, const int64_t *bins, const char *const *names, int count,
-                          bool wrong) {
-    int64_t tallest = 1;
-    for (int i = 0; i < count; i++)
-        tallest = max64(tallest, bins[i]);
-    char *bars = text_copy("");
-    char *counts = text_copy("");
-    for (int i = 0; i < count; i++) {
-        if (!bins[i])
-            continue;
-        text_append(&bars, "M%d 20v-%.0f", 10 * i + 5, 2 + 18 * (double)bins[i] / (double)tallest);
-        text_append(&counts, "%s ULP: %" PRId64 "\n", names[i], bins[i]);
-    }
-    tag_open(page, "svg");
-    if (wrong)
-        put_attribute(page, "class", "%s", "wrong");
-    put_tag(page, "title", "%s", counts);
-    tag_open(page, "path");
-    put_attribute(page, "d", "%s", bars);
-    tag_close(page);
-    tag_close(page);
-    free(counts);
-    free(bars);
-}
-
 static void put_sqnr(markup page, square_sums energy) {
     const double decibels = sqnr(energy);
     if (isnan(decibels))
@@ -158,46 +138,20 @@ static void put_losses(markup page, const case_result *result) {
     }
 }
 
-static void put_row(markup page, const case_result *result) {
-    tag_open(page, "tr");
-    tag_open(page, "td");
-    put_attribute(page, "class", "%s", verdict_names[result->verdict]);
-    put_text(page, "%s", verdict_names[result->verdict]);
-    tag_close(page);
-    tag_open(page, "td");
-    if (result->tensor) {
-        put_tag(page, "b", "%s", result->tensor);
-        put_raw(page, "<br>");
-    }
-    put_text(page, "%s", result->text);
-    tag_close(page);
-    put_tag(page, "td", "%s%s%s", result->kernel, result->path ? ", " : "",
-            result->path ? result->path : "");
-    if (result->verdict == VERDICT_UNSUPPORTED || result->verdict == VERDICT_ERROR) {
-        tag_open(page, "td");
-        put_attribute(page, "colspan", "%d", 7);
-        put_attribute(page, "style", "%s", "text-align:left;white-space:normal");
-        put_text(page, "%s", result->reason);
-        tag_close(page);
-    } else {
-        put_kernel_error(page, result);
-        put_losses(page, result);
-    }
-    tag_close(page);
-    put_raw(page, "\n");
+static void put_cast_figures(markup page, const case_result *result) {
+    put_kernel_error(page, result);
+    put_losses(page, result);
 }
 
 void write_html(FILE *stream, const run_results *results) {
-    static const verdict order[] = {VERDICT_FAIL, VERDICT_ERROR, VERDICT_UNSUPPORTED, VERDICT_PASS};
+    static const case_table cast_table = {false, table_head, 7, put_cast_figures};
     markup page = markup_start(stream);
     put_raw(page, page_head);
     put_summary(page, results);
     put_failures(page, results);
-    put_raw(page, table_head);
-    for (int rank = 0; rank < COUNT_OF(order); rank++)
-        for (size_t i = 0; i < results->count; i++)
-            if (results->cases[i].verdict == order[rank])
-                put_row(page, &results->cases[i]);
-    put_raw(page, "</table></body></html>\n");
+    put_growth(page, results);
+    put_case_table(page, results, &product_table);
+    put_case_table(page, results, &cast_table);
+    put_raw(page, "</body></html>\n");
     xmlFreeTextWriter(page);
 }

@@ -4,6 +4,7 @@
 
 #include "common/util.h"
 #include "reports/files.h"
+#include "reports/growth.h"
 
 enum { REPORT_VERSION = 1 };
 
@@ -46,6 +47,37 @@ static json_t *loss_object(const quantization_loss *loss) {
                      (json_int_t)loss->not_finite);
 }
 
+/* Squares of the most extreme sums can leave even a double's range. */
+static json_t *figure(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static json_t *sums_object(const case_result *result) {
+    const sum_errors *sums = &result->sums;
+    if (!has_sums(result))
+        return json_null();
+    return json_pack("{ss so sI ss so so so so so}", "accumulator", result->accumulator, "checks",
+                     histogram(sums->checked, sum_check_names, SUM_CHECKS), "may_overflow",
+                     (json_int_t)sums->may_overflow, "reference",
+                     result->sums_on_gpu ? "gpu" : "cpu", "ulp_histogram",
+                     histogram(sums->ulps, sum_bin_names, SUM_BINS), "max_ulps",
+                     figure(sums->most_ulps), "rms_error", figure(sum_rms_error(sums)), "bias",
+                     figure(sum_bias(sums)), "bound_used", figure(sums->bound_used));
+}
+
+static void add_series(growth_series series, void *all) {
+    json_t *points = json_array();
+    for (size_t i = 0; i < series.count; i++) {
+        const case_result *point = series.points[i];
+        json_array_append_new(points, json_pack("{sI so so so}", "k", (json_int_t)point->depth,
+                                                "rms_error", figure(sum_rms_error(&point->sums)),
+                                                "bias", figure(sum_bias(&point->sums)),
+                                                "bound_used", figure(point->sums.bound_used)));
+    }
+    json_array_append_new(all, json_pack("{ss ss so}", "case", series.points[0]->series, "kernel",
+                                         series.points[0]->kernel, "points", points));
+}
+
 static json_t *case_object(const case_result *result) {
     json_t *outputs = json_object();
     for (int i = 0; i < result->output_count; i++)
@@ -53,14 +85,15 @@ static json_t *case_object(const case_result *result) {
     json_t *losses = json_object();
     for (int i = 0; i < result->loss_count; i++)
         json_object_set_new(losses, result->losses[i].name, loss_object(&result->losses[i]));
-    return json_pack("{ss ss ss ss? ss? ss? so sf sI sI ss s{so so} so}", "case", result->text,
+    return json_pack("{ss ss ss ss? ss? ss? so sf sI sI ss s{so so} so so}", "case", result->text,
                      "kernel", result->kernel, "verdict", verdict_names[result->verdict], "reason",
                      result->reason, "path", result->path, "tensor", result->tensor, "level",
                      result->level < 0 ? json_null() : json_sprintf("L%d", result->level),
                      "seconds", result->seconds, "elements", (json_int_t)result->elements,
                      "screened_on_gpu", (json_int_t)result->screened, "replay", result->replay,
-                     "kernel_error", "sqnr_db", decibels(result->kernel_energy), "outputs", outputs,
-                     "quantization_loss", losses);
+                     "kernel_error", "sqnr_db",
+                     decibels(has_sums(result) ? result->sums.energy : result->kernel_energy),
+                     "outputs", outputs, "quantization_loss", losses, "sums", sums_object(result));
 }
 
 void write_json(FILE *stream, const run_results *results) {
@@ -71,13 +104,15 @@ void write_json(FILE *stream, const run_results *results) {
     json_t *cases = json_array();
     for (size_t i = 0; i < results->count; i++)
         json_array_append_new(cases, allocated(case_object(&results->cases[i])));
+    json_t *growth = json_array();
+    visit_growth(results, add_series, growth);
     json_t *report = allocated(
-        json_pack("{si ss ss ss ss sI sb si ss? sf so so}", "version", REPORT_VERSION, "generator",
-                  results->generator, "command", results->command, "device", results->device,
-                  "device_software", results->device_software, "seed", (json_int_t)results->seed,
-                  "passed", results_exit_status(results) == EXIT_PASSED, "exit_status",
-                  results_exit_status(results), "unchecked", results->unchecked, "seconds",
-                  results->seconds, "counts", counts, "cases", cases));
+        json_pack("{si ss ss ss ss sI sb si ss? sf so so so}", "version", REPORT_VERSION,
+                  "generator", results->generator, "command", results->command, "device",
+                  results->device, "device_software", results->device_software, "seed",
+                  (json_int_t)results->seed, "passed", results_exit_status(results) == EXIT_PASSED,
+                  "exit_status", results_exit_status(results), "unchecked", results->unchecked,
+                  "seconds", results->seconds, "counts", counts, "cases", cases, "growth", growth));
     json_dumpf(report, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(8));
     fputc('\n', stream);
     json_decref(report);

@@ -12,6 +12,9 @@ const char *const error_bin_names[ERROR_BINS] = {"0", "+-0", "1", "2", "3-8", ">
 const char *const loss_bin_names[LOSS_BINS] = {"0",     "<=1/8", "<=1/4", "<=3/8",
                                                "<=1/2", "<=1",   ">1"};
 
+const char *const sum_check_names[SUM_CHECKS] = {"exact", "model", "bound"};
+const char *const sum_bin_names[SUM_BINS] = {"0", "<=1/2", "<=1", "<=4", "<=16", "<=256", ">256"};
+
 int error_bin(int64_t ulps) {
     if (ulps < 0)
         return 6;
@@ -39,6 +42,27 @@ double sqnr(square_sums energy) {
 
 double loss_share(const quantization_loss *loss, int64_t count) {
     return (double)count / (double)max64(histogram_total(loss->ulps, LOSS_BINS), 1);
+}
+
+void sum_errors_add(sum_errors *total, const sum_errors *part) {
+    for (int check = 0; check < SUM_CHECKS; check++)
+        total->checked[check] += part->checked[check];
+    total->may_overflow += part->may_overflow;
+    for (int bin = 0; bin < SUM_BINS; bin++)
+        total->ulps[bin] += part->ulps[bin];
+    total->most_ulps = fmax(total->most_ulps, part->most_ulps);
+    total->outward_error += part->outward_error;
+    total->magnitude += part->magnitude;
+    add_square_sums(&total->energy, part->energy);
+    total->bound_used = fmax(total->bound_used, part->bound_used);
+}
+
+double sum_bias(const sum_errors *errors) {
+    return errors->magnitude > 0 ? errors->outward_error / errors->magnitude : 0;
+}
+
+double sum_rms_error(const sum_errors *errors) {
+    return errors->energy.signal > 0 ? sqrt(errors->energy.noise) / sqrt(errors->energy.signal) : 0;
 }
 
 void result_conclude(case_result *result, verdict outcome, const char *reason) {
@@ -72,6 +96,8 @@ void result_free(case_result *result) {
     free(result->tensor);
     free(result->path);
     free(result->reason);
+    free(result->accumulator);
+    free(result->series);
     for (int i = 0; i < result->output_count; i++)
         for (int j = 0; j < result->outputs[i].mismatch_count; j++) {
             mismatch *wrong = &result->outputs[i].mismatches[j];

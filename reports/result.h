@@ -53,6 +53,35 @@ typedef struct quantization_loss {
     square_sums energy;
 } quantization_loss;
 
+typedef enum sum_check { CHECK_EXACT, CHECK_MODEL, CHECK_BOUND, SUM_CHECKS } sum_check;
+enum { SUM_BINS = 7 };
+
+extern const char *const sum_check_names[SUM_CHECKS];
+extern const char *const sum_bin_names[SUM_BINS];
+
+/* A product against its exact sums. Only `checked` and `may_overflow` count NaN and Inf. */
+typedef struct sum_errors {
+    int64_t checked[SUM_CHECKS]; /* each element is exact or bounded, and may be modelled too */
+    int64_t may_overflow;        /* elements that an Inf would have passed for */
+    int64_t ulps[SUM_BINS];
+    double most_ulps;
+    double outward_error, magnitude; /* sums of the errors away from zero, and of |exact| */
+    square_sums energy;
+    double bound_used; /* the largest share */
+} sum_errors;
+
+static inline void sum_errors_add_ulps(sum_errors *errors, double ulps) {
+    errors
+        ->ulps[(ulps > 0) + (ulps > 0.5) + (ulps > 1) + (ulps > 4) + (ulps > 16) + (ulps > 256)]++;
+    errors->most_ulps = ulps > errors->most_ulps ? ulps : errors->most_ulps;
+}
+
+void sum_errors_add(sum_errors *total, const sum_errors *part);
+
+/* Both are relative to the exact sums' own size, and 0 if all of those are zero. */
+double sum_bias(const sum_errors *errors);
+double sum_rms_error(const sum_errors *errors);
+
 typedef struct case_result {
     char *text, *kernel, *replay;
     char *tensor; /* its name in an --input file, or NULL */
@@ -68,7 +97,19 @@ typedef struct case_result {
     output_errors outputs[MAX_OUTPUTS];
     square_sums kernel_energy; /* decoded outputs against the decoded reference */
     quantization_loss losses[MAX_LOSSES];
+    int variant_count; /* that the kernel has for the case */
+    /* The rest is for products. */
+    char *accumulator; /* what the sums were held to, or NULL */
+    char *series;      /* the case without its K */
+    int64_t depth;
+    bool sums_on_gpu;
+    sum_errors sums;
 } case_result;
+
+static inline bool has_sums(const case_result *result) {
+    return result->accumulator &&
+           (result->verdict == VERDICT_PASS || result->verdict == VERDICT_FAIL);
+}
 
 typedef struct run_results {
     const char *generator, *device, *device_software, *command;

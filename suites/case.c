@@ -38,7 +38,7 @@ static int find_key(const operation *op, const char *name) {
 }
 
 static int allowed_value(const operation *op, int key, int index) {
-    for (int value = 0; key != KEY_UNSET && key_value_name((key_id)key, value); value++)
+    for (int value = 0; key != KEY_UNSET && value < 32; value++)
         if ((op->keys[key].allowed & ONE_OF(value)) && index-- == 0)
             return value;
     return KEY_UNSET;
@@ -59,26 +59,30 @@ static char *trimmed(char *text) {
 }
 
 static bool set_shape(test_case *c, const char *value, error *err) {
-    if (strcasecmp(value, "whole") == 0) {
+    const bool sums = c->op->summation != NULL;
+    if (!sums && strcasecmp(value, "whole") == 0) {
         c->shape_kind = SHAPE_WHOLE;
         return true;
     }
-    char *first = text_copy(value);
-    char *second = strpbrk(first, "xX");
-    if (second)
-        *second++ = '\0';
-    uint64_t rows = 0;
-    uint64_t cols = 0;
-    const bool parsed =
-        second && text_to_count(trimmed(first), &rows) && text_to_count(trimmed(second), &cols);
-    free(first);
+    char *copy = text_copy(value);
+    char *rest = copy;
+    uint64_t sizes[3] = {0};
+    bool parsed = true;
+    for (int i = 0; parsed && i < 2 + sums; i++)
+        parsed = rest && text_to_count(trimmed(strsep(&rest, "xX")), &sizes[i]);
+    parsed = parsed && !rest;
+    free(copy);
     if (!parsed)
-        return FAIL(err, "shape '%s' is neither ROWSxCOLUMNS, as in 128x256, nor 'whole'", value);
-    if (rows > MAX_STORED_ELEMENTS || cols > MAX_STORED_ELEMENTS)
-        return FAIL(err, "shape %s is over the limit of 2^34 elements", value);
+        return FAIL(err, "shape '%s' is %s", value,
+                    sums ? "not MxNxK, as in 128x256x512"
+                         : "neither ROWSxCOLUMNS, as in 128x256, nor 'whole'");
+    for (int i = 0; i < COUNT_OF(sizes); i++)
+        if (sizes[i] > MAX_STORED_ELEMENTS)
+            return FAIL(err, "shape %s is over the limit of 2^34 elements", value);
     c->shape_kind = SHAPE_GIVEN;
-    c->rows = (int64_t)rows;
-    c->cols = (int64_t)cols;
+    c->rows = (int64_t)sizes[0];
+    c->cols = (int64_t)sizes[1];
+    c->depth = (int64_t)sizes[2];
     return true;
 }
 
@@ -121,7 +125,7 @@ bool case_set(test_case *c, const char *key, const char *value, error *err) {
     const int id = find_key(c->op, key);
     if (id == KEY_UNSET)
         return refuse_key(c->op, key, err);
-    if (id == KEY_DATA && value[0] == '@' && c->op->keys[KEY_IN].allowed) {
+    if (id == KEY_DATA && value[0] == '@' && c->op->adopt) {
         c->tensor = tensor_reference(value + 1);
         return true;
     }
@@ -130,7 +134,8 @@ bool case_set(test_case *c, const char *key, const char *value, error *err) {
             c->value[id] = allowed_value(c->op, id, i);
             return true;
         }
-    return refuse_value(c, key, value, err);
+    return key_other_values((key_id)id) ? key_parse_other((key_id)id, value, &c->value[id], err)
+                                        : refuse_value(c, key, value, err);
 }
 
 bool case_parse(test_case *c, const char *text, error *err) {
@@ -176,7 +181,7 @@ static bool check_size(const test_case *c, error *err) {
     return true;
 }
 
-static char *full_text(const test_case *c) {
+static char *full_text(const test_case *c, bool with_depth) {
     char *text = text_format("%s:", c->op->name);
     for (int key = 0; key < KEY_DATA; key++) {
         const key_use *use = &c->op->keys[key];
@@ -184,12 +189,23 @@ static char *full_text(const test_case *c) {
             text_append(&text, "%s=%s,", key_name((key_id)key),
                         key_value_name((key_id)key, c->value[key]));
     }
-    text_append(&text, "shape=%" PRId64 "x%" PRId64 ",data=%s%s", c->rows, c->cols,
-                c->tensor ? "@" : "", c->tensor ? c->tensor : patterns[c->value[KEY_DATA]].name);
+    text_append(&text, "shape=%" PRId64 "x%" PRId64, c->rows, c->cols);
+    if (c->op->summation && with_depth)
+        text_append(&text, "x%" PRId64, c->depth);
+    else if (c->op->summation)
+        text_append(&text, "xK");
+    text_append(&text, ",data=%s%s", c->tensor ? "@" : "",
+                c->tensor ? c->tensor : patterns[c->value[KEY_DATA]].name);
     return text;
 }
 
+char *case_series(const test_case *c) {
+    return full_text(c, false);
+}
+
 bool case_complete(test_case *c, error *err) {
+    if (c->op->defaults)
+        c->op->defaults(c);
     for (int key = 0; key < KEY_COUNT; key++) {
         const key_use *use = &c->op->keys[key];
         if (!use->allowed || (use->applies && !use->applies(c)) || (key == KEY_DATA && c->tensor))
@@ -204,9 +220,9 @@ bool case_complete(test_case *c, error *err) {
     if (c->shape_kind == SHAPE_WHOLE && (c->tensor || !pattern_whole_shape(c, &c->rows, &c->cols)))
         return FAIL(err, "shape=whole needs directed or exhaustive data; give ROWSxCOLUMNS");
     c->shape_kind = SHAPE_GIVEN;
-    if (!check_size(c, err))
+    if (!check_size(c, err) || (c->op->check && !c->op->check(c, err)))
         return false;
-    c->text = full_text(c);
+    c->text = full_text(c, true);
     return true;
 }
 
@@ -227,7 +243,7 @@ bool case_matches(const test_case *c, const test_case *filter) {
     if (filter->shape_kind == SHAPE_WHOLE)
         return has_whole_shape(c);
     return filter->shape_kind == SHAPE_UNSET ||
-           (filter->rows == c->rows && filter->cols == c->cols);
+           (filter->rows == c->rows && filter->cols == c->cols && filter->depth == c->depth);
 }
 
 test_case case_copy(const test_case *c) {
@@ -235,6 +251,14 @@ test_case case_copy(const test_case *c) {
     copy.tensor = c->tensor ? text_copy(c->tensor) : NULL;
     copy.text = c->text ? text_copy(c->text) : NULL;
     return copy;
+}
+
+test_case case_with(const test_case *c, key_id key, int value) {
+    test_case changed = *c;
+    changed.value[key] = value;
+    changed.tensor = c->tensor && key != KEY_DATA ? text_copy(c->tensor) : NULL;
+    changed.text = full_text(&changed, true);
+    return changed;
 }
 
 void case_free(test_case *c) {

@@ -13,8 +13,9 @@ typedef struct test_case {
     int value[KEY_COUNT];
     shape_kind shape_kind;
     int64_t rows, cols;
-    char *tensor; /* for data=@NAME, the percent-encoded name of a tensor in a file */
-    char *text;   /* the full form, once the case is complete */
+    int64_t depth; /* K, for an operation that sums; else 0 */
+    char *tensor;  /* for data=@NAME, the percent-encoded name of a tensor in a file */
+    char *text;    /* the full form, once the case is complete */
 } test_case;
 
 /* A case of that operation with every key unset. */
@@ -35,6 +36,12 @@ bool case_matches(const test_case *c, const test_case *filter);
 /* Whether the case is an exhaustive sweep too large to hold, and so runs a slab at a time. */
 bool case_is_sweep(const test_case *c);
 enum { HOST_SLAB_ELEMENTS = 1 << 24, GPU_SLAB_ELEMENTS = 1 << 28 };
+
+/* The text without its K, which names the cases that differ in K alone; for the caller to free. */
+char *case_series(const test_case *c);
+
+/* A complete copy of a complete case, with one key changed. */
+test_case case_with(const test_case *c, key_id key, int value);
 
 test_case case_copy(const test_case *c);
 void case_free(test_case *c);

@@ -1,9 +1,19 @@
 #include "suites/keys.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/text.h"
 #include "reference/format.h"
+#include "reference/sum/schedule.h"
 #include "suites/data/pattern.h"
 
-enum { MAX_LISTED = 8 };
+enum { MAX_LISTED = 8, FIRST_SCHEDULE = ACCUM_EXACT + 1, MAX_SCHEDULES = 1000 };
+
+#define SCALINGS {"none", "scalar", "outer", "vec128", "block128", "mx", "nvfp4"}
+
+/* Those that cases have named so far. */
+static char *schedules[MAX_SCHEDULES + 1];
 
 static const struct {
     const char *name;
@@ -11,7 +21,12 @@ static const struct {
 } keys[KEY_COUNT] = {
     [KEY_IN] = {"in", {0}},
     [KEY_FMT] = {"fmt", {0}},
+    [KEY_A] = {"a", {0}},
+    [KEY_B] = {"b", {0}},
     [KEY_OUT] = {"out", {0}},
+    [KEY_SCALE] = {"scale", SCALINGS},
+    [KEY_OUT_SCALE] = {"out_scale", SCALINGS},
+    [KEY_POW2] = {"pow2", {"off", "on"}},
     [KEY_RULE] = {"rule", {"floor", "ceil", "even", "rceil"}},
     [KEY_AXIS] = {"axis", {"row", "col", "both"}},
     [KEY_LEVELS] = {"levels", {"1", "2"}},
@@ -20,10 +35,13 @@ static const struct {
     [KEY_SCALES] = {"scales", {"plain", "blocked"}},
     [KEY_ORDER] = {"order", {"row-major", "col-major"}},
     [KEY_CONVENTION] = {"convention", {"default", "torchao", "torchao-cpu", "transformer-engine"}},
+    [KEY_FAST] = {"fast", {"off", "on"}},
+    [KEY_ACCUM] = {"accum", {"declared", "exact"}},
     [KEY_STRIDES] = {"strides",
                      {"dense", "padded", "odd", "offset-in", "offset-out", "transposed",
                       "transposed-scales"}},
     [KEY_LAUNCH] = {"launch", {"plain", "delayed", "graph", "loaded"}},
+    [KEY_VARIANT] = {"variant", {"default", "all"}},
     [KEY_DATA] = {"data", {0}},
 };
 
@@ -31,10 +49,55 @@ const char *key_name(key_id key) {
     return keys[key].name;
 }
 
+static const char *variant_name(int variant) {
+    static char names[MAX_VARIANTS][4];
+    if (variant < 0 || variant >= MAX_VARIANTS)
+        return NULL;
+    snprintf(names[variant], sizeof *names, "%d", variant);
+    return names[variant];
+}
+
 const char *key_value_name(key_id key, int value) {
     if (key == KEY_DATA)
         return value < PATTERN_COUNT ? patterns[value].name : NULL;
-    if (key == KEY_IN || key == KEY_FMT || key == KEY_OUT)
+    if (key == KEY_ACCUM && value >= FIRST_SCHEDULE)
+        return schedules[value - FIRST_SCHEDULE];
+    if (key == KEY_VARIANT && value >= VARIANT_FIRST)
+        return variant_name(value - VARIANT_FIRST);
+    if (key <= KEY_OUT)
         return value < MXC_FORMAT_COUNT ? format_of((mxc_format)value)->name : NULL;
     return value < MAX_LISTED ? keys[key].values[value] : NULL;
+}
+
+const char *key_other_values(key_id key) {
+    if (key == KEY_ACCUM)
+        return "or a model such as hopper, hopper-p128, blackwell";
+    return key == KEY_VARIANT ? "or a number from 0" : NULL;
+}
+
+static bool parse_schedule(const char *text, int *value, error *err) {
+    schedule parsed;
+    if (!schedule_parse(&parsed, text, err))
+        return FAIL_IN(err, "accum=%s is neither declared, exact nor a model", text);
+    char *name = schedule_text(&parsed);
+    int index = 0;
+    while (schedules[index] && strcmp(schedules[index], name) != 0)
+        index++;
+    *value = FIRST_SCHEDULE + index;
+    if (schedules[index] || index == MAX_SCHEDULES)
+        free(name);
+    else
+        schedules[index] = name;
+    return index < MAX_SCHEDULES || FAIL(err, "there are over %d different models", MAX_SCHEDULES);
+}
+
+bool key_parse_other(key_id key, const char *text, int *value, error *err) {
+    if (key == KEY_ACCUM)
+        return parse_schedule(text, value, err);
+    uint64_t number = 0;
+    if (!text_to_count(text, &number) || number >= MAX_VARIANTS)
+        return FAIL(err, "variant is default, all or a number below %d, not '%s'", MAX_VARIANTS,
+                    text);
+    *value = VARIANT_FIRST + (int)number;
+    return true;
 }

@@ -2,11 +2,18 @@
 #ifndef SUITES_KEYS_H
 #define SUITES_KEYS_H
 
+#include "common/error.h"
+
 /* In the order of a case's text. The shape goes before KEY_DATA. */
 typedef enum key_id {
     KEY_IN,
     KEY_FMT,
+    KEY_A,
+    KEY_B,
     KEY_OUT,
+    KEY_SCALE,
+    KEY_OUT_SCALE,
+    KEY_POW2,
     KEY_RULE,
     KEY_AXIS,
     KEY_LEVELS,
@@ -15,8 +22,11 @@ typedef enum key_id {
     KEY_SCALES,
     KEY_ORDER,
     KEY_CONVENTION,
+    KEY_FAST,
+    KEY_ACCUM,
     KEY_STRIDES,
     KEY_LAUNCH,
+    KEY_VARIANT,
     KEY_DATA,
     KEY_COUNT
 } key_id;
@@ -31,6 +41,22 @@ enum { BLOCK_1X16, BLOCK_16X16 };
 enum { AMAX_COMPUTED, AMAX_GIVEN, AMAX_LOW, AMAX_HIGH };
 enum { SCALES_PLAIN, SCALES_BLOCKED };
 enum { ORDER_ROW_MAJOR, ORDER_COL_MAJOR };
+
+enum { SWITCH_OFF, SWITCH_ON };
+
+/* These two keys go on past their listed values: with schedules, and with the numbers from 0. */
+enum { ACCUM_DECLARED, ACCUM_EXACT };
+enum { VARIANT_DEFAULT, VARIANT_ALL, VARIANT_FIRST, MAX_VARIANTS = 1000 };
+
+typedef enum scaling_id {
+    SCALING_NONE,
+    SCALING_SCALAR,
+    SCALING_OUTER,
+    SCALING_VEC128,
+    SCALING_BLOCK128,
+    SCALING_MX,
+    SCALING_NVFP4
+} scaling_id;
 
 typedef enum strides_mode {
     STRIDES_DENSE,
@@ -48,5 +74,9 @@ const char *key_name(key_id key);
 
 /* NULL past the key's last value. */
 const char *key_value_name(key_id key, int value);
+
+/* How the key's unlisted values look, or NULL if it has none. */
+const char *key_other_values(key_id key);
+bool key_parse_other(key_id key, const char *text, int *value, error *err);
 
 #endif

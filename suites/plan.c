@@ -6,7 +6,7 @@
 
 #include "common/text.h"
 #include "common/util.h"
-#include "suites/ops/operation.h"
+#include "suites/sum/claim.h"
 
 enum { DEFAULT_LEVEL = 1 };
 
@@ -99,6 +99,7 @@ static bool plan_golden_case(planner *state, int index, const json_t *levels, er
     if (sound && (level || state->chosen->level == NO_LEVEL) && passes_filters(state, &entry.c)) {
         tensor_list whole = {0};
         entry.c.op->tensors(&entry.c, (region){0, 0, entry.c.rows, entry.c.cols}, &whole);
+        add_bounds(&entry.c, (region){0, 0, entry.c.rows, entry.c.cols}, &whole);
         sound = golden_check_case(entry.golden, index, &whole, &entry.digests, err) &&
                 (add_case(state, &entry) || FAIL(err, "the file holds this case twice"));
     }
@@ -139,45 +140,32 @@ static bool plan_golden(planner *state, error *err) {
     return planned;
 }
 
-/* Chooses `in` if the contract leaves it open. Returns why the tensor cannot be cast, or NULL. */
-static char *choose_format(test_case *c, const imported_tensor *tensor) {
-    const int stated = c->value[KEY_IN];
-    if (tensor->type == IMPORT_OTHER)
-        return text_format("the tensor is %s, not f32, bf16, f16 or f64", tensor->type_name);
-    if (tensor->type == IMPORT_BITS16 && stated != MXC_BF16 && stated != MXC_F16)
-        return text_copy("the tensor holds 16-bit integers; if they are bit patterns, say which "
-                         "with in=bf16 or in=f16");
-    if (stated == KEY_UNSET)
-        c->value[KEY_IN] = tensor->type == IMPORT_F64 ? MXC_F32 : (int)tensor->type;
-    return NULL;
-}
-
 static bool plan_tensor(planner *state, int contract, planned_case entry, error *err) {
-    const imported_tensor *tensor = tensor_file_entry(entry.file, entry.index);
     const test_case *terms = &state->filters[contract];
     test_case *c = &entry.c;
     *c = *terms;
-    c->tensor = text_percent_encoded(tensor->name);
-    c->shape_kind = SHAPE_GIVEN;
-    c->rows = tensor->rows;
-    c->cols = tensor->cols;
-    bool planned = true;
-    if (case_matches(c, terms)) {
+    c->tensor = text_percent_encoded(tensor_file_entry(entry.file, entry.index)->name);
+    adoption outcome = {0};
+    bool planned = (terms->tensor && strcmp(terms->tensor, c->tensor) != 0) ||
+                   c->op->adopt(c, entry.file, entry.index, &outcome, err);
+    if (planned && outcome.is_case) {
         state->filter_used[contract] = true;
-        entry.declined = choose_format(c, tensor);
+        state->p->rounded += outcome.rounds;
+        entry.declined = outcome.declined;
+        c->shape_kind = SHAPE_GIVEN;
         planned = case_complete(c, err) &&
                   (add_case(state, &entry) || FAIL(err, "%s comes up twice", c->text));
-        state->p->rounded += !entry.declined && tensor->type != IMPORT_BITS16 &&
-                             (int)tensor->type != c->value[KEY_IN];
     }
-    free(entry.declined);
+    free(outcome.declined);
     case_free(c);
     return planned || FAIL_IN(err, "%s", entry.path);
 }
 
 static bool check_contract(const test_case *terms, error *err) {
-    if (!terms->op->keys[KEY_IN].allowed)
-        return FAIL(err, "--input supplies the x of a cast, and %s has none", terms->op->name);
+    if (!terms->op->adopt)
+        return FAIL(err,
+                    "--input supplies the x of a cast or the factors of a gemm, and %s has none",
+                    terms->op->name);
     return (terms->value[KEY_DATA] == KEY_UNSET && terms->shape_kind != SHAPE_WHOLE) ||
            FAIL(err, "with --input the data comes from the file; data=@NAME picks one tensor");
 }

@@ -23,7 +23,7 @@ typedef struct planned_case {
     test_case c;
     int level;
     golden_file *golden;     /* holds the case at `index`; or NULL */
-    const tensor_file *file; /* holds x at `index`; or NULL */
+    const tensor_file *file; /* holds x or b at `index`; or NULL */
     const char *path;        /* of either */
     int index;
     case_digests digests; /* of a golden case */
@@ -36,7 +36,7 @@ typedef struct plan {
     golden_file *golden;
     tensor_file **files;
     int file_count;
-    size_t rounded; /* cases whose tensor is stored in another type than `in` */
+    size_t rounded; /* cases whose tensor is stored in another format than the case's */
 } plan;
 
 /* Fails if any --case, or the selection as a whole, yields no case. Free the plan either way. */

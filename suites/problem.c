@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "reports/console.h"
+#include "suites/sum/claim.h"
 
 void problem_open(problem *p, const planned_case *planned, uint64_t seed) {
     const test_case *c = &planned->c;
@@ -25,6 +26,9 @@ static void start_chunk(problem *p, region area) {
     part->c = &p->planned->c;
     part->area = area;
     part->c->op->tensors(part->c, area, &part->tensors);
+    if (p->with_bounds)
+        add_bounds(part->c, area, &part->tensors);
+    part->source = &p->source;
     for (int i = 0; i < part->tensors.count; i++) {
         const tensor_spec *spec = &part->tensors.spec[i];
         part->plane[i] = plane_new(spec->format, spec->window.rows, spec->window.cols);
@@ -40,6 +44,26 @@ static bool read_stored(const problem *p, bool outputs, error *err) {
     return true;
 }
 
+/* A sum is judged from its inputs, so a file that expects something else is refused. */
+static bool confirm_stored_sums(const problem *p, error *err) {
+    const chunk *part = &p->chunk;
+    part->c->op->reference(part);
+    bool confirmed = true;
+    for (int i = 0; confirmed && i < p->tensors.count; i++) {
+        if (!p->tensors.spec[i].is_output)
+            continue;
+        mxc_tensor stored =
+            plane_new(part->plane[i].format, part->plane[i].rows, part->plane[i].cols);
+        confirmed = golden_read(p->planned->golden, p->planned->index, &p->tensors.spec[i],
+                                part->tensors.spec[i].window, &stored, err) &&
+                    (plane_equal(&stored, &part->plane[i]) ||
+                     FAIL(err, "%s: expected/%s is not what its inputs give", part->c->text,
+                          p->tensors.spec[i].name));
+        plane_free(&stored);
+    }
+    return confirmed;
+}
+
 bool problem_load(problem *p, region area, bool with_expected, error *err) {
     const operation *op = p->planned->c.op;
     const bool stored = p->planned->golden != NULL;
@@ -51,7 +75,8 @@ bool problem_load(problem *p, region area, bool with_expected, error *err) {
     if (p->has_inputs && with_expected && !p->has_expected) {
         if (!stored)
             op->reference(&p->chunk);
-        p->has_expected = !stored || read_stored(p, true, err);
+        p->has_expected =
+            !stored || (op->summation ? confirm_stored_sums(p, err) : read_stored(p, true, err));
     }
     return (with_expected ? p->has_expected : p->has_inputs) ||
            FAIL_IN(err, "%s", p->planned->path);
@@ -63,13 +88,15 @@ void problem_close(problem *p) {
 }
 
 bool problem_store(problem *p, golden_writer *writer, error *err) {
+    p->with_bounds = true;
+    add_bounds(&p->planned->c, p->area, &p->tensors);
     /* Generated data shrinks a lot; real tensors would only be slower to write. */
     if (!golden_begin_case(writer, p->planned->c.text, &p->tensors, !p->planned->file, err))
         return false;
-    const int64_t chunks = chunk_count(p->area);
+    const int64_t chunks = chunk_count(&p->planned->c, p->area);
     for (int64_t index = 0; index < chunks; index++) {
         progress_within_case((double)index / (double)chunks);
-        if (!problem_load(p, chunk_area(p->area, index), true, err))
+        if (!problem_load(p, chunk_area(&p->planned->c, p->area, index), true, err))
             return false;
         for (int i = 0; i < p->tensors.count; i++)
             if (!golden_write(writer, i, p->chunk.tensors.spec[i].window, &p->chunk.plane[i], err))

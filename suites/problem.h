@@ -12,6 +12,7 @@ typedef struct problem {
     input_source source;
     chunk chunk; /* the one last loaded */
     bool has_inputs, has_expected;
+    bool with_bounds; /* of its sums, as a golden file holds them */
 } problem;
 
 void problem_open(problem *p, const planned_case *planned, uint64_t seed);

@@ -44,7 +44,12 @@ foreach(source ${unit_sources})
   add_executable(unit_${name} ${source})
   target_link_libraries(unit_${name} PRIVATE mxcheck_core PkgConfig::CMOCKA)
   add_labelled_test(unit.${name} self ON unit_${name})
+  set_tests_properties(unit.${name} PROPERTIES
+    SKIP_RETURN_CODE 77 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+
+add_library(modelled STATIC plugins/support/modelled.c)
+target_link_libraries(modelled PUBLIC mxcheck_core)
 
 file(GLOB plugin_sources CONFIGURE_DEPENDS plugins/*.c)
 if(MXCHECK_CUDA)
@@ -53,7 +58,7 @@ endif()
 foreach(source ${plugin_sources})
   cmake_path(GET source STEM name)
   add_library(${name} MODULE ${source})
-  target_link_libraries(${name} PRIVATE mxcheck_builtin m)
+  target_link_libraries(${name} PRIVATE modelled)
 endforeach()
 
 # The system's Python is the one that has the distribution's h5py.

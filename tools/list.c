@@ -17,6 +17,8 @@ static void print_operation(const operation *op) {
         for (int i = 0; case_choice(&probe, key_name(key), i); i++)
             if (case_choice(&probe, key_name(key), i) != fallback)
                 printf(" %s", case_choice(&probe, key_name(key), i));
+        if (key_other_values(key))
+            printf(" %s", key_other_values(key));
         putchar('\n');
     }
 }
@@ -25,7 +27,8 @@ static bool list_everything(const options *o, error *err) {
     kernel_set set;
     const bool loaded = kernel_set_load(&set, o->plugin, err);
     if (loaded) {
-        puts("Operations and their keys, default first; each also has shape=ROWSxCOLUMNS");
+        puts("Operations and their keys, default first; each also has a shape, usually "
+             "ROWSxCOLUMNS");
         for (const operation *const *op = operations; *op; op++)
             print_operation(*op);
         puts("\nData, and the faults that each is for");

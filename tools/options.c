@@ -18,6 +18,7 @@ typedef enum option_id {
     OPTION_GOLDEN,
     OPTION_SEED,
     OPTION_DEVICE,
+    OPTION_REFERENCE,
     OPTION_KERNEL,
     OPTION_PLUGIN,
     OPTION_REPORT,
@@ -45,7 +46,8 @@ static const struct {
     [COMMAND_GOLDEN] = {"golden", "write inputs and expected outputs to an HDF5 file"},
     [COMMAND_LIST] = {"list",
                       "show operations, data and kernels, or the cases that options choose"},
-    [COMMAND_BENCH] = {"bench", "time kernels beside a device copy, and the reference beside MPFR"},
+    [COMMAND_BENCH] = {"bench",
+                       "time kernels beside a copy or cuBLASLt, and the reference beside MPFR"},
 };
 
 static const struct {
@@ -65,6 +67,8 @@ static const struct {
     [OPTION_SEED] = {"seed", "N", RUN | GOLDEN | BENCH, "of generated data (default 0)"},
     [OPTION_DEVICE] = {"device", "cuda|cpu", RUN | BENCH,
                        "default cuda, unless the kernels are all for the CPU"},
+    [OPTION_REFERENCE] = {"reference", "auto|cpu", RUN | BENCH,
+                          "cpu keeps the exact sums of large products off the GPU"},
     [OPTION_KERNEL] = {"kernel", "NAME", RUN | BENCH, "only this kernel"},
     [OPTION_PLUGIN] = {"plugin", "LIB", RUN | LIST | BENCH,
                        "this library's kernels instead of the built-in ones"},
@@ -117,13 +121,11 @@ static bool set_level(selection *chosen, const char *text, error *err) {
 }
 
 static bool apply(options *o, option_id id, const char *value, error *err) {
-    const char **const texts[OPTION_COUNT] = {[OPTION_SUITE] = &o->chosen.suite,
-                                              [OPTION_GOLDEN] = &o->chosen.golden,
-                                              [OPTION_DEVICE] = &o->device,
-                                              [OPTION_KERNEL] = &o->kernel,
-                                              [OPTION_PLUGIN] = &o->plugin,
-                                              [OPTION_REPORT] = &o->report,
-                                              [OPTION_OUT] = &o->out};
+    const char **const texts[OPTION_COUNT] = {
+        [OPTION_SUITE] = &o->chosen.suite, [OPTION_GOLDEN] = &o->chosen.golden,
+        [OPTION_DEVICE] = &o->device,      [OPTION_REFERENCE] = &o->reference,
+        [OPTION_KERNEL] = &o->kernel,      [OPTION_PLUGIN] = &o->plugin,
+        [OPTION_REPORT] = &o->report,      [OPTION_OUT] = &o->out};
     bool *const flags[OPTION_COUNT] = {
         [OPTION_ONLY] = &o->chosen.only, [OPTION_STRICT] = &o->strict,
         [OPTION_VERBOSE] = &o->verbose,  [OPTION_EXACT_BUFFERS] = &o->exact_buffers,
@@ -142,6 +144,8 @@ static bool apply(options *o, option_id id, const char *value, error *err) {
         return FAIL(err, "--seed takes a whole number below 2^63, not '%s'", value);
     if (id == OPTION_DEVICE && strcasecmp(value, "cuda") != 0 && strcasecmp(value, "cpu") != 0)
         return FAIL(err, "there is no device '%s'; choose cuda or cpu", value);
+    if (id == OPTION_REFERENCE && strcasecmp(value, "auto") != 0 && strcasecmp(value, "cpu") != 0)
+        return FAIL(err, "--reference is auto or cpu, not '%s'", value);
     return (id != OPTION_LEVEL && id != OPTION_ONLY) || set_level(&o->chosen, value, err);
 }
 

@@ -11,7 +11,7 @@ typedef struct options {
     char *command_line; /* quoted for a shell */
     command_id command;
     selection chosen;
-    const char *kernel, *device, *plugin, *report, *out;
+    const char *kernel, *device, *reference, *plugin, *report, *out;
     uint64_t seed;
     bool strict, verbose, exact_buffers, digests;
     bool help, version;

@@ -12,17 +12,37 @@ static const char *decline_for_want_of_a_kernel(const mxc_call *call) {
     return "no chosen kernel has this operation";
 }
 
-static bool check(const workbench *w, const options *o, const planned_case *planned,
-                  const mxc_kernel *kernel, run_results *results, error *err) {
+/* `replayed` names the case in the replay command. */
+static bool check_one(const workbench *w, const options *o, const planned_case *planned,
+                      const planned_case *replayed, const mxc_kernel *kernel, run_results *results,
+                      error *err) {
     case_result result;
     if (!run_case(&w->settings, planned, kernel, &result, err)) {
         result_free(&result);
         return false;
     }
-    result.replay = replay_command(w, o, planned, kernel);
+    result.replay = replay_command(w, o, replayed, kernel);
     results_add(results, &result);
     console_case(results, o->verbose);
     return true;
+}
+
+/* With variant=all, the first variant's result tells how many more there are. */
+static bool check(const workbench *w, const options *o, const planned_case *planned,
+                  const mxc_kernel *kernel, run_results *results, error *err) {
+    if (planned->c.value[KEY_VARIANT] != VARIANT_ALL)
+        return check_one(w, o, planned, planned, kernel, results, err);
+    int64_t count = 1;
+    bool checked = true;
+    for (int variant = 0; checked && variant < count && !w->device.fault(); variant++) {
+        planned_case one = *planned;
+        one.c = case_with(&planned->c, KEY_VARIANT, VARIANT_FIRST + variant);
+        checked = check_one(w, o, &one, planned->golden ? planned : &one, kernel, results, err);
+        if (checked && variant == 0)
+            count = min64(results->cases[results->count - 1].variant_count, MAX_VARIANTS);
+        case_free(&one.c);
+    }
+    return checked;
 }
 
 /* A plug-in is not asked for the levels' other operations, but is for cases that the user chose. */

@@ -11,7 +11,7 @@ bool make_plan(plan *p, const options *o, error *err) {
     if (p->rounded)
         fprintf(stderr,
                 "note: in %zu cases the tensor is first rounded, to nearest-even, to the "
-                "case's `in` format\n",
+                "case's format\n",
                 p->rounded);
     return true;
 }
@@ -24,7 +24,8 @@ static bool open_device(workbench *w, const options *o, error *err) {
 }
 
 bool workbench_open(workbench *w, const options *o, error *err) {
-    *w = (workbench){.settings = {&w->device, o->seed, o->exact_buffers}};
+    *w = (workbench){.settings = {&w->device, o->seed, o->exact_buffers,
+                                  o->reference && strcasecmp(o->reference, "cpu") == 0}};
     return make_plan(&w->plan, o, err) && kernel_set_load(&w->kernels, o->plugin, err) &&
            (!o->kernel || kernel_set_keep_named(&w->kernels, o->kernel, err)) &&
            open_device(w, o, err);
@@ -46,7 +47,7 @@ char *replay_command(const workbench *w, const options *o, const planned_case *p
     append_option(&command, "--plugin", o->plugin);
     append_option(&command, "--kernel", kernel->name);
     append_option(&command, planned->golden ? "--golden" : "--input", planned->path);
-    if (!planned->path)
+    if (!planned->path || planned->c.op->summation)
         text_append(&command, " --seed %" PRIu64, o->seed);
     append_option(&command, "--case", planned->c.text);
     return command;

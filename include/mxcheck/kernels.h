@@ -20,7 +20,8 @@ typedef enum mxc_status {
     MXC_BAD_FORMAT,
     MXC_BAD_SHAPE,
     MXC_BAD_MEMORY,
-    MXC_LAUNCH_FAILED
+    MXC_LAUNCH_FAILED,
+    MXC_UNSUPPORTED
 } mxc_status;
 
 typedef enum mxc_rule { MXC_FLOOR, MXC_CEIL, MXC_EVEN, MXC_RCEIL } mxc_rule;

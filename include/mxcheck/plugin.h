@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-enum { MXC_PLUGIN_ABI = 1 };
+enum { MXC_PLUGIN_ABI = 1, MXC_DEFAULT_VARIANT = -1 };
 
 typedef enum mxc_device { MXC_CPU, MXC_CUDA } mxc_device;
 
@@ -35,12 +35,14 @@ typedef struct mxc_call {
     void *stream;    /* a cudaStream_t for CUDA kernels, else NULL */
     void *workspace; /* 256-byte aligned and not zeroed */
     size_t workspace_bytes;
+    int variant; /* from 0, or MXC_DEFAULT_VARIANT for the kernel's own choice */
 } mxc_call;
 
 /* How a kernel adds up products. All zero declares fp32 accumulation in any order. */
 typedef struct mxc_accumulator {
     int fraction_bits;         /* kept by the running sum; 0 means 23 */
     mxc_format partial_format; /* in which split-K partial sums are stored */
+    int partial_roundings;     /* how often a sum is rounded to that format; 0 means once */
     const char *model;         /* a tensor-core model and schedule to be held to, or NULL */
 } mxc_accumulator;
 
@@ -58,6 +60,8 @@ typedef struct mxc_kernel {
     const char *(*path)(const mxc_call *call);
     /* For operations that sum; the cast family never asks. */
     mxc_accumulator (*accumulator)(const mxc_call *call);
+    /* How many algorithms or tunings the kernel has for this call; variant=all runs each. */
+    int (*variant_count)(const mxc_call *call);
 } mxc_kernel;
 
 typedef struct mxc_plugin {

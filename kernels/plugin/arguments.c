@@ -1,7 +1,13 @@
 #include "kernels/plugin/arguments.h"
 
-static int choice(const mxc_call *call, const char *key, const char *const names[4]) {
-    for (int i = 1; i < 4; i++)
+static const char *const rules[] = {"floor", "ceil", "even", "rceil", NULL};
+static const char *const conventions[] = {"default", "torchao", "torchao-cpu", "transformer-engine",
+                                          NULL};
+static const char *const scalings[] = {"none",     "scalar", "outer", "vec128",
+                                       "block128", "mx",     "nvfp4", NULL};
+
+static int choice(const mxc_call *call, const char *key, const char *const *names) {
+    for (int i = 1; names[i]; i++)
         if (mxc_is(call, key, names[i]))
             return i;
     return 0;
@@ -19,9 +25,6 @@ static const mxc_quantized *quantized(mxc_quantized *storage, const mxc_call *ca
 }
 
 void mxc_read_arguments(library_arguments *arguments, const mxc_call *call) {
-    static const char *const rules[] = {"floor", "ceil", "even", "rceil"};
-    static const char *const conventions[] = {"default", "torchao", "torchao-cpu",
-                                              "transformer-engine"};
     const mxc_tensor *amax = mxc_find(call, "amax");
     arguments->x = mxc_find(call, "x");
     arguments->y = mxc_find(call, "y");
@@ -32,6 +35,38 @@ void mxc_read_arguments(library_arguments *arguments, const mxc_call *call) {
     arguments->axis = mxc_is(call, "axis", "col") ? MXC_COLWISE : MXC_ROWWISE;
     arguments->amax = amax ? amax->data : NULL;
     arguments->block_rows = mxc_is(call, "block", "16x16") ? MXC_NVFP4_BLOCK : 1;
+}
+
+static mxc_scaled scaled(const mxc_call *call, const char *data_name, const char *scale_name,
+                         const char *key) {
+    mxc_scaled matrix = {.data = *mxc_find(call, data_name)};
+    const mxc_tensor *scale = mxc_find(call, scale_name);
+    if (!scale)
+        return matrix;
+    matrix.scale = *scale;
+    matrix.scaling = (mxc_scaling)choice(call, key, scalings);
+    matrix.layout =
+        matrix.scaling >= MXC_MX && mxc_is(call, "scales", "blocked") ? MXC_BLOCKED : MXC_PLAIN;
+    return matrix;
+}
+
+mxc_gemm mxc_read_gemm(const mxc_call *call) {
+    const mxc_tensor *alpha = mxc_find(call, "alpha");
+    mxc_gemm gemm = {.m = call->shape[0],
+                     .n = call->shape[1],
+                     .k = call->shape[2],
+                     .a = scaled(call, "a", "a_scale", "scale"),
+                     .b = scaled(call, "b", "b_scale", "scale"),
+                     .d = scaled(call, "d", "d_scale", "out_scale"),
+                     .alpha = alpha ? alpha->data : NULL,
+                     .rule = (mxc_rule)choice(call, "rule", rules)};
+    if (gemm.a.scaling == MXC_BLOCK128)
+        gemm.a.scaling = MXC_VEC128;
+    return gemm;
+}
+
+mxc_scaled mxc_read_fp8_result(const mxc_call *call) {
+    return scaled(call, "data", "scale", "scale");
 }
 
 const char *mxc_status_problem(mxc_status status) {

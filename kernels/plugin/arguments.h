@@ -2,7 +2,7 @@
 #ifndef KERNELS_PLUGIN_ARGUMENTS_H
 #define KERNELS_PLUGIN_ARGUMENTS_H
 
-#include "mxcheck/kernels.h"
+#include "mxcheck/gemm.h"
 #include "mxcheck/plugin.h"
 
 typedef struct library_arguments {
@@ -17,6 +17,11 @@ typedef struct library_arguments {
 } library_arguments;
 
 void mxc_read_arguments(library_arguments *arguments, const mxc_call *call);
+
+mxc_gemm mxc_read_gemm(const mxc_call *call);
+
+/* The output of an fp8_cast. */
+mxc_scaled mxc_read_fp8_result(const mxc_call *call);
 
 /* NULL for success, as `run` must return. */
 const char *mxc_status_problem(mxc_status status);

@@ -1,6 +1,7 @@
 #include "kernels/cuda/paths.h"
 #include "kernels/plugin/arguments.h"
 #include "kernels/plugin/builtin.h"
+#include "kernels/plugin/cuda_gemm.h"
 
 static const char *path_name(bool tuned) {
     return tuned ? "tuned" : "general";
@@ -85,6 +86,12 @@ static const char *run_unswizzle(const mxc_call *call) {
         mxc_cuda_unswizzle(mxc_find(call, "blocked"), mxc_find(call, "scale"), call->stream));
 }
 
+static const char *run_fp8_cast(const mxc_call *call) {
+    const mxc_scaled out = mxc_read_fp8_result(call);
+    return mxc_status_problem(
+        mxc_cuda_fp8_cast(mxc_find(call, "x"), mxc_is(call, "pow2", "on"), &out, call->stream));
+}
+
 #define CUDA(operation, path_of)                                                                   \
     {.name = "cuda",                                                                               \
      .op = #operation,                                                                             \
@@ -99,6 +106,23 @@ static const mxc_kernel kernels[] = {
     CUDA(nvfp4_dequantize, nvfp4_dequantize_path),
     CUDA(swizzle, NULL),
     CUDA(unswizzle, NULL),
+    CUDA(fp8_cast, NULL),
+    {.name = "cuda",
+     .op = "gemm",
+     .device = MXC_CUDA,
+     .supports = mxc_own_gemm_supports,
+     .run = mxc_own_gemm_run,
+     .workspace_bytes = mxc_own_gemm_workspace,
+     .path = mxc_own_gemm_path},
+    {.name = "cublaslt",
+     .op = "gemm",
+     .device = MXC_CUDA,
+     .supports = mxc_vendor_gemm_supports,
+     .run = mxc_vendor_gemm_run,
+     .workspace_bytes = mxc_vendor_gemm_workspace,
+     .path = mxc_vendor_gemm_path,
+     .accumulator = mxc_vendor_gemm_accumulator,
+     .variant_count = mxc_vendor_gemm_variants},
 };
 
 const mxc_plugin mxc_cuda_plugin = {MXC_PLUGIN_ABI, sizeof kernels / sizeof *kernels, kernels};

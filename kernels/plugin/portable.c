@@ -39,12 +39,46 @@ static const char *run_unswizzle(const mxc_call *call) {
         mxc_cpu_unswizzle(mxc_find(call, "blocked"), mxc_find(call, "scale")));
 }
 
+static const char *run_fp8_cast(const mxc_call *call) {
+    const mxc_scaled out = mxc_read_fp8_result(call);
+    return mxc_status_problem(
+        mxc_cpu_fp8_cast(mxc_find(call, "x"), mxc_is(call, "pow2", "on"), &out));
+}
+
+static const char *gemm_supports(const mxc_call *call) {
+    return mxc_is(call, "accum", "declared") || mxc_is(call, "accum", "exact")
+               ? NULL
+               : "the portable product imitates no tensor core; `mxcheck golden` writes what one "
+                 "gives";
+}
+
+static size_t gemm_workspace(const mxc_call *call) {
+    const mxc_gemm gemm = mxc_read_gemm(call);
+    return mxc_cpu_gemm_workspace(&gemm);
+}
+
+static const char *run_gemm(const mxc_call *call) {
+    const mxc_gemm gemm = mxc_read_gemm(call);
+    return mxc_status_problem(mxc_cpu_gemm(&gemm, mxc_is(call, "accum", "exact"), call->workspace));
+}
+
 #define PORTABLE(operation)                                                                        \
     {.name = "portable", .op = #operation, .device = MXC_CPU, .run = run_##operation}
 
 static const mxc_kernel kernels[] = {
-    PORTABLE(cast),    PORTABLE(nvfp4_cast), PORTABLE(dequantize), PORTABLE(nvfp4_dequantize),
-    PORTABLE(swizzle), PORTABLE(unswizzle),
+    PORTABLE(cast),
+    PORTABLE(nvfp4_cast),
+    PORTABLE(dequantize),
+    PORTABLE(nvfp4_dequantize),
+    PORTABLE(swizzle),
+    PORTABLE(unswizzle),
+    PORTABLE(fp8_cast),
+    {.name = "portable",
+     .op = "gemm",
+     .device = MXC_CPU,
+     .supports = gemm_supports,
+     .run = run_gemm,
+     .workspace_bytes = gemm_workspace},
 };
 
 const mxc_plugin mxc_portable_plugin = {MXC_PLUGIN_ABI, sizeof kernels / sizeof *kernels, kernels};

@@ -87,3 +87,64 @@ sweeps:
     strides: [dense, padded, odd, offset-in, offset-out]
     shape: &scale_shapes [0x0, 0x4, 5x0, 1x1, 1x9, 127x3, 129x5, 256x32, 300x33, 640x70]
   - {op: unswizzle, order: all, strides: [dense, padded, odd, offset-in, offset-out], shape: *scale_shapes}
+
+  - {op: fp8_cast, in: all, fmt: all, scale: all, pow2: all, data: [varied, bits], shape: 130x264}
+  - {op: fp8_cast, in: [f32, bf16], scale: all, pow2: on, data: [zeros, midpoints, subnormals, specials, extremes], shape: whole}
+  - {op: fp8_cast, in: f32, scale: vec128, pow2: all, data: boundaries, shape: 608x256}
+  - {op: fp8_cast, scale: all, data: varied, shape: *shapes}
+  - {op: fp8_cast, scale: all, strides: *strided, data: varied, shape: [37x70, 160x288]}
+
+  # Products: the ladder from the simplest data up, on one tile and on few rows.
+  - op: gemm
+    a: [bf16, f16]
+    out: &wide [f32, bf16, f16]
+    data: &ladder
+      [identity, ones, one-block, one-scale, exact, cancel, single, range, normal, varied, positive,
+       mirrored, subnormals, specials, extremes, bits]
+    shape: 64x64x256
+  - {op: gemm, a: f32, data: *ladder, shape: 40x48x96}
+  - {op: gemm, a: e4m3, scale: [none, scalar, outer], fast: all, out: [f32, bf16], data: *ladder, shape: 64x64x256}
+  - {op: gemm, a: e4m3, scale: [vec128, block128], out: [f32, bf16], data: *ladder, shape: 36x144x384}
+  - {op: gemm, a: *mx, scale: mx, data: *ladder, shape: &both_paths [48x64x384, 13x80x384]}
+  - {op: gemm, scale: nvfp4, levels: all, data: *ladder, shape: *both_paths}
+  - {op: gemm, scale: [mx, nvfp4], scales: blocked, out: bf16, data: *ladder, shape: 128x128x256}
+  # Mixed and other formats.
+  - {op: gemm, a: *mx, b: *mx, scale: mx, data: [exact, range], shape: [32x48x160, 16x48x160]}
+  - {op: gemm, a: [e4m3fnuz, e5m2fnuz, int8], scale: [scalar, mx], data: [exact, range, normal, specials], shape: 20x24x96}
+  - {op: gemm, a: [bf16, f16], b: [e4m3, e2m1], scale: mx, data: [exact, range, varied], shape: 20x24x96}
+  - {op: gemm, a: [e4m3, e5m2], b: [e4m3, e5m2], scale: scalar, fast: all, out: *wide, data: [exact, single, normal, specials], shape: 32x48x160}
+  # Many tiles, and ragged M, N and K.
+  - op: gemm
+    a: [bf16, f16]
+    out: [f32, bf16]
+    data: &sharp [exact, normal]
+    shape: &products
+      [0x8x8, 8x0x8, 8x8x0, 1x1x1, 1x1x777, 1x256x1024, 300x1x512, 3x5x31, 7x48x1056, 16x200x2880,
+       17x64x96, 33x35x37, 65x112x100, 127x129x130, 130x129x1001, 200x272x1040, 260x400x144,
+       384x512x256]
+  - {op: gemm, a: e4m3, scale: [scalar, outer, vec128, block128], out: bf16, data: *sharp, shape: *products}
+  - {op: gemm, a: e4m3, scale: scalar, fast: on, data: *sharp, shape: *products}
+  - {op: gemm, a: [e4m3, e2m1], scale: mx, scales: all, data: [exact, varied], shape: *products}
+  - {op: gemm, scale: nvfp4, scales: all, out: bf16, data: [exact, varied], shape: *products}
+  # Long K, where kernels split it, and the error's growth.
+  - op: gemm
+    a: [bf16, f16]
+    out: [f32, bf16]
+    data: &long [exact, cancel, mirrored, normal]
+    shape: &deep [128x128x4096, 16x256x16384, 24x40x5001]
+  - {op: gemm, a: e4m3, scale: scalar, fast: all, out: [f32, bf16], data: *long, shape: *deep}
+  - {op: gemm, a: e4m3, scale: [vec128, block128], out: [f32, bf16], data: [exact, normal], shape: 16x256x16384}
+  - {op: gemm, scale: [mx, nvfp4], scales: blocked, out: bf16, data: *long, shape: *deep}
+  - {op: gemm, a: bf16, data: [normal, positive], shape: &depths [64x64x64, 64x64x256, 64x64x1024, 64x64x4096, 64x64x16384]}
+  - {op: gemm, a: e4m3, scale: scalar, fast: all, data: [normal, positive], shape: *depths}
+  - {op: gemm, scale: mx, data: [normal, positive], shape: *depths}
+  # Quantized results.
+  - {op: gemm, a: bf16, out: *mx, rule: all, data: &results [exact, normal, specials, extremes], shape: 24x72x96}
+  - {op: gemm, scale: mx, out: [e4m3, e2m1], scales: all, data: *results, shape: [9x37x128, 130x160x128]}
+  - {op: gemm, scale: nvfp4, out: e2m1, out_scale: nvfp4, scales: all, data: *results, shape: [9x37x128, 130x160x128]}
+  - {op: gemm, a: e4m3, b: [e4m3, e5m2], scale: scalar, out: [e4m3, e5m2], out_scale: none, data: *results, shape: 32x48x160}
+  # Strides and alignment.
+  - {op: gemm, a: bf16, out: [f32, bf16], strides: *strided, data: *sharp, shape: [37x70x75, 48x96x160]}
+  - {op: gemm, a: e4m3, scale: [outer, vec128, block128], strides: *strided, data: exact, shape: 48x160x288}
+  - {op: gemm, a: [e4m3, e2m1], scale: mx, scales: all, strides: *strided, data: exact, shape: [11x70x75, 48x96x160]}
+  - {op: gemm, scale: nvfp4, scales: all, strides: *strided, data: exact, shape: [11x70x75, 48x96x160]}

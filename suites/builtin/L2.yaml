@@ -38,3 +38,20 @@ sweeps:
   - {op: nvfp4_dequantize, scales: all, shape: 4096x7168}
   - {op: swizzle, order: all, shape: &scales [8192x448, 128256x128, 16384x224]}
   - {op: unswizzle, order: all, shape: *scales}
+
+  - {op: fp8_cast, scale: all, data: outliers, shape: [16384x7168, 4099x1536]}
+
+  # Llama-3 8B: fused QKV, down, and a weight gradient, which sums over the tokens.
+  - {op: gemm, a: bf16, out: bf16, data: outliers, shape: &layers [4096x6144x4096, 2048x4096x14336]}
+  - {op: gemm, scale: mx, scales: blocked, out: bf16, data: [exact, outliers], shape: *layers}
+  - {op: gemm, a: e5m2, b: e4m3, scale: scalar, out: bf16, data: heavy, shape: 1024x4096x8192}
+  # DeepSeek-V3: an expert, and KV down.
+  - {op: gemm, a: e4m3, scale: [outer, block128], out: bf16, data: [exact, heavy], shape: &deepseek_layers [512x2048x7168, 4096x576x7168]}
+  - {op: gemm, a: e2m1, scale: [mx, nvfp4], scales: blocked, out: bf16, data: [exact, heavy], shape: *deepseek_layers}
+  - {op: gemm, a: e4m3, b: [e2m3, e2m1], scale: mx, out: e4m3, data: heavy, shape: 512x2048x7168}
+  # Decoding.
+  - {op: gemm, a: [e4m3, e2m1], scale: mx, scales: all, out: bf16, data: [exact, outliers], shape: [1x4096x14336, 16x7168x2048]}
+  - {op: gemm, scale: nvfp4, scales: blocked, out: bf16, data: [exact, outliers], shape: 8x7168x2048}
+  # The whole range of scales, on many tiles.
+  - {op: gemm, scale: mx, data: [varied, extremes, specials], shape: 640x768x1024}
+  - {op: gemm, a: [f32, bf16], data: [varied, extremes], shape: 640x768x1024}

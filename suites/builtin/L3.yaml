@@ -40,3 +40,23 @@ sweeps:
   - {op: nvfp4_dequantize, launch: *launches, shape: *busy}
   - {op: swizzle, order: all, launch: *launches, shape: 16384x448}
   - {op: unswizzle, order: all, launch: *launches, shape: 16384x448}
+
+  - {op: fp8_cast, scale: [scalar, vec128], data: varied, shape: 66560x32768}
+  - {op: fp8_cast, scale: [outer, block128], data: varied, shape: [262141x128, 130x262144]}
+  - {op: fp8_cast, scale: all, launch: *launches, data: varied, shape: 515x1032}
+
+  # Every algorithm.
+  - op: gemm
+    a: [bf16, f16]
+    out: [f32, bf16, f16]
+    variant: all
+    data: [exact, normal]
+    shape: &tunable [128x128x4096, 16x256x16384, 65x112x100, 130x129x1001, 512x512x1024]
+  - {op: gemm, a: e4m3, scale: [scalar, outer], fast: all, out: [f32, bf16], variant: all, data: [exact, normal], shape: &tunable_fp8 [16x256x16384, 512x512x1024]}
+  - {op: gemm, a: e4m3, scale: [vec128, block128], out: [f32, bf16], variant: all, data: [exact, normal], shape: *tunable_fp8}
+  - {op: gemm, scale: [mx, nvfp4], scales: blocked, out: bf16, variant: all, data: exact, shape: *tunable_fp8}
+  # Past 2^31 elements of b and of d, and more than 65535 tiles.
+  - {op: gemm, scale: mx, out: bf16, data: exact, shape: [16x262272x8192, 46464x46464x32, 17x4194368x32, 4194368x8x32]}
+  - {op: gemm, a: bf16, out: bf16, launch: *launches, data: normal, shape: &busy_products [128x128x4096, 260x400x144]}
+  - {op: gemm, a: e4m3, scale: block128, out: bf16, launch: *launches, data: normal, shape: *busy_products}
+  - {op: gemm, scale: [mx, nvfp4], out: [bf16, e4m3], launch: *launches, data: varied, shape: [16x4096x1024, 260x400x144]}

@@ -14,3 +14,8 @@ sweeps:
   - {op: cast, shape: &smaller [8192x14336, 4096x4096], axis: all, scales: all}
   - {op: cast, fmt: e2m1, shape: *smaller}
   - {op: nvfp4_cast, amax: given, shape: *smaller}
+  - {op: fp8_cast, scale: all, shape: 8192x14336}
+
+  - {op: gemm, scale: [mx, nvfp4], scales: blocked, out: bf16, shape: 8192x8192x8192}
+  - {op: gemm, a: [e4m3, e2m1], scale: mx, scales: all, out: bf16, shape: 16x28672x8192}
+  - {op: gemm, scale: nvfp4, scales: blocked, out: bf16, shape: 16x28672x8192}

@@ -103,6 +103,25 @@ const pattern patterns[PATTERN_COUNT] = {
     [PATTERN_CODES] = {"codes",
                        "a wrongly decoded code or scale: every code under every scale byte",
                        codes_run, NULL, false},
+    [PATTERN_ONE_BLOCK] = {.name = "one-block",
+                           "a misplaced block: ones, but for one block of each factor"},
+    [PATTERN_ONE_SCALE] = {.name = "one-scale",
+                           "a misplaced scale: ones, but for one scale of each factor"},
+    [PATTERN_EXACT] =
+        {.name = "exact",
+         "a dropped product or a wrong scale index: sums that are exact in any order"},
+    [PATTERN_CANCEL] =
+        {.name = "cancel",
+         "narrow partial sums: an exact sum that climbs for half of K, and comes back"},
+    [PATTERN_SINGLE] = {.name = "single", "a lost mantissa bit: one product in each sum"},
+    [PATTERN_RANGE] =
+        {.name = "range",
+         "a factor that is widened out of range: one product, of 2^127 by 2^-127 and the like"},
+    [PATTERN_POSITIVE] = {.name = "positive",
+                          "the bias of a truncating accumulator: no product is negative"},
+    [PATTERN_MIRRORED] =
+        {.name = "mirrored",
+         "a changed schedule: products cancel in pairs, and only rounding error is left"},
 };
 
 bool pattern_takes(const test_case *c, error *err) {

@@ -25,6 +25,14 @@ typedef enum pattern_id {
     PATTERN_ELEMENTS,
     PATTERN_MAXIMA,
     PATTERN_CODES,
+    PATTERN_ONE_BLOCK,
+    PATTERN_ONE_SCALE,
+    PATTERN_EXACT,
+    PATTERN_CANCEL,
+    PATTERN_SINGLE,
+    PATTERN_RANGE,
+    PATTERN_POSITIVE,
+    PATTERN_MIRRORED,
     PATTERN_COUNT
 } pattern_id;
 
@@ -58,8 +66,8 @@ typedef void run_function(const generator *g, const run *r);
 
 typedef struct pattern {
     const char *name;
-    const char *purpose; /* the fault it is for */
-    run_function *fill;
+    const char *purpose;           /* the fault it is for */
+    run_function *fill;            /* NULL for those that only products have, in factors.h */
     void (*prepare)(generator *g); /* may be NULL */
     bool exhaustive;
 } pattern;

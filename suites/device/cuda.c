@@ -25,7 +25,7 @@ static const char *fault(void) {
     return first_fault == cudaSuccess ? NULL : cudaGetErrorString(first_fault);
 }
 
-static void *allocate(size_t bytes) {
+void *cuda_allocate(size_t bytes) {
     void *memory = NULL;
     const cudaError_t status = cudaMalloc(&memory, bytes ? bytes : 1);
     if (status == cudaErrorMemoryAllocation)
@@ -91,6 +91,14 @@ static void download(void *target, byte_rows source) {
         copy_bytes(target, staging, bytes);
 }
 
+void cuda_upload(void *target, const void *source, size_t bytes) {
+    upload((byte_rows){target, bytes, 1, bytes}, source);
+}
+
+void cuda_download(void *target, const void *source, size_t bytes) {
+    download(target, (byte_rows){(char *)source, bytes, 1, bytes});
+}
+
 static size_t span_bytes(const mxc_tensor *t) {
     if (t->rows == 0 || t->cols == 0)
         return 0;
@@ -105,7 +113,7 @@ static const char *run_delayed(const mxc_kernel *kernel, const mxc_call *call) {
     const char *problem = NULL;
     for (int i = 0; i < call->input_count && !problem; i++) {
         const mxc_tensor *input = &call->inputs[i].tensor;
-        saved[i] = allocate(span_bytes(input));
+        saved[i] = cuda_allocate(span_bytes(input));
         if (!saved[i]) {
             problem = "no GPU memory for the delayed copy of an input";
             break;
@@ -154,7 +162,7 @@ static const char *run_as_graph(const mxc_kernel *kernel, const mxc_call *call) 
 
 static const char *run_under_load(const mxc_kernel *kernel, const mxc_call *call) {
     enum { LOAD_MS = 3, LOAD_BYTES = 128 << 20 };
-    void *memory = allocate(LOAD_BYTES);
+    void *memory = cuda_allocate(LOAD_BYTES);
     if (!memory)
         return "no GPU memory for the background load";
     cuda_enqueue_load(load_stream, LOAD_MS, memory, LOAD_BYTES);
@@ -202,14 +210,15 @@ bool device_open_cuda(device *d, error *err) {
     *d = (device){.kind = MXC_CUDA,
                   .capacity = free_bytes,
                   .stream = harness_stream,
-                  .allocate = allocate,
+                  .allocate = cuda_allocate,
                   .release = release,
                   .fill = fill,
                   .upload = upload,
                   .download = download,
                   .execute = execute,
                   .fault = fault,
-                  .sweeps = &cuda_sweep_engine};
+                  .sweeps = &cuda_sweep_engine,
+                  .sum = cuda_sum};
     snprintf(d->name, sizeof d->name, "%s (sm_%d%d)", properties.name, properties.major,
              properties.minor);
     snprintf(d->software, sizeof d->software, "CUDA driver %d.%d, runtime %d.%d", driver / 1000,

@@ -24,7 +24,13 @@ void cuda_enqueue_load(cudaStream_t stream, int milliseconds, void *memory, size
 
 int cuda_multiprocessors(void);
 
+/* NULL if there is no room. */
+void *cuda_allocate(size_t bytes);
+void cuda_upload(void *target, const void *source, size_t bytes);
+void cuda_download(void *target, const void *source, size_t bytes);
+
 extern const sweep_engine cuda_sweep_engine;
+sum_engine cuda_sum;
 
 #ifdef __cplusplus
 }

@@ -4,6 +4,7 @@
 
 #include "common/error.h"
 #include "mxcheck/plugin.h"
+#include "reference/sum/sums.h"
 #include "suites/data/exhaustive.h"
 #include "suites/keys.h"
 
@@ -48,6 +49,7 @@ typedef struct device {
     /* NULL, or the error that has left the device unusable. */
     const char *(*fault)(void);
     const sweep_engine *sweeps; /* or NULL */
+    sum_engine *sum;            /* or NULL */
 } device;
 
 bool device_open_cpu(device *d, error *err);

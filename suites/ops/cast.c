@@ -6,25 +6,16 @@
 #include "reference/formula.h"
 #include "suites/ops/measure.h"
 #include "suites/ops/quantized.h"
-
-enum { X_INDEX = 0 };
+#include "suites/ops/wide_input.h"
 
 static void cast_tensors(const test_case *c, region area, tensor_list *list) {
-    tensors_add(list,
-                (tensor_spec){.name = "x", .format = (mxc_format)c->value[KEY_IN], .window = area});
+    add_x(list, c, area);
     const bool computes_amax = c->value[KEY_AMAX] == AMAX_COMPUTED;
     if (has_two_levels(c) && !computes_amax)
         add_amax(list, false);
     add_quantized(list, c, area, true);
     if (computes_amax)
         add_amax(list, true);
-}
-
-static bool load_x(const input_source *source, region area, const mxc_tensor *x, error *err) {
-    if (source->file)
-        return tensor_file_read(source->file, source->index, area, x, err);
-    generator_fill(&source->generator, area, x);
-    return true;
 }
 
 /* A calibrated amax is rarely the true one: too low saturates scales, too high shrinks them. */
@@ -36,32 +27,15 @@ static uint32_t stated_amax(uint32_t true_amax, int mode) {
     return amax == F32_INFINITY && true_amax < F32_INFINITY ? F32_LARGEST : amax;
 }
 
-static bool find_tensor_amax(input_source *source, const test_case *c, error *err) {
-    const region whole = {0, 0, c->rows, c->cols};
-    uint32_t amax = 0;
-    bool loaded = true;
-    for (int64_t i = 0; loaded && i < chunk_count(whole); i++) {
-        const region area = chunk_area(whole, i);
-        mxc_tensor x = plane_new((mxc_format)c->value[KEY_IN], area.rows, area.cols);
-        loaded = load_x(source, area, &x, err);
-        amax = bulk_amax(&x, (convention_id)c->value[KEY_CONVENTION], amax);
-        plane_free(&x);
-    }
-    source->tensor_amax = stated_amax(amax, c->value[KEY_AMAX]);
-    return loaded;
-}
-
 static bool cast_inputs(input_source *source, const chunk *part, error *err) {
     const test_case *c = part->c;
-    if (!source->prepared) {
-        source->prepared = true;
-        if (!source->file)
-            source->generator = generator_open(c, (mxc_format)c->value[KEY_IN], source->seed, 0);
-        if (has_two_levels(c) && !find_tensor_amax(source, c, err))
-            return false;
-    }
+    uint32_t *amax = source->tensor_amax;
+    if (prepare_x(source, c) && has_two_levels(c) &&
+        !find_tensor_amax(source, c, (convention_id)c->value[KEY_CONVENTION], amax, err))
+        return false;
     if (has_two_levels(c))
-        plane_set(&part->plane[chunk_find(part, "amax")], 0, 0, source->tensor_amax);
+        plane_set(&part->plane[chunk_find(part, "amax")], 0, 0,
+                  stated_amax(*amax, c->value[KEY_AMAX]));
     return load_x(source, part->area, &part->plane[X_INDEX], err);
 }
 
@@ -155,6 +129,7 @@ const operation cast_operation = {
                                      RANGE_OF(PATTERN_ELEMENTS, PATTERN_MAXIMA),
                           .fallback = PATTERN_NORMAL},
         },
+    .adopt = adopt_x,
     .tensors = cast_tensors,
     .inputs = cast_inputs,
     .reference = cast_reference,
@@ -180,6 +155,7 @@ const operation nvfp4_cast_operation = {
             [KEY_DATA] = {.allowed = RANGE_OF(PATTERN_NORMAL, PATTERN_MAXIMA),
                           .fallback = PATTERN_NORMAL},
         },
+    .adopt = adopt_x,
     .tensors = cast_tensors,
     .inputs = cast_inputs,
     .reference = cast_reference,

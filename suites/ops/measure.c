@@ -22,11 +22,13 @@ typedef struct cast_measure {
     const uint32_t *from_f16;
     float value[256], step[256]; /* by code; a step is the gap to the next larger code */
     float scale[256], largest;
+    int line_shift, block_shift; /* of fp32 scales */
 } cast_measure;
 
 /* Part of a row of x, and what it was cast to. */
 typedef struct row_codes {
-    uint32_t code[TILE_COLS], scale[TILE_COLS];
+    uint32_t code[TILE_COLS];
+    float scale[TILE_COLS];
 } row_codes;
 
 ALWAYS_INLINE float float_of(uint32_t bits) {
@@ -52,7 +54,8 @@ static double squared_error(double expected, double actual) {
 }
 
 /* Rows of a tile share their column-wise scales, so those are loaded for its first row only. */
-ALWAYS_INLINE void load_codes(const axis_view *view, region tile, int64_t row, row_codes *out) {
+ALWAYS_INLINE void load_codes(const cast_measure *m, const axis_view *view, region tile,
+                              int64_t row, row_codes *out) {
     const bool packed = view->data.format == MXC_E2M1;
     const uint8_t *data = view->data.data;
     if (view->columnwise) {
@@ -60,14 +63,18 @@ ALWAYS_INLINE void load_codes(const axis_view *view, region tile, int64_t row, r
         for (int i = 0; i < tile.cols; i++)
             out->code[i] = packed ? data[i] >> (row % 2 * 4) & 0xFU : data[i];
         for (int i = 0; row == tile.row && i < tile.cols; i++)
-            out->scale[i] = view_scale(view, tile.col + i, row / view->block_length);
+            out->scale[i] = m->scale[view_scale(view, tile.col + i, row / view->block_length)];
         return;
     }
     data += row * view->data.row_stride + (tile.col >> packed);
     for (int i = 0; i < tile.cols; i++)
         out->code[i] = packed ? (uint32_t)data[i / 2] >> (i % 2 * 4) & 0xF : data[i];
     for (int start = 0; start < tile.cols; start += MXC_NVFP4_BLOCK) {
-        const uint32_t scale = view_scale(view, row, (tile.col + start) / view->block_length);
+        const float scale =
+            view->scale.format == MXC_F32
+                ? float_of(
+                      view_scale(view, row >> m->line_shift, (tile.col + start) >> m->block_shift))
+                : m->scale[view_scale(view, row, (tile.col + start) / view->block_length)];
         for (int i = start; i < start + MXC_NVFP4_BLOCK; i++)
             out->scale[i] = scale;
     }
@@ -87,7 +94,7 @@ ALWAYS_INLINE void add_row(const cast_measure *m, float *restrict x, const row_c
     float steps[TILE_COLS];
     float scales[TILE_COLS];
     for (int i = 0; i < cols; i++) {
-        scales[i] = m->scale[codes->scale[i]];
+        scales[i] = codes->scale[i];
         values[i] = m->value[codes->code[i]];
         steps[i] = m->step[codes->code[i]];
     }
@@ -122,10 +129,9 @@ static double kernel_noise(const cast_measure *m, const row_codes *expected,
                            const row_codes *actual, int64_t cols) {
     double noise = 0;
     for (int i = 0; i < cols; i++) {
-        const double wanted = (double)m->value[expected->code[i]] * m->scale[expected->scale[i]];
+        const double wanted = (double)m->value[expected->code[i]] * expected->scale[i];
         if (isfinite(wanted))
-            noise += squared_error(wanted,
-                                   (double)m->value[actual->code[i]] * m->scale[actual->scale[i]]);
+            noise += squared_error(wanted, (double)m->value[actual->code[i]] * actual->scale[i]);
     }
     return noise;
 }
@@ -153,10 +159,10 @@ VECTORISED static void measure_tile(const cast_measure *m, region tile, tile_sum
         float x[TILE_COLS];
         for (int i = 0; i < tile.cols; i++)
             x[i] = float_of(widen(wide.format, plane_get(&wide, row, tile.col + i), m->from_f16));
-        load_codes(&m->expected, tile, row, &expected);
+        load_codes(m, &m->expected, tile, row, &expected);
         add_row(m, x, &expected, tile.cols, &columns);
         if (m->kernel_differs) {
-            load_codes(&m->actual, tile, row, &actual);
+            load_codes(m, &m->actual, tile, row, &actual);
             sums->kernel.noise += kernel_noise(m, &expected, &actual, tile.cols);
         }
     }
@@ -172,7 +178,11 @@ static void add_loss(quantization_loss *total, const quantization_loss *part) {
     add_square_sums(&total->energy, part->energy);
 }
 
-static void measure_axis(const cast_measure *m, quantization_loss *loss, square_sums *kernel) {
+static void measure_axis(cast_measure *m, const chunk *part, case_result *result) {
+    quantization_loss *loss = &result->losses[result->loss_count++];
+    loss->name = part->tensors.spec[m->expected.data_index].name;
+    m->kernel_differs = !plane_equal(&m->expected.data, &m->actual.data) ||
+                        !plane_equal(&m->expected.scale, &m->actual.scale);
     const mxc_tensor *x = m->x;
     const int64_t tiles = tile_count(x, TILE_ROWS, TILE_COLS);
     tile_sums *sums = zeroed((size_t)tiles, sizeof *sums);
@@ -181,7 +191,7 @@ static void measure_axis(const cast_measure *m, quantization_loss *loss, square_
         measure_tile(m, tile_at(x, TILE_ROWS, TILE_COLS, i), &sums[i]);
     for (int64_t i = 0; i < tiles; i++) {
         add_loss(loss, &sums[i].loss);
-        add_square_sums(kernel, sums[i].kernel);
+        add_square_sums(&result->kernel_energy, sums[i].kernel);
     }
     free(sums);
 }
@@ -195,12 +205,24 @@ void measure_cast(const chunk *part, const mxc_tensor *actual, case_result *resu
         if (!view_axis(&m.expected, part, part->plane, columnwise))
             continue;
         view_axis(&m.actual, part, actual, columnwise);
-        m.kernel_differs = !plane_equal(&m.expected.data, &m.actual.data) ||
-                           !plane_equal(&m.expected.scale, &m.actual.scale);
-        quantization_loss *loss = &result->losses[result->loss_count++];
-        loss->name = part->tensors.spec[m.expected.data_index].name;
-        measure_axis(&m, loss, &result->kernel_energy);
+        measure_axis(&m, part, result);
     }
+}
+
+void measure_fp8_cast(const chunk *part, const mxc_tensor *actual, int line_shift, int block_shift,
+                      case_result *result) {
+    const quantizer q = chunk_quantizer(part);
+    const int data = chunk_find(part, "data");
+    cast_measure m = {
+        .expected = {.data_index = data, .data = part->plane[data], .scale = part->plane[data + 1]},
+        .actual = {.data = actual[data], .scale = actual[data + 1]},
+        .x = &part->plane[chunk_find(part, "x")],
+        .from_f16 = f16_widening(),
+        .line_shift = line_shift,
+        .block_shift = block_shift};
+    fill_decoding(&m, &q);
+    result->loss_count = 0;
+    measure_axis(&m, part, result);
 }
 
 void measure_dequantize(const chunk *part, const mxc_tensor *actual, case_result *result) {

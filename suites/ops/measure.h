@@ -5,6 +5,8 @@
 #include "suites/ops/operation.h"
 
 void measure_cast(const chunk *part, const mxc_tensor *actual, case_result *result);
+void measure_fp8_cast(const chunk *part, const mxc_tensor *actual, int line_shift, int block_shift,
+                      case_result *result);
 void measure_dequantize(const chunk *part, const mxc_tensor *actual, case_result *result);
 
 #endif

@@ -12,41 +12,47 @@
 const operation *const operations[] = {
     &cast_operation,
     &nvfp4_cast_operation,
+    &fp8_cast_operation,
     &dequantize_operation,
     &nvfp4_dequantize_operation,
     &swizzle_operation,
     &unswizzle_operation,
+    &gemm_operation,
     NULL,
 };
 
 enum { CHUNK_ELEMENTS = 1 << 22 };
 
 /* A flat chunk may not be too wide, since blocked scales pad it to 128 rows. */
-static int64_t chunk_cols(region area) {
+region usual_chunk_shape(region area) {
     enum { USUAL_COLS = 1 << 13, MAX_COLS = 1 << 19 };
     const int64_t fitting = CHUNK_ELEMENTS / area.rows / CHUNK_STEP * CHUNK_STEP;
-    return min64(max64(fitting, USUAL_COLS), min64(MAX_COLS, next_multiple(area.cols, CHUNK_STEP)));
+    const int64_t cols =
+        min64(max64(fitting, USUAL_COLS), min64(MAX_COLS, next_multiple(area.cols, CHUNK_STEP)));
+    return (region){0, 0, next_multiple(CHUNK_ELEMENTS / cols, CHUNK_STEP), cols};
 }
 
-static int64_t chunk_rows(region area) {
-    return next_multiple(CHUNK_ELEMENTS / chunk_cols(area), CHUNK_STEP);
+static region chunk_shape(const test_case *c, region area) {
+    return c->op->chunk_shape ? c->op->chunk_shape(c, area) : usual_chunk_shape(area);
 }
 
 /* An empty case has one chunk, since it can still have a scalar output. */
-int64_t chunk_count(region area) {
+int64_t chunk_count(const test_case *c, region area) {
     if (area.rows == 0 || area.cols == 0)
         return 1;
-    return ceil_div(area.rows, chunk_rows(area)) * ceil_div(area.cols, chunk_cols(area));
+    const region shape = chunk_shape(c, area);
+    return ceil_div(area.rows, shape.rows) * ceil_div(area.cols, shape.cols);
 }
 
-region chunk_area(region area, int64_t index) {
+region chunk_area(const test_case *c, region area, int64_t index) {
     if (area.rows == 0 || area.cols == 0)
         return area;
-    const int64_t across = ceil_div(area.cols, chunk_cols(area));
-    const int64_t row = index / across * chunk_rows(area);
-    const int64_t col = index % across * chunk_cols(area);
-    return (region){area.row + row, area.col + col, min64(chunk_rows(area), area.rows - row),
-                    min64(chunk_cols(area), area.cols - col)};
+    const region shape = chunk_shape(c, area);
+    region part =
+        tile_at(&(mxc_tensor){.rows = area.rows, .cols = area.cols}, shape.rows, shape.cols, index);
+    part.row += area.row;
+    part.col += area.col;
+    return part;
 }
 
 int chunk_find(const chunk *part, const char *name) {

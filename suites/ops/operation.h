@@ -10,8 +10,9 @@
 /* A case is worked through in chunks, which start on multiples of CHUNK_STEP both ways. */
 enum { CHUNK_STEP = 128 };
 
-int64_t chunk_count(region area);
-region chunk_area(region area, int64_t index);
+region usual_chunk_shape(region area);
+int64_t chunk_count(const test_case *c, region area);
+region chunk_area(const test_case *c, region area, int64_t index);
 
 /* A region of a case, with its inputs and its expected outputs as dense row-major planes. */
 typedef struct chunk {
@@ -19,6 +20,8 @@ typedef struct chunk {
     region area;
     tensor_list tensors;
     mxc_tensor plane[MAX_TENSORS];
+    const struct input_source *source;
+    const struct evaluation *evaluation; /* of its sums, while they are being judged */
 } chunk;
 
 /* The index of a tensor, or -1. */
@@ -31,11 +34,20 @@ typedef struct input_source {
     int index;
     bool prepared;
     generator generator;
-    uint32_t tensor_amax;
+    uint32_t tensor_amax[2]; /* of x, or of a and b */
 } input_source;
+
+/* What becomes of a tensor of an --input file. */
+typedef struct adoption {
+    bool is_case;
+    bool rounds;    /* a tensor is stored in another format than the case's */
+    char *declined; /* why the case cannot run, or NULL */
+} adoption;
 
 #define ONE_OF(value) ((uint32_t)1 << (value))
 #define RANGE_OF(first, last) (2 * ONE_OF(last) - ONE_OF(first))
+
+#define OFF_OR_ON RANGE_OF(SWITCH_OFF, SWITCH_ON)
 
 typedef struct key_use {
     uint32_t allowed; /* a set of values; empty if the operation has no such key */
@@ -47,12 +59,21 @@ typedef struct key_use {
 #define HARNESS_KEYS                                                                               \
     [KEY_STRIDES] = {RANGE_OF(STRIDES_DENSE, STRIDES_TRANSPOSED_SCALES), STRIDES_DENSE, NULL,      \
                      false},                                                                       \
-    [KEY_LAUNCH] = {RANGE_OF(LAUNCH_PLAIN, LAUNCH_LOADED), LAUNCH_PLAIN, NULL, true}
+    [KEY_LAUNCH] = {RANGE_OF(LAUNCH_PLAIN, LAUNCH_LOADED), LAUNCH_PLAIN, NULL, true},              \
+    [KEY_VARIANT] = {RANGE_OF(VARIANT_DEFAULT, VARIANT_ALL), VARIANT_DEFAULT, NULL, true}
 
 /* Rows and columns given to the functions below count elements, from the chunk's corner. */
 typedef struct operation {
     const char *name, *summary;
     key_use keys[KEY_COUNT];
+    /* The next five may be NULL. */
+    const struct summation *summation;
+    /* Sets keys whose default depends on others. */
+    void (*defaults)(test_case *c);
+    bool (*check)(const test_case *c, error *err);
+    /* Turns a contract into the case for a tensor of a file, with its shape and formats. */
+    bool (*adopt)(test_case *c, const tensor_file *file, int index, adoption *outcome, error *err);
+    region (*chunk_shape)(const test_case *c, region area);
     /* Lists the tensors, inputs first, each with the window of it that `area` involves. */
     void (*tensors)(const test_case *c, region area, tensor_list *list);
     /* Also fills any output that depends on the whole case. */
@@ -66,7 +87,7 @@ typedef struct operation {
     void (*measure)(const chunk *part, const mxc_tensor *actual, case_result *result);
 } operation;
 
-extern const operation cast_operation, nvfp4_cast_operation;
+extern const operation cast_operation, nvfp4_cast_operation, fp8_cast_operation, gemm_operation;
 extern const operation dequantize_operation, nvfp4_dequantize_operation;
 extern const operation swizzle_operation, unswizzle_operation;
 

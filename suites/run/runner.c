@@ -18,7 +18,7 @@ static void check_on_host(trial *t) {
         trial_move_to_slab(t, row);
         if (!trial_upload(t))
             return;
-        for (int round = 0; round < rounds && still_passing(t); round++)
+        for (int round = 0; round < rounds && (round == 0 || still_passing(t)); round++)
             if (!trial_check_slab(t))
                 return;
         row += t->slab.rows;

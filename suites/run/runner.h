@@ -4,7 +4,7 @@
 
 #include "suites/run/trial.h"
 
-/* Fills in all of `result` but its replay command. False only if the case's data is unreadable. */
+/* Fills in all of `result` but its replay command. False if the case's data or reference fails. */
 bool run_case(const run_settings *settings, const planned_case *planned, const mxc_kernel *kernel,
               case_result *result, error *err);
 

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "common/util.h"
 #include "reports/console.h"
+#include "suites/sum/search.h"
 
 /* NaN in every wide format, and a large finite value for a maximum that skips NaN. */
 static const uint8_t input_poisons[LAUNCHES] = {0xFF, 0x7B};
@@ -60,7 +61,10 @@ static void describe_call(trial *t) {
     mxc_call *call = &t->call;
     *call = (mxc_call){.op = c->op->name,
                        .text = c->text,
-                       .shape = {t->slab.rows, t->slab.cols},
+                       .shape = {t->slab.rows, t->slab.cols, c->depth},
+                       .variant = c->value[KEY_VARIANT] < VARIANT_FIRST
+                                      ? MXC_DEFAULT_VARIANT
+                                      : c->value[KEY_VARIANT] - VARIANT_FIRST,
                        .keys = t->keys,
                        .inputs = t->arguments,
                        .stream = t->device->stream};
@@ -104,6 +108,9 @@ static bool ask_kernel(trial *t, bool guarded) {
     const char *declined = kernel->supports ? kernel->supports(&t->call) : NULL;
     if (declined)
         return conclude(t, VERDICT_UNSUPPORTED, text_copy(declined));
+    t->result->variant_count = kernel->variant_count ? kernel->variant_count(&t->call) : 1;
+    if (t->call.variant >= t->result->variant_count)
+        return conclude(t, VERDICT_UNSUPPORTED, text_copy("the kernel has no such variant"));
     const char *path = kernel->path ? kernel->path(&t->call) : NULL;
     if (path)
         t->result->path = text_printable(path);
@@ -114,6 +121,20 @@ static bool ask_kernel(trial *t, bool guarded) {
         .name = "the workspace", .format = MXC_INT8, .window = {0, 0, 1, (int64_t)planned}};
     t->workspace = buffer_plan(t->device, &spec, 0, STRIDES_DENSE, guarded);
     return true;
+}
+
+static bool open_claim(trial *t, const run_settings *settings) {
+    const test_case *c = &t->problem.planned->c;
+    if (!c->op->summation)
+        return true;
+    t->sums.device = settings->reference_on_cpu ? NULL : t->device->sum;
+    t->sums.seed = settings->seed;
+    const mxc_accumulator declared =
+        t->kernel->accumulator ? t->kernel->accumulator(&t->call) : (mxc_accumulator){0};
+    error why;
+    return claim_open(&t->sums.held, c, declared, &why) ||
+           conclude(t, VERDICT_ERROR,
+                    text_format("its declared accumulator is not valid: %s", why.text));
 }
 
 bool trial_open(trial *t, const run_settings *settings, const planned_case *planned,
@@ -128,6 +149,8 @@ bool trial_open(trial *t, const run_settings *settings, const planned_case *plan
                             .kernel = text_printable(kernel->name),
                             .op = c->op->name,
                             .level = planned->level,
+                            .series = c->op->summation ? case_series(c) : NULL,
+                            .depth = c->depth,
                             .verdict = VERDICT_PASS};
     if (planned->file)
         result->tensor = text_printable(tensor_file_entry(planned->file, planned->index)->name);
@@ -143,7 +166,8 @@ bool trial_open(trial *t, const run_settings *settings, const planned_case *plan
                 buffer_plan(t->device, &t->slab_tensors.spec[i], i,
                             (strides_mode)c->value[KEY_STRIDES], !settings->exact_buffers);
     describe_call(t);
-    return ask_kernel(t, !settings->exact_buffers) && allocate_buffers(t);
+    return ask_kernel(t, !settings->exact_buffers) && open_claim(t, settings) &&
+           allocate_buffers(t);
 }
 
 void trial_close(trial *t) {
@@ -151,27 +175,74 @@ void trial_close(trial *t) {
         for (int i = 0; i < MAX_TENSORS; i++)
             buffer_release(&t->buffers[launch][i]);
     buffer_release(&t->workspace);
+    if (t->sums.held.stated)
+        t->result->accumulator = claim_text(&t->sums.held);
+    claim_close(&t->sums.held);
     problem_close(&t->problem);
 }
 
-/* Moves a tensor of the loaded chunk to or from its place in the slab. */
-static void transfer(const trial *t, int launch, int tensor, const mxc_tensor *plane,
+/* Moves a tensor of a chunk to or from its place in the slab. */
+static void transfer(const trial *t, const chunk *part, int launch, int tensor,
+                     const mxc_tensor *plane,
                      void (*move)(const buffer *, int64_t, int64_t, const mxc_tensor *)) {
-    const region *window = &t->problem.chunk.tensors.spec[tensor].window;
+    const region *window = &part->tensors.spec[tensor].window;
     const region *origin = &t->slab_tensors.spec[tensor].window;
     move(trial_buffer(t, launch, tensor), window->row - origin->row, window->col - origin->col,
          plane);
 }
 
+static mxc_tensor fetch(const trial *t, const chunk *part, int launch, int tensor) {
+    const mxc_tensor *like = &part->plane[tensor];
+    const mxc_tensor plane = plane_new(like->format, like->rows, like->cols);
+    transfer(t, part, launch, tensor, &plane, buffer_download);
+    return plane;
+}
+
+static void upload_inputs(const trial *t, const chunk *part) {
+    for (int i = 0; i < t->call.input_count; i++)
+        transfer(t, part, 0, i, &part->plane[i], buffer_upload);
+}
+
+static bool upload_chunk(trial *t, int64_t index) {
+    if (!load(t, chunk_area(&t->problem.planned->c, t->slab, index), false))
+        return false;
+    upload_inputs(t, &t->problem.chunk);
+    return true;
+}
+
+/* The shape decides a kernel's schedule, so the probe data takes over a corner of the case itself.
+ */
+static bool learn_schedule(trial *t) {
+    planned_case planned = {.c = case_with(&t->problem.planned->c, KEY_DATA, PATTERN_MIRRORED)};
+    planned.c.rows = min64(planned.c.rows, CHUNK_STEP);
+    planned.c.cols = min64(planned.c.cols, CHUNK_STEP);
+    problem probe;
+    problem_open(&probe, &planned, ~t->sums.seed);
+    problem_load(&probe, probe.area, false, t->err);
+    upload_inputs(t, &probe.chunk);
+    trial_poison_surroundings(t, 0);
+    const bool launched = trial_launch(t, 0);
+    mxc_tensor actual[MAX_TENSORS] = {0};
+    for (int i = t->call.input_count; i < probe.tensors.count; i++)
+        actual[i] = fetch(t, &probe.chunk, 0, i);
+    if (launched && !learn_from_probe(&t->sums.held, &probe.chunk, actual))
+        conclude(
+            t, VERDICT_FAIL,
+            text_format("no schedule of %s gives its results on probe data", t->sums.held.stated));
+    for (int i = 0; i < probe.tensors.count; i++)
+        plane_free(&actual[i]);
+    problem_close(&probe);
+    case_free(&planned.c);
+    return launched && upload_chunk(t, 0);
+}
+
 bool trial_upload(trial *t) {
-    for (int64_t index = 0; index < chunk_count(t->slab); index++) {
+    for (int64_t index = 0; index < chunk_count(&t->problem.planned->c, t->slab); index++) {
         progress_within_case((double)t->slab.row / (double)max64(t->problem.area.rows, 1));
-        if (!load(t, chunk_area(t->slab, index), false))
+        if (!upload_chunk(t, index))
             return false;
-        for (int i = 0; i < t->call.input_count; i++)
-            transfer(t, 0, i, &t->problem.chunk.plane[i], buffer_upload);
     }
-    return device_is_sound(t);
+    return (t->sums.held.candidate_count <= 1 || learn_schedule(t)) && device_is_sound(t);
 }
 
 static uint8_t poison_of(const trial *t, int launch, int tensor) {
@@ -219,13 +290,6 @@ bool trial_launch_both(trial *t) {
     return true;
 }
 
-static mxc_tensor fetch(const trial *t, int launch, int tensor) {
-    const mxc_tensor *like = &t->problem.chunk.plane[tensor];
-    const mxc_tensor plane = plane_new(like->format, like->rows, like->cols);
-    transfer(t, launch, tensor, &plane, buffer_download);
-    return plane;
-}
-
 static void judge_fetched(trial *t, const mxc_tensor *first, const mxc_tensor *second) {
     const chunk *part = &t->problem.chunk;
     for (int i = 0; i < t->call.input_count; i++)
@@ -241,18 +305,33 @@ static void judge_fetched(trial *t, const mxc_tensor *first, const mxc_tensor *s
         part->c->op->measure(part, first, t->result);
 }
 
+static bool judge_fetched_sums(trial *t, const mxc_tensor *first, const mxc_tensor *second) {
+    evaluation e;
+    const bool settled =
+        settle_sums(&t->sums, &e, &t->problem.chunk, first, second, t->result, t->err);
+    const bool sound = device_is_sound(t);
+    t->data_failed = sound && !settled && !FAIL_IN(t->err, "%s", t->result->text);
+    if (sound && settled)
+        judge_fetched(t, first, second);
+    t->problem.chunk.evaluation = NULL;
+    evaluation_close(&e);
+    return sound && settled;
+}
+
 bool trial_judge(trial *t, region area) {
-    if (!load(t, area, true))
+    const planned_case *planned = t->problem.planned;
+    if (!load(t, area, !planned->c.op->summation || planned->golden))
         return false;
     mxc_tensor fetched[LAUNCHES][MAX_TENSORS] = {0};
     for (int launch = 0; launch < LAUNCHES; launch++)
         for (int i = launch ? t->call.input_count : 0; i < t->slab_tensors.count; i++)
-            fetched[launch][i] = fetch(t, launch, i);
-    const bool sound = device_is_sound(t);
-    if (sound) {
+            fetched[launch][i] = fetch(t, &t->problem.chunk, launch, i);
+    bool sound = device_is_sound(t);
+    if (sound && planned->c.op->summation)
+        sound = judge_fetched_sums(t, fetched[0], fetched[1]);
+    else if (sound)
         judge_fetched(t, fetched[0], fetched[1]);
-        t->result->elements += area.rows * area.cols;
-    }
+    t->result->elements += sound ? area.rows * area.cols : 0;
     for (int launch = 0; launch < LAUNCHES; launch++)
         for (int i = 0; i < t->slab_tensors.count; i++)
             plane_free(&fetched[launch][i]);
@@ -262,8 +341,9 @@ bool trial_judge(trial *t, region area) {
 bool trial_check_slab(trial *t) {
     if (!trial_launch_both(t))
         return false;
-    for (int64_t index = 0; index < chunk_count(t->slab); index++) {
-        const region area = chunk_area(t->slab, index);
+    const test_case *c = &t->problem.planned->c;
+    for (int64_t index = 0; index < chunk_count(c, t->slab); index++) {
+        const region area = chunk_area(c, t->slab, index);
         progress_within_case((double)area.row / (double)max64(t->problem.area.rows, 1));
         if (!trial_judge(t, area))
             return false;

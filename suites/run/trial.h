@@ -5,11 +5,13 @@
 #include "suites/problem.h"
 #include "suites/run/buffer.h"
 #include "suites/run/judge.h"
+#include "suites/sum/sum_judge.h"
 
 typedef struct run_settings {
     const device *device;
     uint64_t seed;
     bool exact_buffers; /* no guard bands, so that a memory checker sees stray reads too */
+    bool reference_on_cpu;
 } run_settings;
 
 typedef struct trial {
@@ -23,9 +25,10 @@ typedef struct trial {
     mxc_key keys[KEY_COUNT];
     mxc_argument arguments[MAX_TENSORS];
     mxc_call call;
+    sum_judge sums; /* for an operation that sums */
     case_result *result;
     error *err;
-    bool data_failed; /* the case's data could not be read, and `err` says why */
+    bool data_failed; /* the case's data or its reference failed, and `err` says why */
 } trial;
 
 /*
@@ -37,6 +40,8 @@ bool trial_open(trial *t, const run_settings *settings, const planned_case *plan
 void trial_close(trial *t);
 
 void trial_move_to_slab(trial *t, int64_t first_row);
+
+/* Where a schedule is to be searched for, this also runs the kernel on probe data. */
 bool trial_upload(trial *t);
 
 /* The buffer of a tensor in a launch. */

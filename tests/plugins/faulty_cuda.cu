@@ -79,7 +79,7 @@ static const char *run_and_trap(const mxc_call *call) {
 }
 
 static mxc_kernel kernel(const char *name, const char *(*run)(const mxc_call *)) {
-    return mxc_kernel{name, "cast", MXC_CUDA, nullptr, run, nullptr, nullptr, nullptr};
+    return mxc_kernel{name, "cast", MXC_CUDA, nullptr, run, nullptr, nullptr, nullptr, nullptr};
 }
 
 const mxc_plugin *mxcheck_plugin(void) {

@@ -1,10 +1,12 @@
 /* mxcheck bench */
 #include "tools/bench/bench.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "common/text.h"
+#include "common/util.h"
 #include "reports/console.h"
 #include "tools/commands.h"
 
@@ -17,54 +19,125 @@ double median(double *values, int count) {
     return values[count / 2];
 }
 
-#ifdef MXCHECK_CUDA
-static void print_timing(const trial *t) {
-    kernel_timing timing;
-    const char *trouble = time_beside_copy(t, &timing);
+#ifndef MXCHECK_CUDA
+#define time_beside(t, baseline, timing) "no GPU" /* which no such build gets as far as */
+#endif
+
+/* cuBLASLt's bf16 product, checked once for all the cases of its shape that follow each other. */
+typedef struct yardstick {
+    planned_case planned;
+    case_result result;
+    trial trial;
+    bool is_open, passed;
+} yardstick;
+
+typedef struct bench {
+    const workbench *w;
+    const options *o;
+    kernel_set builtin;
+    yardstick bf16;
+    const operation *last_op;
+    run_results results;
+} bench;
+
+static bool passes(trial *t, const bench *b, const planned_case *planned, const mxc_kernel *kernel,
+                   case_result *result, error *err) {
+    return trial_open(t, &b->w->settings, planned, kernel, result, err) && trial_upload(t) &&
+           trial_check_slab(t) && result->verdict == VERDICT_PASS;
+}
+
+static void close_yardstick(yardstick *y) {
+    if (!y->is_open)
+        return;
+    trial_close(&y->trial);
+    result_free(&y->result);
+    case_free(&y->planned.c);
+    y->is_open = false;
+}
+
+static const trial *yardstick_for(bench *b, const test_case *c) {
+    yardstick *y = &b->bf16;
+    const test_case *own = &y->planned.c;
+    if (!y->is_open || own->rows != c->rows || own->cols != c->cols || own->depth != c->depth) {
+        close_yardstick(y);
+        static error ignored;
+        char *text = text_format("gemm:a=bf16,out=bf16,shape=%" PRId64 "x%" PRId64 "x%" PRId64,
+                                 c->rows, c->cols, c->depth);
+        y->is_open =
+            case_parse(&y->planned.c, text, &ignored) && case_complete(&y->planned.c, &ignored);
+        y->passed = y->is_open &&
+                    passes(&y->trial, b, &y->planned, b->builtin.kernels, &y->result, &ignored);
+        free(text);
+    }
+    return y->passed ? &y->trial : NULL;
+}
+
+static void print_heading(bench *b, const operation *op) {
+    if (!b->last_op || !b->last_op->summation != !op->summation)
+        puts(op->summation ? "of bf16       us TFLOP/s  bf16 us  case"
+                           : "of copy       us    GB/s copy GB/s  case");
+    b->last_op = op;
+}
+
+static void print_timing(bench *b, const trial *t) {
+    const test_case *c = &t->problem.planned->c;
+    const trial *baseline = c->op->summation ? yardstick_for(b, c) : NULL;
+    kernel_timing timing = {0};
+    const char *trouble = c->op->summation && !baseline
+                              ? "cuBLASLt's bf16 product of this shape did not pass, so there is "
+                                "nothing to time it beside"
+                              : time_beside(t, baseline, &timing);
     if (trouble) {
         result_conclude(t->result, VERDICT_ERROR, trouble);
         return;
     }
+    print_heading(b, c->op);
     const double rate = timing.bytes / timing.seconds;
-    const double copy_rate = timing.copy_bytes / timing.copy_seconds;
-    printf("%7.3f %8.1f %6.0f %9.0f  %s [%s%s%s]\n", rate / copy_rate, timing.seconds * 1e6,
-           rate / 1e9, copy_rate / 1e9, t->result->text, t->result->kernel,
-           t->result->path ? ", " : "", t->result->path ? t->result->path : "");
+    const double copy_rate = timing.copy_bytes / timing.baseline_seconds;
+    const double flops = 2 * (double)c->rows * (double)c->cols * (double)c->depth;
+    if (baseline)
+        printf("%7.3f %8.1f %7.1f %8.1f", timing.baseline_seconds / timing.seconds,
+               timing.seconds * 1e6, flops / timing.seconds / 1e12, timing.baseline_seconds * 1e6);
+    else
+        printf("%7.3f %8.1f %7.0f %9.0f", rate / copy_rate, timing.seconds * 1e6, rate / 1e9,
+               copy_rate / 1e9);
+    printf("  %s [%s%s%s]\n", t->result->text, t->result->kernel, t->result->path ? ", " : "",
+           t->result->path ? t->result->path : "");
     fflush(stdout);
 }
-#else
-#define print_timing(t) ((void)0) /* no such build has a GPU to reach this with */
-#endif
 
-static bool bench_case(const workbench *w, const options *o, const planned_case *planned,
-                       const mxc_kernel *kernel, run_results *results, error *err) {
+static bool bench_case(bench *b, const planned_case *planned, const mxc_kernel *kernel,
+                       error *err) {
     case_result result;
     trial t;
-    if (trial_open(&t, &w->settings, planned, kernel, &result, err) && trial_upload(&t) &&
-        trial_check_slab(&t) && result.verdict == VERDICT_PASS)
-        print_timing(&t);
+    if (passes(&t, b, planned, kernel, &result, err))
+        print_timing(b, &t);
     trial_close(&t);
-    result.replay = replay_command(w, o, planned, kernel);
-    results_add(results, &result);
-    console_case(results, result.verdict != VERDICT_PASS);
+    result.replay = replay_command(b->w, b->o, planned, kernel);
+    results_add(&b->results, &result);
+    console_case(&b->results, result.verdict != VERDICT_PASS);
     return !t.data_failed;
 }
 
 static int bench_kernels(const workbench *w, const options *o, error *err) {
-    printf("\n%s, %s. Each kernel is checked before it is timed.\n"
-           "of copy       us   GB/s copy GB/s  case\n",
-           w->device.name, w->device.software);
-    run_results results = {0};
-    bool readable = true;
+    printf("\n%s, %s. Each kernel is checked before it is timed.\n", w->device.name,
+           w->device.software);
+    bench *b = zeroed(1, sizeof *b);
+    b->w = w;
+    b->o = o;
+    bool readable = kernel_set_load(&b->builtin, NULL, err) &&
+                    kernel_set_keep_named(&b->builtin, "cublaslt", err);
     for (size_t i = 0; readable && i < w->plan.count; i++)
         for (int k = 0; readable && k < w->kernels.count; k++)
             if (kernel_takes(&w->kernels.kernels[k], &w->plan.cases[i]))
-                readable =
-                    bench_case(w, o, &w->plan.cases[i], &w->kernels.kernels[k], &results, err);
-    if (results.count == 0)
+                readable = bench_case(b, &w->plan.cases[i], &w->kernels.kernels[k], err);
+    if (readable && b->results.count == 0)
         error_set(err, "no chosen kernel takes any of these cases");
-    const int status = readable ? results_exit_status(&results) : EXIT_UNCHECKED;
-    results_free(&results);
+    const int status = readable ? results_exit_status(&b->results) : EXIT_UNCHECKED;
+    close_yardstick(&b->bf16);
+    kernel_set_free(&b->builtin);
+    results_free(&b->results);
+    free(b);
     return status;
 }
 
@@ -72,7 +145,9 @@ int command_bench(const options *o, error *err) {
     workbench w;
     int status = EXIT_UNCHECKED;
     if (workbench_open(&w, o, err))
-        status = bench_reference(o->seed, err) ? EXIT_PASSED : EXIT_NONCONFORMING;
+        status = bench_reference(o->seed, err) && bench_reference_sums(o->seed, err)
+                     ? EXIT_PASSED
+                     : EXIT_NONCONFORMING;
     if (status == EXIT_PASSED && w.device.kind == MXC_CUDA)
         status = bench_kernels(&w, o, err);
     else if (status == EXIT_PASSED)

@@ -10,12 +10,18 @@ double median(double *values, int count);
 /* Prints the bulk reference's rate beside MPFR's, on one core. False if their codes differ. */
 bool bench_reference(uint64_t seed, error *err);
 
+/* The same for exact sums, and the rate of the tensor-core model on all cores. */
+bool bench_reference_sums(uint64_t seed, error *err);
+
 typedef struct kernel_timing {
-    double seconds, copy_seconds;
+    double seconds, baseline_seconds;
     double bytes, copy_bytes; /* read plus written */
 } kernel_timing;
 
-/* For a trial that has passed on a GPU. Returns NULL, or what went wrong. */
-const char *time_beside_copy(const trial *t, kernel_timing *timing);
+/*
+ * For trials that have passed on a GPU. A NULL baseline stands for a copy of the largest tensor.
+ * Returns NULL, or what went wrong.
+ */
+const char *time_beside(const trial *t, const trial *baseline, kernel_timing *timing);
 
 #endif

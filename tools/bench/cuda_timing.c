@@ -11,6 +11,7 @@ typedef struct rotation {
     buffer buffers[MAX_SETS][MAX_TENSORS];
     void *copy_targets[MAX_SETS];
     int largest; /* the tensor that the device copy moves */
+    double bytes;
     const char *trouble;
 } rotation;
 
@@ -52,7 +53,7 @@ static double seconds_per_launch(rotation *r, void (*launch)(rotation *, int)) {
     cudaEvent_t stop = NULL;
     cuda_check(cudaEventCreate(&start));
     cuda_check(cudaEventCreate(&stop));
-    cuda_enqueue_delay(harness_stream, 1);
+    cuda_enqueue_delay(harness_stream, 3);
     launch(r, r->sets - 1);
     cuda_check(cudaEventRecord(start, harness_stream));
     for (int i = 0; i < LAUNCHES_PER_ROUND; i++)
@@ -66,38 +67,45 @@ static double seconds_per_launch(rotation *r, void (*launch)(rotation *, int)) {
     return milliseconds * 1e-3 / LAUNCHES_PER_ROUND;
 }
 
-static void measure(rotation *r, kernel_timing *timing) {
-    double kernel[ROUNDS];
-    double copy[ROUNDS];
-    for (int round = 0; round < ROUNDS; round++) {
-        copy[round] = seconds_per_launch(r, launch_copy);
-        kernel[round] = seconds_per_launch(r, launch_kernel);
+static void open_rotation(rotation *r, const trial *t) {
+    *r = (rotation){.t = t};
+    for (int i = 0; i < t->slab_tensors.count; i++) {
+        const size_t bytes = plane_bytes(&trial_buffer(t, 0, i)->tensor);
+        r->bytes += (double)bytes;
+        if (bytes > plane_bytes(&trial_buffer(t, 0, r->largest)->tensor))
+            r->largest = i;
     }
-    timing->seconds = median(kernel, ROUNDS);
-    timing->copy_seconds = median(copy, ROUNDS);
+    r->sets = (int)min64(MAX_SETS, 1 + BYTES_PAST_THE_CACHE / max64((int64_t)r->bytes, 1));
+    for (int set = 0; set < r->sets && !r->trouble; set++)
+        if (!allocate_set(r, set))
+            r->trouble = "no GPU memory for the benchmark's buffers";
 }
 
-const char *time_beside_copy(const trial *t, kernel_timing *timing) {
-    rotation r = {.t = t};
-    *timing = (kernel_timing){0};
-    for (int i = 0; i < t->slab_tensors.count; i++) {
-        const double bytes = (double)plane_bytes(&trial_buffer(t, 0, i)->tensor);
-        timing->bytes += bytes;
-        if (2 * bytes > timing->copy_bytes) {
-            timing->copy_bytes = 2 * bytes;
-            r.largest = i;
-        }
-    }
-    r.sets = (int)min64(MAX_SETS, 1 + BYTES_PAST_THE_CACHE / max64((int64_t)timing->bytes, 1));
-    for (int set = 0; set < r.sets && !r.trouble; set++)
-        if (!allocate_set(&r, set))
-            r.trouble = "no GPU memory for the benchmark's buffers";
-    if (!r.trouble)
-        measure(&r, timing);
-    for (int set = 0; set < r.sets; set++) {
+static void close_rotation(rotation *r) {
+    for (int set = 0; set < r->sets; set++) {
         for (int i = 0; i < MAX_TENSORS; i++)
-            buffer_release(&r.buffers[set][i]);
-        t->device->release(r.copy_targets[set]);
+            buffer_release(&r->buffers[set][i]);
+        r->t->device->release(r->copy_targets[set]);
     }
-    return r.trouble ? r.trouble : t->device->fault();
+}
+
+const char *time_beside(const trial *t, const trial *baseline, kernel_timing *timing) {
+    rotation own;
+    rotation other = {0};
+    open_rotation(&own, t);
+    if (baseline)
+        open_rotation(&other, baseline);
+    double seconds[ROUNDS] = {0};
+    double baseline_seconds[ROUNDS] = {0};
+    for (int round = 0; round < ROUNDS && !own.trouble && !other.trouble; round++) {
+        baseline_seconds[round] = baseline ? seconds_per_launch(&other, launch_kernel)
+                                           : seconds_per_launch(&own, launch_copy);
+        seconds[round] = seconds_per_launch(&own, launch_kernel);
+    }
+    *timing = (kernel_timing){median(seconds, ROUNDS), median(baseline_seconds, ROUNDS), own.bytes,
+                              2 * (double)plane_bytes(&trial_buffer(t, 0, own.largest)->tensor)};
+    close_rotation(&own);
+    close_rotation(&other);
+    const char *trouble = own.trouble ? own.trouble : other.trouble;
+    return trouble ? trouble : t->device->fault();
 }

@@ -1,0 +1,262 @@
+/*
+ * Up to 16 rows of a by any number of rows of b, reading b once, packed.
+ *
+ * A thread block takes 64 rows of b, and its four warps each take 32 of every 128 k. They multiply
+ * that MX block as f16 on the tensor cores, and scale its sum in fp32, so no scale is out of range.
+ */
+#include "kernels/gemm/halves.cuh"
+#include "kernels/gemm/paths.h"
+
+enum {
+    TEAM = 128,
+    A_ROWS = 16,
+    B_ROWS = 64,
+    LINES = B_ROWS + A_ROWS, /* b's come first */
+    STAGE_K = 128,
+    STAGES = 4,
+    CHUNKS = STAGE_K / VECTOR_BYTES,
+    LINES_PER_COPY = TEAM / CHUNKS,
+    TILES = B_ROWS / 16
+};
+
+struct pipeline {
+    uint4 codes[STAGES][LINES][CHUNKS];
+    float scales[2][STAGE_K / MXC_NVFP4_BLOCK][LINES + 8];
+};
+
+/* Spreads the same chunk of eight lines over all banks. */
+KERNEL_FN unsigned swizzled(unsigned line, unsigned chunk) {
+    return chunk ^ ((line & 3) << 1 | (line >> 2 & 1));
+}
+
+/* One 16-byte chunk of every sixteenth line. What lies past a line's end is filled with zeros. */
+template <int COPIES>
+KERNEL_FN void copy_lines(uint4 (*target)[CHUNKS], const mxc_tensor &from, mxc_format format,
+                          int64_t first_line, int64_t stage) {
+    const unsigned line = threadIdx.x / CHUNKS;
+    const unsigned chunk = threadIdx.x % CHUNKS;
+    const unsigned stage_bytes = format == MXC_E2M1 ? STAGE_K / 2 : STAGE_K;
+    if (chunk * VECTOR_BYTES >= stage_bytes)
+        return;
+    const int64_t offset = stage * stage_bytes + chunk * VECTOR_BYTES;
+    const int bytes = count_within(offset, VECTOR_BYTES, from.cols);
+    const int lines = count_within(first_line, COPIES * LINES_PER_COPY, from.rows);
+    const uint8_t *source =
+        (const uint8_t *)from.data + (first_line + line) * from.row_stride + offset;
+#pragma unroll
+    for (int i = 0; i < COPIES; i++, source += LINES_PER_COPY * from.row_stride) {
+        const unsigned at = line + i * LINES_PER_COPY;
+        const int size = (int)at < lines ? bytes : 0;
+        asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16, %2;" ::"r"(
+                         (unsigned)__cvta_generic_to_shared(&target[at][swizzled(line, chunk)])),
+                     "l"(size ? source : (const uint8_t *)from.data), "r"(size)
+                     : "memory");
+    }
+}
+
+template <int BLOCK>
+struct scale_stream {
+    static constexpr int PER_STAGE = STAGE_K / BLOCK;
+    static constexpr int LINES_PER_SLOT = TEAM / PER_STAGE;
+    static constexpr int SLOTS = B_ROWS / LINES_PER_SLOT + 1; /* the last is for a */
+    const uint8_t *source[SLOTS];                             /* NULL past the last line */
+    uint32_t bytes[SLOTS];
+};
+
+template <int BLOCK>
+KERNEL_FN void open_scales(scale_stream<BLOCK> &s, const gemm_job &job, int64_t first_line) {
+#pragma unroll
+    for (int i = 0; i < s.SLOTS; i++) {
+        const bool of_a = i == s.SLOTS - 1;
+        const scaled_matrix &from = of_a ? job.a : job.b;
+        const int64_t line =
+            (of_a ? 0 : first_line + i * s.LINES_PER_SLOT) + threadIdx.x / s.PER_STAGE;
+        s.source[i] = line < from.data.rows
+                          ? scale_at(&from.scales, line, threadIdx.x % s.PER_STAGE)
+                          : nullptr;
+    }
+}
+
+template <int BLOCK>
+KERNEL_FN void fetch_scales(scale_stream<BLOCK> &s, const gemm_job &job, int64_t stage) {
+    constexpr uint32_t ONE = BLOCK == MXC_MX_BLOCK ? 127 : 0x38;
+    const bool within = stage * STAGE_K + threadIdx.x % s.PER_STAGE * BLOCK < job.k;
+#pragma unroll
+    for (int i = 0; i < s.SLOTS; i++) {
+        const scale_grid &grid = i == s.SLOTS - 1 ? job.a.scales : job.b.scales;
+        const int64_t step =
+            grid.blocked ? SCALE_TILE_BYTES / SCALE_TILE_BLOCKS : grid.tensor.col_stride;
+        s.bytes[i] = within && s.source[i] ? __ldg(s.source[i] + stage * s.PER_STAGE * step) : ONE;
+    }
+}
+
+/* Returns whether a block's sum times a scale of b could leave fp32's normal range. */
+template <int BLOCK>
+KERNEL_FN bool publish_scales(const scale_stream<BLOCK> &s, float (*scales)[LINES + 8]) {
+    constexpr uint32_t REACH = 88;
+    bool extreme = false;
+#pragma unroll
+    for (int i = 0; i < s.SLOTS; i++) {
+        const unsigned line = i * s.LINES_PER_SLOT + threadIdx.x / s.PER_STAGE;
+        if (line < LINES)
+            scales[threadIdx.x % s.PER_STAGE][line] =
+                BLOCK == MXC_MX_BLOCK ? decode_e8m0(s.bytes[i]) : decode_ue4m3(s.bytes[i]);
+        extreme |= i < s.SLOTS - 1 && s.bytes[i] - (127 - REACH) > 2 * REACH;
+    }
+    return BLOCK == MXC_MX_BLOCK && extreme;
+}
+
+/* A thread's eight elements of its warp's 32. Any order of k serves, as long as a and b agree. */
+template <int BLOCK>
+KERNEL_FN half_run read_run(const uint4 (*codes)[CHUNKS], const float (*scales)[LINES + 8],
+                            mxc_format format, unsigned line) {
+    const unsigned warp = threadIdx.x / 32;
+    const unsigned quarter = threadIdx.x % 4;
+    half_run run = decode_halves(
+        format,
+        format == MXC_E2M1
+            ? uint2{((const uint32_t *)&codes[line][swizzled(line, warp)])[quarter], 0}
+            : ((const uint2 *)&codes[line][swizzled(line, 2 * warp + quarter / 2)])[quarter % 2]);
+    /* An NVFP4 value is exact in f16. */
+    if (BLOCK == MXC_NVFP4_BLOCK)
+#pragma unroll
+        for (uint32_t &pair : run.pair)
+            pair = multiply_pair(pair, scales[2 * warp + quarter / 2][line]);
+    return run;
+}
+
+KERNEL_FN void multiply_runs(float (&sum)[4], const half_run (&b)[2], const half_run &a) {
+#pragma unroll
+    for (int i = 0; i < RUN / 2; i += 2)
+        asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7},"
+            "{%8, %9}, {%0, %1, %2, %3};"
+            : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+            : "r"(b[0].pair[i]), "r"(b[1].pair[i]), "r"(b[0].pair[i + 1]), "r"(b[1].pair[i + 1]),
+              "r"(a.pair[i]), "r"(a.pair[i + 1]));
+}
+
+/* sums[tile][half][i] is for line 16 tile + group + 8 (i / 2) of b, and 8 half + 2 quarter + i % 2
+ * of a. */
+typedef float thread_sums[TILES][2][4];
+
+template <mxc_format B, int BLOCK, bool EXTREME>
+KERNEL_FN void multiply_stage(thread_sums &sums, const uint4 (*codes)[CHUNKS],
+                              const float (*scales)[LINES + 8], const half_run (&a)[2]) {
+    const unsigned group = threadIdx.x % 32 / 4;
+    const float *block_scales = scales[threadIdx.x / 32];
+#pragma unroll
+    for (int tile = 0; tile < TILES; tile++) {
+        const unsigned line = 16 * tile + group;
+        const half_run b[2] = {read_run<BLOCK>(codes, scales, B, line),
+                               read_run<BLOCK>(codes, scales, B, line + 8)};
+#pragma unroll
+        for (int half = 0; half < 2; half++) {
+            float(&sum)[4] = sums[tile][half];
+            float block_sum[4] = {};
+            multiply_runs(BLOCK == MXC_MX_BLOCK ? block_sum : sum, b, a[half]);
+#pragma unroll
+            for (int i = 0; i < (BLOCK == MXC_MX_BLOCK ? 4 : 0); i++) {
+                const float b_scale = block_scales[line + 8 * (i / 2)];
+                const float a_scale =
+                    block_scales[B_ROWS + 8 * half + 2 * (threadIdx.x % 4) + i % 2];
+                sum[i] = EXTREME ? (float)fma((double)block_sum[i] * b_scale, (double)a_scale,
+                                              (double)sum[i])
+                                 : fmaf(block_sum[i] * b_scale, a_scale, sum[i]);
+            }
+        }
+    }
+}
+
+KERNEL_FN void add_warps_and_store(const gemm_job &job, const thread_sums &sums, pipeline &shared,
+                                   int64_t first_line) {
+    auto *partial = (float(*)[A_ROWS][B_ROWS + 4]) shared.codes;
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < TILES * 2 * 4; i++)
+        partial[threadIdx.x / 32][8 * (i / 4 % 2) + 2 * (threadIdx.x % 4) + i % 2]
+               [16 * (i / 8) + 8 * (i / 2 % 2) + threadIdx.x % 32 / 4] =
+                   sums[i / 8][i / 4 % 2][i % 4];
+    __syncthreads();
+    const unsigned col = threadIdx.x % B_ROWS;
+    for (unsigned row = threadIdx.x / B_ROWS; row < job.d.rows && first_line + col < job.d.cols;
+         row += TEAM / B_ROWS)
+        store_result(&job, row, first_line + col,
+                     ((partial[0][row][col] + partial[1][row][col]) +
+                      (partial[2][row][col] + partial[3][row][col])) *
+                         alpha_of(&job));
+}
+
+template <mxc_format B, int BLOCK>
+static __global__ void __launch_bounds__(TEAM, 4) few_rows(const __grid_constant__ gemm_job job) {
+#if __CUDA_ARCH__ >= 800
+    __shared__ pipeline shared;
+    const mxc_format a_format = BLOCK == MXC_NVFP4_BLOCK ? MXC_E2M1 : job.a.data.format;
+    const int64_t first_line = (int64_t)blockIdx.x * B_ROWS;
+    const int64_t stages = divide_up(job.k, STAGE_K);
+    const auto start_copy = [&](int64_t stage) {
+        if (stage < stages) {
+            uint4(*target)[CHUNKS] = shared.codes[(uint64_t)stage % STAGES];
+            copy_lines<B_ROWS / LINES_PER_COPY>(target, job.b.data, B, first_line, stage);
+            copy_lines<1>(target + B_ROWS, job.a.data, a_format, 0, stage);
+        }
+        asm volatile("cp.async.commit_group;" ::: "memory");
+    };
+#pragma unroll 1
+    for (int stage = 0; stage < STAGES - 1; stage++)
+        start_copy(stage);
+    scale_stream<BLOCK> stream;
+    open_scales(stream, job, first_line);
+    fetch_scales(stream, job, 0);
+    bool next_is_extreme = publish_scales(stream, shared.scales[0]);
+    fetch_scales(stream, job, 1);
+
+    thread_sums sums = {};
+#pragma unroll 1
+    for (int64_t stage = 0; stage < stages; stage++) {
+        asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
+        const bool extreme = __syncthreads_or(next_is_extreme);
+        start_copy(stage + STAGES - 1);
+        next_is_extreme = publish_scales(stream, shared.scales[~stage & 1]);
+        fetch_scales(stream, job, stage + 2);
+
+        const uint4(*codes)[CHUNKS] = shared.codes[(uint64_t)stage % STAGES];
+        const float(*scales)[LINES + 8] = shared.scales[stage & 1];
+        const unsigned a_line = B_ROWS + threadIdx.x % 32 / 4;
+        const half_run a[2] = {read_run<BLOCK>(codes, scales, a_format, a_line),
+                               read_run<BLOCK>(codes, scales, a_format, a_line + 8)};
+        if (BLOCK == MXC_MX_BLOCK && extreme)
+            multiply_stage<B, BLOCK, true>(sums, codes, scales, a);
+        else
+            multiply_stage<B, BLOCK, false>(sums, codes, scales, a);
+    }
+    add_warps_and_store(job, sums, shared, first_line);
+#endif
+}
+
+typedef void few_rows_kernel(gemm_job);
+
+static few_rows_kernel *instance_for(const gemm_job *job) {
+    static few_rows_kernel *const for_mx[] = {
+        few_rows<MXC_E4M3, MXC_MX_BLOCK>, few_rows<MXC_E5M2, MXC_MX_BLOCK>,
+        few_rows<MXC_E2M3, MXC_MX_BLOCK>, few_rows<MXC_E3M2, MXC_MX_BLOCK>,
+        few_rows<MXC_E2M1, MXC_MX_BLOCK>};
+    return job->b.scaling == MXC_MX ? for_mx[job->b.data.format - MXC_E4M3]
+                                    : few_rows<MXC_E2M1, MXC_NVFP4_BLOCK>;
+}
+
+static bool operand_fits(const scaled_matrix *m) {
+    return m->scaling >= MXC_MX && decodes_to_halves(m->data.format) &&
+           rows_are_aligned(&m->data, VECTOR_BYTES);
+}
+
+bool mxc_few_rows_fits(const gemm_job *job) {
+    cudaFuncAttributes built = {};
+    return job->d.rows <= A_ROWS && job->a.scaling == job->b.scaling && operand_fits(&job->a) &&
+           operand_fits(&job->b) &&
+           cudaFuncGetAttributes(&built, instance_for(job)) == cudaSuccess &&
+           built.ptxVersion >= 80;
+}
+
+mxc_status mxc_launch_few_rows(const gemm_job *job, void *stream) {
+    return launch(instance_for(job), divide_up(job->d.cols, B_ROWS), TEAM, *job, stream);
+}

@@ -1,0 +1,53 @@
+/* A checked matrix product. */
+#ifndef KERNELS_GEMM_JOB_H
+#define KERNELS_GEMM_JOB_H
+
+#include "kernels/scaled.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct gemm_job {
+    scaled_matrix a, b;
+    mxc_tensor d; /* for a block-scaled result, its fp32 form in the workspace */
+    element_type d_type;
+    int64_t k;
+    const float *alpha;
+} gemm_job;
+
+/* Hands out 256-byte aligned pieces. With no memory, it only adds up their sizes. */
+typedef struct arena {
+    char *memory;
+    size_t used;
+} arena;
+
+static inline void *arena_take(arena *from, int64_t bytes) {
+    const size_t start = from->used;
+    from->used += (size_t)divide_up(bytes, 256) * 256;
+    return from->memory ? from->memory + start : NULL;
+}
+
+mxc_status mxc_plan_gemm(gemm_job *job, const mxc_gemm *gemm, arena *workspace);
+
+static inline mxc_quantized quantized_result(const mxc_gemm *gemm) {
+    const mxc_quantized result = {gemm->d.data, gemm->d.scale, gemm->d.layout};
+    return result;
+}
+
+KERNEL_FN void store_result(const gemm_job *job, int64_t row, int64_t col, float value) {
+    if (is_wide(job->d.format))
+        store_wide(&job->d, row, col, value);
+    else
+        *byte_at(&job->d, row, col) = (uint8_t)encode_element(value, &job->d_type);
+}
+
+KERNEL_FN float alpha_of(const gemm_job *job) {
+    return job->alpha ? *job->alpha : 1.0F;
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,26 @@
+/* Casts whose scale is an fp32 value for a tensor, a row, or a block of 128. */
+#ifndef REFERENCE_FP8_SCALING_H
+#define REFERENCE_FP8_SCALING_H
+
+#include "common/plane.h"
+#include "reference/quantizer.h"
+
+typedef struct fp8_scaling {
+    mxc_format element;
+    bool power_of_two;
+    int line_shift, block_shift; /* a scale covers 2^line_shift by 2^block_shift elements */
+    const uint32_t *tensor_amax; /* stands for every block's own; or NULL */
+} fp8_scaling;
+
+/* The plain definition, in fp32 bits. An element is then quantizer_element of x and this. */
+uint32_t fp8_multiplier(const fp8_scaling *s, uint32_t amax);
+uint32_t fp8_stored_scale(uint32_t multiplier);
+
+/* Under a NaN scale every code is 0. */
+void bulk_fp8_cast(const fp8_scaling *s, const mxc_tensor *x, const mxc_tensor *data,
+                   const mxc_tensor *scale);
+
+/* Rounds and saturates with no scale at all. `data` starts out zeroed. */
+void bulk_encode(const mxc_tensor *x, const mxc_tensor *data);
+
+#endif

@@ -1,0 +1,76 @@
+/* Exact operations on doubles, which hold every operand and product. The same on CPU and GPU. */
+#ifndef REFERENCE_SUM_DOUBLES_H
+#define REFERENCE_SUM_DOUBLES_H
+
+#include <math.h>
+#include <string.h>
+
+#include "reference/lookup.h"
+
+#define F64_EXPONENT 0x7FF0000000000000ULL
+
+SHARED_FN uint64_t double_bits(double value) {
+    uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+SHARED_FN double double_of(uint64_t bits) {
+    double value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* Unlike fmax, these vectorise. A NaN in `a` gives `b`. */
+SHARED_FN double greater(double a, double b) {
+    return a > b ? a : b;
+}
+
+SHARED_FN double lesser(double a, double b) {
+    return a < b ? a : b;
+}
+
+SHARED_FN double power_of_two(int exponent) {
+    return double_of((uint64_t)(exponent + 1023) << 52);
+}
+
+/* The power of two at or below |value|: 0 for zero, and Inf for Inf and NaN. */
+SHARED_FN double binade(double value) {
+    return double_of(double_bits(value) & F64_EXPONENT);
+}
+
+SHARED_FN int exponent_of(double value) {
+    return (int)((double_bits(value) & F64_EXPONENT) >> 52) - 1023;
+}
+
+/* The exponent of the lowest set bit of a finite, nonzero value. */
+static inline int lowest_bit_of(double value) {
+    return exponent_of(value) - 52 + __builtin_ctzll(double_bits(value) | 1ULL << 52);
+}
+
+/* The values of a floating-point format. */
+typedef struct float_grid {
+    double epsilon; /* the spacing at 1 */
+    double min_normal, largest;
+    double overflow; /* what a larger magnitude becomes: Inf, or `largest` */
+} float_grid;
+
+SHARED_FN double grid_spacing(const float_grid *g, double value) {
+    return greater(lesser(binade(value), 0x1p600), g->min_normal) * g->epsilon;
+}
+
+SHARED_FN double grid_limit(const float_grid *g, double value) {
+    return fabs(value) > g->largest ? copysign(g->overflow, value) : value;
+}
+
+SHARED_FN double grid_nearest(const float_grid *g, double value) {
+    const double spacing = grid_spacing(g, value);
+    return grid_limit(g, rint(value / spacing) * spacing);
+}
+
+SHARED_FN double grid_toward_zero(const float_grid *g, double value) {
+    const double spacing = grid_spacing(g, value);
+    return grid_limit(g, trunc(value / spacing) * spacing);
+}
+
+#endif

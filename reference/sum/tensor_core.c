@@ -1,0 +1,169 @@
+#include "reference/sum/tensor_core.h"
+
+#include "common/util.h"
+
+#define UNIT(name, class, step, L, F, P, E0)                                                       \
+    {name, INPUT_##class, STEP_##step, L, F, P, E0, false, false}
+#define WIDENING(name, L, F, E0) {name, INPUT_MX, STEP_FUSED, L, F, 23, E0, true, false}
+
+const tensor_unit tensor_units[] = {
+    UNIT("ampere", TF32, FUSED, 4, 24, 23, -132),
+    UNIT("ampere", 16_BIT, FUSED, 8, 24, 23, -132),
+    WIDENING("ampere", 8, 24, -132),
+    UNIT("ada", TF32, FUSED, 4, 24, 23, -132),
+    UNIT("ada", 16_BIT, FUSED, 8, 24, 23, -132),
+    UNIT("ada", FP8, FUSED, 16, 13, 13, -132),
+    WIDENING("ada", 8, 24, -132),
+    UNIT("hopper", TF32, FUSED, 8, 25, 23, -133),
+    UNIT("hopper", 16_BIT, FUSED, 16, 25, 23, -133),
+    UNIT("hopper", FP8, FUSED, 32, 13, 13, -133),
+    WIDENING("hopper", 16, 25, -133),
+    /* The warp-level instructions of Hopper and of sm_100. */
+    UNIT("mmasync", TF32, FUSED, 8, 25, 23, -133),
+    UNIT("mmasync", 16_BIT, FUSED, 16, 25, 23, -133),
+    UNIT("mmasync", FP8, VIA_F16, 32, 25, 23, -133),
+    UNIT("blackwell", TF32, FUSED, 8, 25, 23, -133),
+    UNIT("blackwell", 16_BIT, FUSED, 16, 25, 23, -133),
+    UNIT("blackwell", FP8, FUSED, 32, 25, 23, -133),
+    UNIT("blackwell", NARROW, FUSED, 32, 25, 23, -133),
+    UNIT("blackwell", MX, FUSED, 32, 25, 23, -133),
+    UNIT("blackwell", FP4_BLOCKS, GROUPED, 64, 35, 23, -139),
+    {0},
+};
+
+const tensor_unit *unit_for(const char *architecture, input_class inputs) {
+    for (const tensor_unit *unit = tensor_units; unit->architecture; unit++)
+        if (unit->inputs == inputs && strcmp(unit->architecture, architecture) == 0)
+            return unit;
+    return inputs == INPUT_FP4_BLOCKS ? unit_for(architecture, INPUT_MX) : NULL;
+}
+
+tensor_unit unit_with_f16_accumulator(tensor_unit unit) {
+    unit.f16_accumulator = true;
+    unit.result_bits = 10;
+    unit.lowest_exponent = unit.alignment_bits == 25 ? -21 : -20;
+    return unit;
+}
+
+float_grid unit_accumulator(const tensor_unit *unit) {
+    const double epsilon = power_of_two(-unit->result_bits);
+    const double top = unit->f16_accumulator ? 0x1p15 : 0x1p127;
+    return (float_grid){epsilon, unit->f16_accumulator ? 0x1p-14 : 0x1p-126, top * (2 - epsilon),
+                        (double)INFINITY};
+}
+
+/* The low 13 bits of the fp32 pattern go, so a NaN with no other payload becomes Inf. */
+static void cut_to_tf32(const operand *x, int64_t line, int64_t first, int count, panel *elements) {
+    for (int lane = 0; lane < min64(LANES, x->codes.rows - line); lane++)
+        for (int k = 0; k < count; k++)
+            elements->value[k][lane] =
+                code_value(NULL, plane_get(&x->codes, line + lane, first + k) & ~0x1FFFU);
+}
+
+/* The exponent field as a power of two. NaN and Inf get a finite one, and spoil the sum anyway. */
+ALWAYS_INLINE double field(double value, double min_normal) {
+    return greater(lesser(binade(value), 0x1p200), min_normal);
+}
+
+WIDEST_VECTORS void unit_read(const tensor_unit *unit, const operand *x, int64_t line,
+                              int64_t first, int count, aligned_panel *read) {
+    panel_read(x, line, first, count, &read->value, &read->alignment);
+    if (x->codes.format == MXC_F32)
+        cut_to_tf32(x, line, first, count, &read->value);
+    const bool in_hardware = x->scale_format != MXC_F32;
+    const bool by_scale_alone = unit->rule == STEP_GROUPED;
+    const bool widened = unit->widens;
+    const double min_normal = unit->rule == STEP_VIA_F16 ? 0x1p-14 : x->min_normal;
+    const double scale_min_normal = x->scale_min_normal;
+    for (int k = 0; k < count; k++)
+#pragma omp simd
+        for (int lane = 0; lane < LANES; lane++) {
+            const double element = read->value.value[k][lane];
+            const double scale = in_hardware ? read->alignment.value[k][lane] : 1;
+            const double value = element * scale;
+            const double native =
+                (by_scale_alone ? 1 : field(element, min_normal)) * field(scale, scale_min_normal);
+            read->value.value[k][lane] = value;
+            read->alignment.value[k][lane] =
+                value == 0 ? 0 : (widened ? field(value, 0x1p-126) : native);
+        }
+}
+
+typedef struct step {
+    const aligned_panel *a, *b;
+    int lane;
+    float_grid accumulator;
+    double floor, quantum; /* 2^E0 and 2^-F */
+    bool to_nearest;
+} step;
+
+/* The terms of a step are sums of `group` products, from those k whose bit 1 `half` allows. */
+enum { BOTH_HALVES = -1 };
+#define EACH_LANE(j) _Pragma("omp simd") for (int j = 0; (j) < LANES; (j)++)
+
+ALWAYS_INLINE void take_step(const step *s, int first, int end, int group, int half, double *c) {
+    double largest[LANES];
+    EACH_LANE(j) {
+        largest[j] = greater(c[j] == 0 ? 0 : field(c[j], s->accumulator.min_normal), s->floor);
+    }
+    for (int k = first; k < end; k++)
+        if (half == BOTH_HALVES || (k >> 1 & 1) == half)
+            EACH_LANE(j) {
+                largest[j] = greater(
+                    s->a->alignment.value[k][s->lane] * s->b->alignment.value[k][j], largest[j]);
+            }
+    double inverse[LANES];
+    double sum[LANES];
+    EACH_LANE(j) {
+        inverse[j] = 1 / (largest[j] * s->quantum);
+        sum[j] = trunc(c[j] * inverse[j]);
+    }
+    for (int start = first; start < end; start += group) {
+        if (half != BOTH_HALVES && (start >> 1 & 1) != half)
+            continue;
+        double term[LANES];
+        EACH_LANE(j) {
+            term[j] = s->a->value.value[start][s->lane] * s->b->value.value[start][j];
+        }
+        for (int k = start + 1; k < start + group && k < end; k++)
+            EACH_LANE(j) {
+                term[j] += s->a->value.value[k][s->lane] * s->b->value.value[k][j];
+            }
+        EACH_LANE(j) {
+            sum[j] += trunc(term[j] * inverse[j]);
+        }
+    }
+    /* Adding +0 makes every zero result +0. */
+    EACH_LANE(j) {
+        const double exact = sum[j] * (largest[j] * s->quantum);
+        c[j] = (s->to_nearest ? grid_nearest(&s->accumulator, exact)
+                              : grid_toward_zero(&s->accumulator, exact)) +
+               0.0;
+    }
+}
+
+WIDEST_VECTORS void unit_steps(const tensor_unit *unit, const aligned_panel *a, int lane,
+                               const aligned_panel *b, int count, double accumulators[LANES]) {
+    const step s = {a,
+                    b,
+                    lane,
+                    unit_accumulator(unit),
+                    power_of_two(unit->lowest_exponent),
+                    power_of_two(-unit->alignment_bits),
+                    unit->f16_accumulator};
+    for (int first = 0; first < count; first += unit->products) {
+        const int end = (int)min64(first + unit->products, count);
+        if (unit->rule == STEP_FUSED) {
+            take_step(&s, first, end, 1, BOTH_HALVES, accumulators);
+        } else if (unit->rule == STEP_GROUPED) {
+            take_step(&s, first, end, MXC_NVFP4_BLOCK, BOTH_HALVES, accumulators);
+        } else {
+            double inner[LANES] = {0};
+            for (int half = 0; half < 2; half++)
+                take_step(&s, first, end, 1, half, inner);
+            EACH_LANE(j) {
+                accumulators[j] = grid_nearest(&s.accumulator, accumulators[j] + inner[j]) + 0.0;
+            }
+        }
+    }
+}

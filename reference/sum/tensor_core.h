@@ -1,0 +1,55 @@
+/* One parameterised model of a tensor core's step, d = c + sum of a[k] * b[k]. See docs/gemm.md. */
+#ifndef REFERENCE_SUM_TENSOR_CORE_H
+#define REFERENCE_SUM_TENSOR_CORE_H
+
+#include "reference/sum/panel.h"
+
+typedef enum step_rule {
+    STEP_FUSED,   /* products and c are cut to one alignment, added exactly, and rounded once */
+    STEP_GROUPED, /* the same, on exact sums of 16 products that align by their scales */
+    STEP_VIA_F16  /* two fused f16 steps from zero, and then c by an ordinary addition */
+} step_rule;
+
+typedef enum input_class {
+    INPUT_TF32,
+    INPUT_16_BIT,
+    INPUT_FP8,       /* with no scales, or fp32 ones that software applies */
+    INPUT_NARROW,    /* FP6 and FP4, likewise */
+    INPUT_MX,        /* any narrow formats with E8M0 scales */
+    INPUT_FP4_BLOCKS /* E2M1 by E2M1, with E8M0 or UE4M3 scales */
+} input_class;
+
+typedef struct tensor_unit {
+    const char *architecture;
+    input_class inputs;
+    step_rule rule;
+    int products;         /* L: in one step */
+    int alignment_bits;   /* F: kept below the largest exponent of a step */
+    int result_bits;      /* P: fraction bits of d, which is cut toward zero */
+    int lowest_exponent;  /* E0: the least that a step aligns to */
+    bool widens;          /* has no block scales: they are multiplied in, exactly, beforehand */
+    bool f16_accumulator; /* d is f16 instead, and rounded to nearest-even */
+} tensor_unit;
+
+/* Ends with a NULL architecture. */
+extern const tensor_unit tensor_units[];
+
+/* NULL if the architecture takes no such inputs. */
+const tensor_unit *unit_for(const char *architecture, input_class inputs);
+
+tensor_unit unit_with_f16_accumulator(tensor_unit unit);
+float_grid unit_accumulator(const tensor_unit *unit);
+
+/* Operands as a step sees them: each value, and the power of two that it aligns by, or 0. */
+typedef struct aligned_panel {
+    panel value, alignment;
+} aligned_panel;
+
+void unit_read(const tensor_unit *unit, const operand *x, int64_t line, int64_t first, int count,
+               aligned_panel *read);
+
+/* Takes steps over `count` products: one lane of a, by every lane of b. */
+void unit_steps(const tensor_unit *unit, const aligned_panel *a, int lane, const aligned_panel *b,
+                int count, double accumulators[LANES]);
+
+#endif

@@ -1,0 +1,136 @@
+/* The HTML report's table of products, and its plots of error against K. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/text.h"
+#include "reports/console.h"
+#include "reports/growth.h"
+#include "reports/html_parts.h"
+
+static void put_product_figures(markup page, const case_result *result) {
+    const sum_errors *sums = &result->sums;
+    int64_t wrong = 0;
+    for (int i = 0; i < result->output_count; i++)
+        wrong += wrong_count(&result->outputs[i]);
+    char *checks = describe_checks(result);
+    tag_open(page, "td");
+    put_attribute(page, "class", "%s", "words");
+    put_text(page, "%s", checks);
+    tag_close(page);
+    free(checks);
+    put_tag(page, "td", "%" PRId64, wrong);
+    tag_open(page, "td");
+    put_histogram(page, sums->ulps, sum_bin_names, SUM_BINS, wrong > 0);
+    tag_close(page);
+    put_tag(page, "td", "%.2g", sum_rms_error(sums));
+    put_tag(page, "td", "%.2g", sum_bias(sums));
+    put_tag(page, "td", "%.2g%%", 100 * sums->bound_used);
+}
+
+const case_table product_table = {
+    true,
+    "<h2>Products</h2><p>Errors are against the exact sums. RMS error and bias are relative to "
+    "those "
+    "sums, and a negative bias is toward zero. <b>Checks</b> gives the share of elements that each "
+    "covered, and the accumulator that they were held to.</p>\n"
+    "<table><thead><tr><th>Verdict</th><th>Case</th><th>Kernel</th><th class=\"words\">Checks</th>"
+    "<th>Wrong</th><th>ULPs</th><th>RMS error</th><th>Bias</th><th>Bound used</th></tr></thead>\n",
+    6, put_product_figures};
+
+enum { LEFT = 44, RIGHT = 300, TOP = 10, BOTTOM = 130 };
+
+/* Both axes are logarithmic. */
+typedef struct axes {
+    double first_k, last_k;
+    int lowest, highest; /* powers of ten */
+} axes;
+
+static axes axes_for(growth_series series) {
+    axes a = {log2((double)series.points[0]->depth),
+              log2((double)series.points[series.count - 1]->depth), INT16_MAX, INT16_MIN};
+    for (size_t i = 0; i < series.count; i++) {
+        const double error = sum_rms_error(&series.points[i]->sums);
+        if (error > 0 && isfinite(error)) {
+            a.lowest = (int)fmin(a.lowest, floor(log10(error)));
+            a.highest = (int)fmax(a.highest, floor(log10(error)) + 1);
+        }
+    }
+    return a;
+}
+
+static double y_of(const axes *a, double power) {
+    return BOTTOM - (BOTTOM - TOP) * fmax(power - a->lowest, 0) / (a->highest - a->lowest);
+}
+
+static void put_label(markup page, double x, double y, const char *anchor, char *text) {
+    tag_open(page, "text");
+    put_attribute(page, "x", "%.0f", x);
+    put_attribute(page, "y", "%.0f", y);
+    put_attribute(page, "text-anchor", "%s", anchor);
+    put_text(page, "%s", text);
+    tag_close(page);
+    free(text);
+}
+
+static void put_path(markup page, const char *class, char *path) {
+    tag_open(page, "path");
+    put_attribute(page, "class", "%s", class);
+    put_attribute(page, "d", "%s", path);
+    tag_close(page);
+    free(path);
+}
+
+static void put_curves(markup page, growth_series series, const axes *a) {
+    char *error_line = NULL;
+    char *bias_line = NULL;
+    double labelled = -INFINITY;
+    for (size_t i = 0; i < series.count; i++) {
+        const case_result *point = series.points[i];
+        const double x = LEFT + (RIGHT - LEFT) * (log2((double)point->depth) - a->first_k) /
+                                    fmax(a->last_k - a->first_k, 1e-9);
+        text_append(&error_line, "%c%.0f %.0f", i ? 'L' : 'M', x,
+                    y_of(a, log10(sum_rms_error(&point->sums))));
+        text_append(&bias_line, "%c%.0f %.0f", i ? 'L' : 'M', x,
+                    y_of(a, log10(fabs(sum_bias(&point->sums)))));
+        if (x - labelled >= 40) {
+            put_label(page, x, BOTTOM + 15, "middle", text_format("%" PRId64, point->depth));
+            labelled = x;
+        }
+    }
+    put_path(page, "error", error_line);
+    put_path(page, "bias", bias_line);
+}
+
+typedef struct plot_list {
+    markup page;
+    int count;
+} plot_list;
+
+static void put_plot(growth_series series, void *context) {
+    plot_list *list = context;
+    markup page = list->page;
+    const axes a = axes_for(series);
+    if (a.highest <= a.lowest)
+        return;
+    if (list->count++ == 0)
+        put_raw(page,
+                "<h2>Error against K</h2><p>Solid: RMS error. Dashed: size of the bias. Both "
+                "are relative to the exact sums; what is below an axis is drawn on it.</p>\n");
+    tag_open(page, "figure");
+    tag_open(page, "svg");
+    put_attribute(page, "class", "%s", "plot");
+    for (int power = a.lowest; power <= a.highest; power += 1 + (a.highest - a.lowest) / 6) {
+        put_path(page, "rule", text_format("M%d %.0fH%d", LEFT, y_of(&a, power), RIGHT));
+        put_label(page, LEFT - 6, y_of(&a, power) + 4, "end", text_format("1e%d", power));
+    }
+    put_curves(page, series, &a);
+    tag_close(page);
+    put_tag(page, "figcaption", "%s [%s]", series.points[0]->series, series.points[0]->kernel);
+    tag_close(page);
+}
+
+void put_growth(markup page, const run_results *results) {
+    plot_list list = {page, 0};
+    visit_growth(results, put_plot, &list);
+}

@@ -1,0 +1,198 @@
+/* Factors whose codes and scales are chosen one by one, so that their sums are known to be exact.
+ */
+#include "common/util.h"
+#include "reference/sum/operand.h"
+#include "suites/data/factors.h"
+
+enum { LINE_REACH = 2, BLOCK_REACH = 3, TABLE_REACH = LINE_REACH + BLOCK_REACH + 1 };
+
+typedef struct writer {
+    const factor *f;
+    pattern_id pattern;
+    dice dice;
+    int block_shift;          /* of the blocks whose size varies */
+    bool blocks_cancel;       /* both sides can carry a block's exponent, with opposite signs */
+    bool elements_carry_size; /* having no scales to do it */
+    int line_reach;
+    int64_t period, a_phases, b_phases; /* of the products that are not zero */
+    const double *values;
+    uint32_t codes[2 * TABLE_REACH + 1][2][2]; /* of 1 and 1.5 times 2^e, with either sign */
+} writer;
+
+bool factor_is_written_directly(const test_case *c) {
+    const uint32_t direct = RANGE_OF(PATTERN_BITS, PATTERN_IDENTITY) | ONE_OF(PATTERN_SUBNORMALS) |
+                            RANGE_OF(PATTERN_ONE_BLOCK, PATTERN_RANGE);
+    return !c->tensor && direct >> c->value[KEY_DATA] & 1;
+}
+
+static bool is_plain(int id) {
+    return id == PATTERN_ONES || id == PATTERN_IDENTITY || id == PATTERN_ONE_BLOCK ||
+           id == PATTERN_ONE_SCALE;
+}
+
+uint32_t factor_alpha(const test_case *c) {
+    const bool scaled = factor_is_written_directly(c) && !is_plain(c->value[KEY_DATA]);
+    return format_from_double(MXC_F32, scaled ? 0.25 : 1, SATURATE);
+}
+
+/* Products are q, 2q or 4q. Their sum must stay below 2^13 q, and be exact in the output format. */
+static void thin_out(writer *w) {
+    const test_case *c = w->f->c;
+    const int bits = (int)min64(format_of((mxc_format)c->value[KEY_OUT])->fraction_bits + 1, 13);
+    const int64_t most = ((int64_t)1 << bits) / 4 - (bits == 13);
+    /* An odd period keeps clear of any power of two that a kernel works in. */
+    w->period = ceil_div(max64(c->depth, 1), most) | 1;
+    w->a_phases = min64(w->period, max64(c->rows, 1));
+    w->b_phases = ceil_div(w->period, w->a_phases);
+}
+
+static writer open_writer(const factor *f, uint64_t seed) {
+    const test_case *c = f->c;
+    const scaling *shared = scaling_of(c->value[KEY_SCALE]);
+    const bool both_wide = is_wide_format(c->value[KEY_A]) && is_wide_format(c->value[KEY_B]);
+    const bool shares_a_scale = f->which == SIDE_B && c->value[KEY_OUT_SCALE] > SCALING_NONE;
+    writer w = {.f = f,
+                .pattern = (pattern_id)c->value[KEY_DATA],
+                .dice = factor_dice(f, seed),
+                .block_shift = scaling_changes_along_k(shared) ? shared->block_shift : 5,
+                .blocks_cancel = both_wide || scaling_changes_along_k(shared),
+                .elements_carry_size = is_wide_format(f->codes.format),
+                .line_reach = shares_a_scale ? 0 : LINE_REACH,
+                .values = format_values(f->codes.format)};
+    thin_out(&w);
+    for (int i = 0; i < 4 * COUNT_OF(w.codes); i++)
+        w.codes[i / 4][i / 2 % 2][i % 2] = format_from_double(
+            f->codes.format,
+            power_of_two(i / 4 - TABLE_REACH) * (i / 2 % 2 ? 1.5 : 1) * (i % 2 ? -1 : 1), SATURATE);
+    return w;
+}
+
+static bool spans_all_exponents(const writer *w) {
+    return w->pattern == PATTERN_RANGE && has_full_range(w->f->c, SIDE_A) &&
+           has_full_range(w->f->c, SIDE_B);
+}
+
+/* The part of a block's exponent that its line and its place along K give it. */
+static int size_exponent(const writer *w, int64_t band, int64_t block) {
+    static const int far[] = {120, -120, 127, -127, 0, -124, 112, 124, -110, 64, -100};
+    const int sign = w->f->which == SIDE_A ? 1 : -1;
+    if (spans_all_exponents(w))
+        return sign * far[block % COUNT_OF(far)];
+    const int shared = within(roll(&w->dice, FOR_BOTH_SIDES, 0, block), BLOCK_REACH);
+    return within(roll(&w->dice, FOR_LINE, band, 0), w->line_reach) +
+           (w->blocks_cancel ? sign * shared : 0);
+}
+
+/* Halves one block in two, at random, which no exponent of its line or its place can undo. */
+static int jitter(const writer *w, int64_t band, int64_t block) {
+    return spans_all_exponents(w) ? 0 : -(int)(roll(&w->dice, FOR_BLOCK, band, block) >> 31);
+}
+
+static bool is_changed(const writer *w, int64_t band, int64_t block, int64_t bands,
+                       int64_t blocks) {
+    if (w->f->which == SIDE_A)
+        return band == min64(1, bands - 1) && block == 0;
+    return band == bands - 1 && block == blocks - 1;
+}
+
+static int64_t line_count(const factor *f) {
+    return f->which == SIDE_A ? f->c->rows : f->c->cols;
+}
+
+static uint32_t scale_code(const writer *w, int64_t band, int64_t block) {
+    const scaling *s = w->f->scaling;
+    const region all = scaling_window(s, (region){0, 0, line_count(w->f), w->f->c->depth});
+    const int fraction_bits = format_of(s->format)->fraction_bits;
+    int exponent =
+        w->pattern == PATTERN_ONE_SCALE && is_changed(w, band, block, all.rows, all.cols);
+    if (!is_plain((int)w->pattern))
+        exponent = size_exponent(w, band, block) +
+                   (scaling_changes_along_k(s) ? jitter(w, band, block) : 0);
+    const uint32_t code = (uint32_t)(exponent + format_of(s->format)->bias) << fraction_bits;
+    const uint32_t bits = roll(&w->dice, FOR_BLOCK, band, block);
+    if (w->pattern == PATTERN_SUBNORMALS && s->format == MXC_UE4M3)
+        return bits % 16;
+    if (w->pattern != PATTERN_RANGE && w->pattern != PATTERN_BITS)
+        return code;
+    return code | (bits & ((1U << fraction_bits) - 1)) |
+           (s->format == MXC_F32 ? bits >> 30 << 31 : 0);
+}
+
+static uint32_t finite_code(const writer *w, uint32_t bits) {
+    const uint32_t code = bits & (2 * format_sign_bit(w->f->codes.format) - 1);
+    return isfinite(code_value(w->values, code)) ? code : code >> 2;
+}
+
+static uint32_t with_exponent_field(const writer *w, uint32_t bits, int64_t field) {
+    const mxc_format format = w->f->codes.format;
+    const int fraction_bits = format_of(format)->fraction_bits;
+    return (bits & (format_sign_bit(format) | ((1U << fraction_bits) - 1))) |
+           (uint32_t)min64(max64(field, 0), 254) << fraction_bits;
+}
+
+/* Any code, but in bf16 and f32 of a size whose products do not overflow. */
+static uint32_t full_mantissa(const writer *w, int64_t line, int64_t k, uint32_t bits) {
+    if (w->f->codes.format > MXC_BF16)
+        return finite_code(w, bits);
+    return with_exponent_field(
+        w, bits, 127 + size_exponent(w, line, k >> w->block_shift) + within(scramble(bits), 7));
+}
+
+static uint32_t summable_code(const writer *w, int64_t line, int64_t k, int half, int negative) {
+    const int64_t block = k >> w->block_shift;
+    const int exponent = (w->elements_carry_size ? size_exponent(w, line, block) : 0) +
+                         (scaling_changes_along_k(w->f->scaling) ? 0 : jitter(w, line, block));
+    return w->codes[TABLE_REACH + exponent][half][negative];
+}
+
+/* Each k has its turn in some pair of a line of a and a line of b. */
+static bool has_turn(const writer *w, int64_t line, int64_t k) {
+    const int64_t phase = (k + w->dice.salt[FOR_BOTH_SIDES]) % w->period;
+    return w->f->which == SIDE_A ? phase % w->a_phases == line % w->a_phases
+                                 : phase / w->a_phases == line % w->b_phases;
+}
+
+static uint32_t element_code(const writer *w, int64_t line, int64_t k) {
+    const factor *f = w->f;
+    const uint32_t bits = roll(&w->dice, FOR_ELEMENT, line, k);
+    const int64_t depth = f->c->depth;
+    switch (w->pattern) {
+    case PATTERN_IDENTITY:
+        return line == k ? w->codes[TABLE_REACH][0][0] : 0;
+    case PATTERN_ONE_BLOCK:
+        return w->codes[TABLE_REACH][is_changed(w, line, k >> w->block_shift, line_count(f),
+                                                ceil_div(depth, 1 << w->block_shift))][0];
+    case PATTERN_EXACT:
+        return has_turn(w, line, k) ? summable_code(w, line, k, 0, bits >> 31 != 0) : 0;
+    case PATTERN_CANCEL:
+        return summable_code(w, line, k, bits >> 31 != 0, f->which == SIDE_B && 2 * k >= depth);
+    case PATTERN_SINGLE:
+    case PATTERN_RANGE:
+        return f->which == SIDE_B || k == roll(&w->dice, FOR_LINE, line, 1) % depth
+                   ? full_mantissa(w, line, k, bits)
+                   : 0;
+    case PATTERN_SUBNORMALS:
+        return finite_code(w, with_exponent_field(w, bits,
+                                                  f->which == SIDE_B && f->codes.format <= MXC_BF16
+                                                      ? 119 + line % 32
+                                                      : scramble(bits) >> 31));
+    case PATTERN_BITS:
+        return finite_code(w, bits);
+    default:
+        return w->codes[TABLE_REACH][0][0];
+    }
+}
+
+void factor_write(const factor *f, uint64_t seed) {
+    const writer w = open_writer(f, seed);
+    const bool parallel = f->window.rows * f->window.cols > PARALLEL_ELEMENTS / 4;
+#pragma omp parallel for if (parallel)
+    for (int64_t row = 0; row < f->window.rows; row++)
+        for (int64_t k = 0; k < f->window.cols; k++)
+            plane_set_element(&f->codes, row, k, element_code(&w, f->window.row + row, k));
+    const int64_t first_band = f->window.row >> f->scaling->line_shift;
+#pragma omp parallel for if (parallel)
+    for (int64_t band = 0; band < f->scales.rows; band++)
+        for (int64_t block = 0; block < f->scales.cols; block++)
+            plane_set(&f->scales, band, block, scale_code(&w, first_band + band, block));
+}

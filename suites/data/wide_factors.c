@@ -1,0 +1,119 @@
+/* Factors that start as random wide data, as those of a real model do. */
+#include "common/util.h"
+#include "suites/data/factors.h"
+
+static generator base_generator(const factor *f, pattern_id id, mxc_format format, uint64_t seed) {
+    test_case base = *f->c;
+    base.value[KEY_DATA] = (int)id;
+    return generator_open(&base, format, seed, f->which);
+}
+
+dice factor_dice(const factor *f, uint64_t seed) {
+    generator g = base_generator(f, PATTERN_ONES, MXC_F32, seed);
+    dice d;
+    for (int purpose = 0; purpose < COUNT_OF(d.salt); purpose++) {
+        g.stream = purpose == FOR_BOTH_SIDES ? 0 : f->which;
+        d.salt[purpose] = generator_hash(&g, 8, purpose, 0);
+    }
+    generator_close(&g);
+    return d;
+}
+
+/* Multiplies by 2^exponent; what would leave the normal range becomes zero, or stays as it is. */
+static void shift_run(const mxc_tensor *x, int64_t row, int64_t start, int length, int exponent) {
+    const int fraction_bits = format_of(x->format)->fraction_bits;
+    const int64_t sign_bit = format_sign_bit(x->format);
+    const int64_t largest = format_max_code(x->format);
+    for (int64_t k = start; k < min64(start + length, x->cols); k++) {
+        const uint32_t code = plane_get(x, row, k);
+        const int64_t magnitude = code & (sign_bit - 1);
+        const int64_t shifted = magnitude + exponent * ((int64_t)1 << fraction_bits);
+        if (magnitude >> fraction_bits == 0 || shifted < (int64_t)1 << fraction_bits)
+            plane_set(x, row, k, code & (uint32_t)sign_bit);
+        else if (shifted <= largest)
+            plane_set(x, row, k, (uint32_t)((code & sign_bit) | shifted));
+    }
+}
+
+/* Where a's blocks are large, b's are small, so that every block counts in the sum. */
+static void vary_blocks(const factor *f, const dice *d, const mxc_tensor *x, int64_t row) {
+    const int reach = has_full_range(f->c, SIDE_A) && has_full_range(f->c, SIDE_B) ? 118 : 2;
+    for (int64_t k = 0; k < x->cols; k += MXC_NVFP4_BLOCK) {
+        const int shared = within(roll(d, FOR_BOTH_SIDES, 0, k / MXC_MX_BLOCK), reach);
+        shift_run(x, row, k, MXC_NVFP4_BLOCK,
+                  (f->which == SIDE_A ? shared : -shared) +
+                      within(roll(d, FOR_BLOCK, f->window.row + row, k), 2));
+    }
+}
+
+/* Ordinary lines beside huge and tiny ones, so that results also overflow and underflow. */
+static void vary_line(const factor *f, const dice *d, const mxc_tensor *x, int64_t row) {
+    static const int shares[] = {0, 0, 0, 30, -30, 16, -16, -18};
+    const int step = has_full_range(f->c, f->which) ? 16 : 1;
+    shift_run(x, row, 0, (int)x->cols,
+              shares[roll(d, FOR_LINE, f->window.row + row, 0) >> 29] * step / 4);
+}
+
+static void shape_line(const factor *f, const dice *d, const mxc_tensor *x, int64_t row) {
+    const uint32_t sign_bit = format_sign_bit(x->format);
+    switch (f->c->value[KEY_DATA]) {
+    case PATTERN_VARIED:
+        vary_blocks(f, d, x, row);
+        break;
+    case PATTERN_EXTREMES:
+        vary_line(f, d, x, row);
+        break;
+    case PATTERN_POSITIVE:
+        for (int64_t k = 0; k < x->cols; k++)
+            plane_set(x, row, k, plane_get(x, row, k) & ~sign_bit);
+        break;
+    case PATTERN_MIRRORED:
+        for (int64_t k = 0; k < ceil_div(x->cols, 2); k++) {
+            const uint32_t image = plane_get(x, row, k) ^ (f->which == SIDE_B ? sign_bit : 0);
+            plane_set(x, row, x->cols - 1 - k, 2 * k + 1 == x->cols ? 0 : image);
+        }
+        break;
+    default:
+        break;
+    }
+}
+
+void factor_fill_wide(const factor *f, uint64_t seed, const mxc_tensor *x) {
+    const int id = f->c->value[KEY_DATA];
+    const bool has_own_tails = id == PATTERN_HEAVY || id == PATTERN_OUTLIERS;
+    generator g =
+        base_generator(f, has_own_tails ? (pattern_id)id : PATTERN_NORMAL, x->format, seed);
+    generator_fill(&g, f->window, x);
+    generator_close(&g);
+    const dice d = factor_dice(f, seed);
+#pragma omp parallel for if (x->rows * x->cols > PARALLEL_ELEMENTS)
+    for (int64_t row = 0; row < x->rows; row++)
+        shape_line(f, &d, x, row);
+}
+
+/* Half of the lines stay ordinary. Each special meets a zero, and an Inf of either sign. */
+void factor_plant_specials(const factor *f, uint64_t seed) {
+    const mxc_format format = f->codes.format;
+    const int64_t depth = f->window.cols;
+    if (f->c->value[KEY_DATA] != PATTERN_SPECIALS || depth == 0)
+        return;
+    const dice d = factor_dice(f, seed);
+    const uint32_t nan = format_nan_code(format);
+    const bool has_inf = format_of(format)->specials == IEEE_SPECIALS;
+    const uint32_t inf = has_inf ? format_max_code(format) + 1 : nan;
+    for (int64_t row = 0; row < f->window.rows; row++) {
+        const int64_t line = f->window.row + row;
+        const int64_t k = roll(&d, FOR_LINE, line, 0) % depth;
+        if (line % 8 == 1)
+            plane_set_element(&f->codes, row, k, inf);
+        else if (line % 8 == 3)
+            plane_set_element(&f->codes, row, line % 16 == 3 ? depth - 1 : k, nan);
+        else if (line % 8 == 5 && f->scaling->line_shift == 0)
+            plane_set(&f->scales, row, k >> f->scaling->block_shift,
+                      format_nan_code(f->scaling->format));
+        else if (line % 8 == 7)
+            plane_set_element(&f->codes, row, 0, has_inf ? inf | format_sign_bit(format) : nan);
+        else if (line % 4 == 2)
+            plane_set_element(&f->codes, row, 0, 0);
+    }
+}

@@ -1,0 +1,143 @@
+/* The reference's sliced product on the GPU's fp64 units, giving the same bits as on the CPU. */
+#include "suites/device/cuda_parts.h"
+
+/* A thread has EACH x EACH results, TEAM apart. */
+enum { TEAM = 16, THREADS = TEAM * TEAM, EACH = 4, SIDE = TEAM * EACH, DEPTH = 16, WEIGHTS = -1 };
+
+struct device_factor {
+    operand x;
+    const line_survey *lines;
+};
+
+static __device__ double sliced(const device_factor &f, int64_t line, int64_t k, int slice,
+                                double radix) {
+    if (line >= f.x.codes.rows || k >= f.x.length)
+        return 0;
+    const mxc_format format = f.x.codes.format;
+    const int64_t unit = line * f.x.codes.cols + (format == MXC_E2M1 ? k / 2 : k);
+    uint32_t code = 0;
+    if (format == MXC_F32)
+        code = ((const uint32_t *)f.x.codes.data)[unit];
+    else if (format <= MXC_F16)
+        code = ((const uint16_t *)f.x.codes.data)[unit];
+    else
+        code = ((const uint8_t *)f.x.codes.data)[unit];
+    const double element =
+        code_value(f.x.values, format == MXC_E2M1 ? code >> k % 2 * 4 & 0xF : code);
+    const double scale = operand_scale(&f.x, line, k);
+    if (slice == WEIGHTS)
+        return operand_weight(&f.x, element, scale);
+    double rest = normalised(element * scale * f.x.alpha, power_of_two(-f.lines[line].top));
+    for (int earlier = 0; earlier < slice; earlier++)
+        take_slice(&rest, radix);
+    return take_slice(&rest, radix);
+}
+
+static __global__ void __launch_bounds__(THREADS, 2)
+    add_product(const device_factor a, const device_factor b, int a_slice, int b_slice,
+                double radix, double *plane) {
+    __shared__ double pieces[2][DEPTH][SIDE + 1];
+    const int64_t across = (b.x.codes.rows + SIDE - 1) / SIDE;
+    const int64_t first_row = blockIdx.x / across * SIDE;
+    const int64_t first_col = blockIdx.x % across * SIDE;
+    const unsigned y = threadIdx.x / TEAM;
+    const unsigned x = threadIdx.x % TEAM;
+    double held[EACH][EACH] = {};
+    for (int64_t k = 0; k < a.x.length; k += DEPTH) {
+        bool used[2] = {};
+        for (unsigned line = y; line < SIDE; line += TEAM) {
+            used[0] |=
+                (pieces[0][x][line] = sliced(a, first_row + line, k + x, a_slice, radix)) != 0;
+            used[1] |=
+                (pieces[1][x][line] = sliced(b, first_col + line, k + x, b_slice, radix)) != 0;
+        }
+        if (!__syncthreads_or(used[0]) || !__syncthreads_or(used[1]))
+            continue;
+        for (int step = 0; step < DEPTH; step++)
+            for (int i = 0; i < EACH; i++)
+                for (int j = 0; j < EACH; j++)
+                    held[i][j] = fma(pieces[0][step][y + i * TEAM], pieces[1][step][x + j * TEAM],
+                                     held[i][j]);
+        __syncthreads();
+    }
+    for (int i = 0; i < EACH; i++)
+        for (int j = 0; j < EACH; j++) {
+            const int64_t row = first_row + y + i * TEAM;
+            const int64_t col = first_col + x + j * TEAM;
+            if (row < a.x.codes.rows && col < b.x.codes.rows)
+                plane[row * b.x.codes.rows + col] += held[i][j];
+        }
+}
+
+/* Leaves each exact sum in the first level. */
+static __global__ void join(const device_factor a, const device_factor b, double *levels, int count,
+                            int width) {
+    const int64_t elements = a.x.codes.rows * b.x.codes.rows;
+    const int64_t at = (int64_t)blockIdx.x * THREADS + threadIdx.x;
+    if (at < elements)
+        levels[at] =
+            join_levels(levels + at, elements, count, width,
+                        a.lines[at / b.x.codes.rows].top + b.lines[at % b.x.codes.rows].top);
+}
+
+/* Hands out pieces of one allocation. With no memory, it only adds up their sizes. */
+struct pool {
+    char *memory;
+    size_t used;
+};
+
+template <typename Item>
+static Item *place(pool *from, const Item *source, int64_t count) {
+    const size_t start = from->used;
+    from->used += ((size_t)count * sizeof(Item) + 255) / 256 * 256;
+    if (!from->memory)
+        return nullptr;
+    if (source)
+        cuda_upload(from->memory + start, source, (size_t)count * sizeof(Item));
+    return (Item *)(from->memory + start);
+}
+
+static device_factor place_factor(pool *from, const surveyed *s) {
+    device_factor f = {*s->x, place(from, s->lines, s->x->codes.rows)};
+    f.x.codes.data = place(from, (const char *)f.x.codes.data, (int64_t)plane_bytes(&f.x.codes));
+    f.x.scales = place(from, f.x.scales, f.x.codes.rows * f.x.blocks);
+    if (f.x.values)
+        f.x.values = place(from, f.x.values, 1 << 8 * mxc_unit_bytes(f.x.codes.format));
+    return f;
+}
+
+static void sum_in(pool *memory, const product_sums *sums) {
+    const int levels = sums->a.slices + sums->b.slices - 1;
+    const int64_t elements = sums->rows * sums->cols;
+    const size_t plane_size = (size_t)elements * sizeof(double);
+    const device_factor a = place_factor(memory, &sums->a);
+    const device_factor b = place_factor(memory, &sums->b);
+    double *planes = place<double>(memory, nullptr, (1 + levels) * elements);
+    if (!planes)
+        return;
+    const unsigned tiles =
+        (unsigned)((sums->rows + SIDE - 1) / SIDE * ((sums->cols + SIDE - 1) / SIDE));
+    const double radix = (double)(1 << sums->width);
+    cuda_check(cudaMemsetAsync(planes, 0, (1 + levels) * plane_size, harness_stream));
+    add_product<<<tiles, THREADS, 0, harness_stream>>>(a, b, WEIGHTS, WEIGHTS, radix, planes);
+    for (int s = 0; s < sums->a.slices; s++)
+        for (int t = 0; t < sums->b.slices; t++)
+            add_product<<<tiles, THREADS, 0, harness_stream>>>(a, b, s, t, radix,
+                                                               planes + (1 + s + t) * elements);
+    join<<<(unsigned)((elements + THREADS - 1) / THREADS), THREADS, 0, harness_stream>>>(
+        a, b, planes + elements, levels, sums->width);
+    cuda_check(cudaGetLastError());
+    cuda_download(sums->weight, planes, plane_size);
+    cuda_download(sums->exact, planes + elements, plane_size);
+}
+
+bool cuda_sum(const product_sums *sums) {
+    pool sizes = {nullptr, 0};
+    sum_in(&sizes, sums);
+    pool memory = {(char *)cuda_allocate(sizes.used), 0};
+    if (!memory.memory)
+        return false;
+    sum_in(&memory, sums);
+    cuda_check(cudaFree(memory.memory));
+    return true;
+}

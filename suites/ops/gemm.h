@@ -1,0 +1,45 @@
+/* What the parts of the gemm operation share. */
+#ifndef SUITES_OPS_GEMM_H
+#define SUITES_OPS_GEMM_H
+
+#include "suites/ops/scaling.h"
+
+typedef enum side { SIDE_A, SIDE_B, SIDES } side;
+
+extern const char *const factor_names[SIDES];
+extern const char *const factor_scale_names[SIDES];
+
+static inline bool is_wide_format(int format) {
+    return format <= MXC_F16;
+}
+
+static inline mxc_format factor_format(const test_case *c, side which) {
+    return (mxc_format)c->value[which == SIDE_A ? KEY_A : KEY_B];
+}
+
+/* A wide factor has no scales, and scale=block128 leaves a with 1x128 blocks. */
+const scaling *factor_scaling(const test_case *c, side which);
+
+/* The elements of a factor that a region of the result needs. */
+region factor_window(const test_case *c, side which, region area);
+
+/* Some lines of a factor. */
+typedef struct factor {
+    const test_case *c;
+    side which;
+    const scaling *scaling;
+    region window;
+    mxc_tensor codes, scales; /* the scales are plain */
+} factor;
+
+bool gemm_inputs(input_source *source, const chunk *part, error *err);
+
+bool gemm_adopt(test_case *c, const tensor_file *file, int index, adoption *outcome, error *err);
+
+/* Where the file holds a factor, or -1 if it is to be generated. */
+int factor_in_file(const input_source *source, side which);
+
+/* For a factor that the file holds already quantized. */
+bool read_factor(const input_source *source, const factor *f, error *err);
+
+#endif

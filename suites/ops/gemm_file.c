@@ -1,0 +1,196 @@
+/* A product's inputs from a file: its own a and b, or each matrix of a checkpoint as b. */
+#include <inttypes.h>
+
+#include "common/text.h"
+#include "common/util.h"
+#include "reference/layout.h"
+#include "suites/ops/gemm.h"
+#include "suites/ops/quantized.h"
+
+enum { USUAL_TOKENS = 64 };
+
+static bool names_its_inputs(const tensor_file *file) {
+    return tensor_file_find(file, "a") >= 0 || tensor_file_find(file, "a_scale") >= 0 ||
+           tensor_file_find(file, "b_scale") >= 0;
+}
+
+int factor_in_file(const input_source *source, side which) {
+    return which == SIDE_B ? source->index : tensor_file_find(source->file, "a");
+}
+
+static bool is_number(const imported_tensor *tensor) {
+    return tensor->type <= IMPORT_F64;
+}
+
+static const imported_tensor *find_entry(const tensor_file *file, const char *name) {
+    const int index = tensor_file_find(file, name);
+    return index < 0 ? NULL : tensor_file_entry(file, index);
+}
+
+/* Settles a factor's format where the contract leaves it open. */
+static bool adopt_format(test_case *c, side which, const imported_tensor *tensor, error *err) {
+    const key_id key = which == SIDE_A ? KEY_A : KEY_B;
+    const char *name = key_name(key);
+    int *format = &c->value[key];
+    if (is_number(tensor)) {
+        if (*format == KEY_UNSET && c->value[KEY_SCALE] <= SCALING_NONE)
+            *format = (int)import_wide_format(tensor->type);
+        else if (*format == KEY_UNSET)
+            *format = c->value[KEY_SCALE] == SCALING_NVFP4 ? MXC_E2M1 : MXC_E4M3;
+        return true;
+    }
+    if (tensor->type == IMPORT_OTHER || tensor->byte_format > MXC_INT8)
+        return FAIL(err, "tensor '%s' is %s, which no factor can be", name, tensor->type_name);
+    if (*format == KEY_UNSET && tensor->byte_format != MXC_F32)
+        *format = (int)tensor->byte_format;
+    if (*format == KEY_UNSET)
+        return FAIL(err, "tensor '%s' is %s; say with %s= which format its bit patterns have", name,
+                    tensor->type_name, name);
+    const bool fits = tensor->type == IMPORT_BITS16
+                          ? mxc_unit_bytes((mxc_format)*format) == 2
+                          : import_holds_codes(tensor, (mxc_format)*format);
+    return fits || FAIL(err, "tensor '%s' is %s, but the case has %s=%s", name, tensor->type_name,
+                        name, key_value_name(key, *format));
+}
+
+static int64_t per_unit(const test_case *c, side which, const imported_tensor *tensor) {
+    return tensor->type == IMPORT_BYTES && factor_format(c, which) == MXC_E2M1 ? 2 : 1;
+}
+
+static bool check_extent(const imported_tensor *tensor, const char *name, int64_t rows,
+                         int64_t cols, const test_case *c, error *err) {
+    return (tensor->rows == rows && tensor->cols == cols) ||
+           FAIL(err,
+                "tensor '%s' is %" PRId64 "x%" PRId64 ", but a product of shape %" PRId64
+                "x%" PRId64 "x%" PRId64 " needs %" PRId64 "x%" PRId64,
+                name, tensor->rows, tensor->cols, c->rows, c->cols, c->depth, rows, cols);
+}
+
+static bool check_scales(const test_case *c, side which, const tensor_file *file, error *err) {
+    const char *name = factor_scale_names[which];
+    const imported_tensor *scales = find_entry(file, name);
+    const imported_tensor *codes = find_entry(file, factor_names[which]);
+    const scaling *s = factor_scaling(c, which);
+    if (codes->type != IMPORT_BYTES)
+        return !scales || FAIL(err, "there is a tensor '%s', but '%s' is %s and takes no scales",
+                               name, codes->name, codes->type_name);
+    if (s->id == SCALING_NONE)
+        return !scales ||
+               FAIL(err, "there is a tensor '%s'; say with scale= what kind of scale it is", name);
+    const char *kind = key_value_name(KEY_SCALE, c->value[KEY_SCALE]);
+    if (!scales)
+        return FAIL(err, "tensor '%s' is missing, which scale=%s needs", name, kind);
+    if (s->format == MXC_F32 ? scales->type != IMPORT_F32 : !import_holds_codes(scales, s->format))
+        return FAIL(err, "tensor '%s' is %s, but scale=%s needs %s", name, scales->type_name, kind,
+                    format_of(s->format)->name);
+    const tensor_spec spec =
+        scales_spec(name, s, c->value[KEY_SCALES] == SCALES_BLOCKED,
+                    factor_window(c, which, (region){0, 0, c->rows, c->cols}), false);
+    const int64_t count = spec.window.rows * spec.window.cols;
+    if (spec.flat || s->id == SCALING_OUTER)
+        return scales->rows * scales->cols == count ||
+               FAIL(err, "tensor '%s' has %" PRId64 " elements, but this case needs %" PRId64, name,
+                    scales->rows * scales->cols, count);
+    return check_extent(scales, name, spec.window.rows, spec.window.cols, c, err);
+}
+
+static bool check_alpha(test_case *c, const tensor_file *file, bool any_codes, error *err) {
+    const imported_tensor *alpha = find_entry(file, "alpha");
+    const bool nvfp4 = c->value[KEY_SCALE] == SCALING_NVFP4;
+    if (nvfp4 && c->value[KEY_LEVELS] == KEY_UNSET)
+        c->value[KEY_LEVELS] = alpha || !any_codes ? LEVELS_TWO : LEVELS_ONE;
+    const bool needed = nvfp4 && has_two_levels(c);
+    if (!alpha)
+        return !needed || !any_codes ||
+               FAIL(err, "tensor 'alpha' is missing, which levels=2 needs");
+    if (!needed)
+        return FAIL(err, "there is a tensor 'alpha', which only scale=nvfp4 with levels=2 takes");
+    return (alpha->type == IMPORT_F32 && alpha->rows * alpha->cols == 1) ||
+           FAIL(err, "tensor 'alpha' must be one f32 value");
+}
+
+static bool is_rounded(const test_case *c, side which, const imported_tensor *tensor) {
+    return is_number(tensor) && (int)tensor->type != (int)factor_format(c, which);
+}
+
+static bool adopt_named(test_case *c, const tensor_file *file, adoption *outcome, error *err) {
+    const imported_tensor *tensors[SIDES];
+    for (side which = SIDE_A; which < SIDES; which++) {
+        tensors[which] = find_entry(file, factor_names[which]);
+        if (!tensors[which])
+            return FAIL(err, "tensor '%s' is missing; a product needs both a and b in one file",
+                        factor_names[which]);
+        if (!adopt_format(c, which, tensors[which], err))
+            return false;
+        outcome->rounds = outcome->rounds || is_rounded(c, which, tensors[which]);
+    }
+    if (c->shape_kind == SHAPE_UNSET) {
+        c->rows = tensors[SIDE_A]->rows;
+        c->cols = tensors[SIDE_B]->rows;
+        const side packed = per_unit(c, SIDE_A, tensors[SIDE_A]) == 2 ? SIDE_B : SIDE_A;
+        c->depth = tensors[packed]->cols * per_unit(c, packed, tensors[packed]);
+    }
+    for (side which = SIDE_A; which < SIDES; which++)
+        if (!check_extent(tensors[which], factor_names[which], which == SIDE_A ? c->rows : c->cols,
+                          ceil_div(c->depth, per_unit(c, which, tensors[which])), c, err))
+            return false;
+    return check_scales(c, SIDE_A, file, err) && check_scales(c, SIDE_B, file, err) &&
+           check_alpha(
+               c, file,
+               tensors[SIDE_A]->type == IMPORT_BYTES || tensors[SIDE_B]->type == IMPORT_BYTES, err);
+}
+
+static void adopt_weights(test_case *c, const imported_tensor *tensor, adoption *outcome) {
+    error ignored;
+    const bool given = c->shape_kind == SHAPE_GIVEN;
+    outcome->is_case =
+        tensor->rank >= 2 && (!given || (c->cols == tensor->rows && c->depth == tensor->cols));
+    c->rows = given ? c->rows : USUAL_TOKENS;
+    c->cols = tensor->rows;
+    c->depth = min64(tensor->cols, 1 << 20);
+    if (c->value[KEY_B] == KEY_UNSET)
+        c->value[KEY_B] = c->value[KEY_A];
+    if (!is_number(tensor))
+        outcome->declined =
+            text_format("the tensor is %s, not f32, bf16, f16 or f64", tensor->type_name);
+    else if (tensor->cols > c->depth)
+        outcome->declined = text_copy("the tensor's rows are over K's limit of 2^20");
+    else
+        outcome->rounds =
+            adopt_format(c, SIDE_B, tensor, &ignored) && is_rounded(c, SIDE_B, tensor);
+}
+
+bool gemm_adopt(test_case *c, const tensor_file *file, int index, adoption *outcome, error *err) {
+    if (!names_its_inputs(file)) {
+        adopt_weights(c, tensor_file_entry(file, index), outcome);
+        return true;
+    }
+    /* Without a b, the first tensor stands in, so that the mistake is reported. */
+    outcome->is_case = index == max64(tensor_file_find(file, "b"), 0);
+    return !outcome->is_case || adopt_named(c, file, outcome, err);
+}
+
+bool read_factor(const input_source *source, const factor *f, error *err) {
+    const region units = {f->window.row, 0, f->codes.rows, f->codes.cols};
+    if (!tensor_file_read(source->file, factor_in_file(source, f->which), units, &f->codes, err))
+        return false;
+    if (f->scaling->id == SCALING_NONE)
+        return true;
+    const int index = tensor_file_find(source->file, factor_scale_names[f->which]);
+    const imported_tensor *stored = tensor_file_entry(source->file, index);
+    mxc_tensor all = plane_new(f->scaling->format, stored->rows, stored->cols);
+    const bool read =
+        tensor_file_read(source->file, index, (region){0, 0, all.rows, all.cols}, &all, err);
+
+    /* Whatever shape the file gives them, scales are rows as long as the window's. */
+    const bool blocked = all.format != MXC_F32 && f->c->value[KEY_SCALES] == SCALES_BLOCKED;
+    const region window = scales_spec("", f->scaling, blocked, f->window, false).window;
+    all.row_stride = window.cols;
+    const mxc_tensor part = plane_window(&all, window);
+    if (blocked)
+        layout_unswizzle(&part, &f->scales);
+    else
+        plane_copy(&f->scales, &part);
+    plane_free(&all);
+    return read;
+}

@@ -1,0 +1,61 @@
+#include "suites/ops/wide_input.h"
+
+#include "common/text.h"
+#include "reference/bulk.h"
+
+void add_x(tensor_list *list, const test_case *c, region area) {
+    tensors_add(list,
+                (tensor_spec){.name = "x", .format = (mxc_format)c->value[KEY_IN], .window = area});
+}
+
+bool adopt_x(test_case *c, const tensor_file *file, int index, adoption *outcome, error *err) {
+    (void)err;
+    const imported_tensor *tensor = tensor_file_entry(file, index);
+    const int stated = c->value[KEY_IN];
+    outcome->is_case =
+        c->shape_kind == SHAPE_UNSET || (c->rows == tensor->rows && c->cols == tensor->cols);
+    c->rows = tensor->rows;
+    c->cols = tensor->cols;
+    if (tensor->type == IMPORT_OTHER || tensor->type == IMPORT_BYTES)
+        outcome->declined =
+            text_format("the tensor is %s, not f32, bf16, f16 or f64", tensor->type_name);
+    else if (tensor->type == IMPORT_BITS16 && stated != MXC_BF16 && stated != MXC_F16)
+        outcome->declined = text_copy("the tensor holds 16-bit integers; if they are bit patterns, "
+                                      "say which with in=bf16 or in=f16");
+    else if (stated == KEY_UNSET)
+        c->value[KEY_IN] = (int)import_wide_format(tensor->type);
+    outcome->rounds = !outcome->declined && tensor->type != IMPORT_BITS16 &&
+                      (int)tensor->type != c->value[KEY_IN];
+    return true;
+}
+
+bool prepare_x(input_source *source, const test_case *c) {
+    if (source->prepared)
+        return false;
+    source->prepared = true;
+    if (!source->file)
+        source->generator = generator_open(c, (mxc_format)c->value[KEY_IN], source->seed, 0);
+    return true;
+}
+
+bool load_x(const input_source *source, region area, const mxc_tensor *x, error *err) {
+    if (source->file)
+        return tensor_file_read(source->file, source->index, area, x, err);
+    generator_fill(&source->generator, area, x);
+    return true;
+}
+
+bool find_tensor_amax(const input_source *source, const test_case *c, convention_id id,
+                      uint32_t *amax, error *err) {
+    const region whole = {0, 0, c->rows, c->cols};
+    bool loaded = true;
+    *amax = 0;
+    for (int64_t i = 0; loaded && i < chunk_count(c, whole); i++) {
+        const region area = chunk_area(c, whole, i);
+        mxc_tensor x = plane_new((mxc_format)c->value[KEY_IN], area.rows, area.cols);
+        loaded = load_x(source, area, &x, err);
+        *amax = bulk_amax(&x, id, *amax);
+        plane_free(&x);
+    }
+    return loaded;
+}

@@ -1,0 +1,21 @@
+/* The one input, x, of every cast: generated, or a tensor of a file. */
+#ifndef SUITES_OPS_WIDE_INPUT_H
+#define SUITES_OPS_WIDE_INPUT_H
+
+#include "reference/convention.h"
+#include "suites/ops/operation.h"
+
+enum { X_INDEX = 0 };
+
+void add_x(tensor_list *list, const test_case *c, region area);
+bool adopt_x(test_case *c, const tensor_file *file, int index, adoption *outcome, error *err);
+
+/* Returns whether this was the first call for the case. */
+bool prepare_x(input_source *source, const test_case *c);
+bool load_x(const input_source *source, region area, const mxc_tensor *x, error *err);
+
+/* Over the whole of x, as the convention takes it. */
+bool find_tensor_amax(const input_source *source, const test_case *c, convention_id id,
+                      uint32_t *amax, error *err);
+
+#endif

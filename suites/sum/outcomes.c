@@ -1,0 +1,177 @@
+#include "suites/sum/outcomes.h"
+
+#include "common/util.h"
+#include "reference/layout.h"
+
+result_form result_form_of(const chunk *part) {
+    const test_case *c = part->c;
+    const mxc_format format = (mxc_format)c->value[KEY_OUT];
+    result_form form = {.codes_index = chunk_find(part, "d"),
+                        .scales_index = chunk_find(part, "d_scale"),
+                        .format = format,
+                        .grid = format_grid(format),
+                        .f32 = format_grid(MXC_F32),
+                        .values = format_values(format),
+                        .run = LONGEST_RUN};
+    if (form.scales_index < 0)
+        return form;
+    const quantizer q =
+        c->value[KEY_OUT_SCALE] == SCALING_MX
+            ? mx_quantizer(format, (scale_rule)c->value[KEY_RULE], CONVENTION_DEFAULT)
+            : nvfp4_quantizer(NULL, 1, CONVENTION_DEFAULT);
+    form.scale_values = format_values(q.scale);
+    form.tables = tables_for(&q);
+    form.blocked = part->tensors.spec[form.scales_index].flat;
+    form.run = q.block_length;
+    return form;
+}
+
+static position scale_place(const result_form *form, int64_t row, int64_t col) {
+    return form->blocked ? blocked_position(row, col / form->run)
+                         : (position){row, col / form->run};
+}
+
+stored_run run_load(const result_form *form, const mxc_tensor *planes, int64_t row, int64_t col,
+                    int count) {
+    stored_run stored = {0};
+    const position at = scale_place(form, row, col);
+    if (form->tables)
+        stored.scale = plane_get(&planes[form->scales_index], at.row, at.col);
+    for (int i = 0; i < count; i++)
+        stored.codes[i] = plane_element(&planes[form->codes_index], row, col + i);
+    return stored;
+}
+
+void run_store(const result_form *form, const mxc_tensor *planes, int64_t row, int64_t col,
+               int count, const stored_run *stored) {
+    const position at = scale_place(form, row, col);
+    if (form->tables)
+        plane_set(&planes[form->scales_index], at.row, at.col, stored->scale);
+    for (int i = 0; i < count; i++)
+        plane_set_element(&planes[form->codes_index], row, col + i, stored->codes[i]);
+}
+
+static uint32_t f32_bits_of(double value) {
+    const float single = (float)value;
+    uint32_t bits = 0;
+    memcpy(&bits, &single, sizeof bits);
+    return bits;
+}
+
+static uint32_t centre_code(const result_form *form, const allowed *sum) {
+    return format_from_double(form->format, sum->centre,
+                              mxc_unit_bytes(form->format) > 1 ? OVERFLOW_TO_INF : SATURATE);
+}
+
+stored_run run_of_centres(const result_form *form, const allowed *sums, int count) {
+    stored_run stored = {0};
+    uint32_t amax = 0;
+    for (int i = 0; form->tables && i < count; i++)
+        amax = lookup_amax(form->tables, amax, f32_bits_of(sums[i].centre));
+    if (form->tables)
+        stored.scale = lookup_scale(form->tables, amax);
+    for (int i = 0; i < count; i++)
+        stored.codes[i] = form->tables
+                              ? lookup_code(form->tables, f32_bits_of(sums[i].centre), stored.scale)
+                              : centre_code(form, &sums[i]);
+    return stored;
+}
+
+/* Rounding is monotonic, so an interval's ends decide. */
+static bool can_round_to(const float_grid *g, const allowed *sum, double value) {
+    const interval *range = &sum->range;
+    if (isnan(value))
+        return isnan(range->low) || range->may_be_nan;
+    if (value == 0 && sum->signed_zero && !signbit(value) != !signbit(sum->centre))
+        return false;
+    if (value >= range->low && value <= range->high && fabs(value) <= g->largest)
+        return true;
+    return (value >= grid_nearest(g, range->low) && value <= grid_nearest(g, range->high)) ||
+           (range->may_reach_plus_inf && value == g->overflow) ||
+           (range->may_reach_minus_inf && value == -g->overflow);
+}
+
+/* What a block's fp32 values can be, given that all are finite. */
+typedef struct block_limits {
+    bool must_be_marked, may_be_marked;
+    double low[LONGEST_RUN], high[LONGEST_RUN];
+    double least_amax, most_amax;
+} block_limits;
+
+static block_limits limits_of(const result_form *form, const allowed *sums, int count) {
+    block_limits limits = {0};
+    for (int i = 0; i < count; i++) {
+        const interval *range = &sums[i].range;
+        const double low = grid_nearest(&form->f32, range->low);
+        const double high = grid_nearest(&form->f32, range->high);
+        limits.must_be_marked |= isnan(low) || (isinf(low) && low == high);
+        limits.may_be_marked |= !isfinite(low) || !isfinite(high) || range->may_reach_plus_inf ||
+                                range->may_reach_minus_inf;
+        limits.low[i] = greater(low, -form->f32.largest);
+        limits.high[i] = lesser(high, form->f32.largest);
+        limits.least_amax = greater(greater(limits.low[i], -limits.high[i]), limits.least_amax);
+        limits.most_amax = greater(greater(-limits.low[i], limits.high[i]), limits.most_amax);
+    }
+    return limits;
+}
+
+static bool scale_is_possible(const cast_tables *tables, const block_limits *limits,
+                              uint32_t scale) {
+    if (scale == tables->nan_scale || limits->must_be_marked)
+        return scale == tables->nan_scale && limits->may_be_marked;
+    return scale >= lookup_scale(tables, f32_bits_of(limits->least_amax)) &&
+           scale <= lookup_scale(tables, f32_bits_of(limits->most_amax));
+}
+
+/* Orders codes by value, with -0 just below +0; one with stray high bits is beyond them all. */
+static int64_t rank_of(const result_form *form, uint32_t code) {
+    const uint32_t sign_bit = format_sign_bit(form->format);
+    return code / sign_bit == 1 ? (int64_t)sign_bit - 1 - code : code;
+}
+
+/* Also asks that the codes leave room for a maximum that gives this very scale. */
+static bool correct_block(const result_form *form, const allowed *sums, int count,
+                          stored_run *stored) {
+    const cast_tables *tables = form->tables;
+    const block_limits limits = limits_of(form, sums, count);
+    const uint32_t scale = stored->scale;
+    bool reaches_scale = scale == tables->nan_scale;
+    bool right = scale_is_possible(tables, &limits, scale);
+    if (right && !reaches_scale) {
+        const uint32_t least = scale ? tables->first_amax[scale] : 0;
+        const double most = code_value(NULL, tables->first_amax[scale + 1] - 1);
+        const int64_t least_rank = lookup_code(tables, least, scale);
+        for (int i = 0; i < count; i++) {
+            const bool free_zero = !sums[i].signed_zero;
+            const double low = free_zero && limits.low[i] == 0 ? -0.0 : limits.low[i];
+            const double high = free_zero && limits.high[i] == 0 ? 0.0 : limits.high[i];
+            const uint32_t first = lookup_code(tables, f32_bits_of(greater(low, -most)), scale);
+            const uint32_t last = lookup_code(tables, f32_bits_of(lesser(high, most)), scale);
+            int64_t rank = rank_of(form, stored->codes[i]);
+            if (rank < rank_of(form, first) || rank > rank_of(form, last)) {
+                stored->codes[i] = rank < rank_of(form, first) ? first : last;
+                rank = rank_of(form, stored->codes[i]);
+                right = false;
+            }
+            reaches_scale |= (rank >= least_rank && high >= code_value(NULL, least)) ||
+                             (-1 - rank >= least_rank && -low >= code_value(NULL, least));
+        }
+    } else if (!right) {
+        reaches_scale = false;
+    }
+    if (!reaches_scale)
+        *stored = run_of_centres(form, sums, count);
+    return right && reaches_scale;
+}
+
+bool run_correct(const result_form *form, const allowed *sums, int count, stored_run *stored) {
+    if (form->tables)
+        return correct_block(form, sums, count, stored);
+    bool right = true;
+    for (int i = 0; i < count; i++)
+        if (!can_round_to(&form->grid, &sums[i], code_value(form->values, stored->codes[i]))) {
+            stored->codes[i] = centre_code(form, &sums[i]);
+            right = false;
+        }
+    return right;
+}

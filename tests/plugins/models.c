@@ -1,0 +1,53 @@
+/* Correct kernels: each imitates a tensor core, and declares its precision, or leaves a search. */
+#include "tests/plugins/support/modelled.h"
+
+#define SCHEDULES(X)                                                                               \
+    X(ampere, "ampere-s2", 0)                                                                      \
+    X(ada, "ada", 0)                                                                               \
+    X(hopper, "hopper", 0)                                                                         \
+    X(promoted, "hopper-p128-s3-ba", 0)                                                            \
+    X(residue_first, "hopper-l8-s2-k40-r32", 0)                                                    \
+    X(narrow_partials, "hopper-s4-bf16parts", 0)                                                   \
+    X(mmasync, "mmasync", 0)                                                                       \
+    X(blackwell, "blackwell", 0)                                                                   \
+    X(declared, "blackwell-p64-ab", "blackwell-p64-ab")                                            \
+    X(half_sums, "ampere-f16acc", "ampere-f16acc")                                                 \
+    X(searched, "hopper-p128-s3-ba", "hopper-search")
+
+static mxc_accumulator declare(const char *name, const char *claimed, const mxc_call *call) {
+    model m;
+    model_for_call(&m, name, call);
+    /* tf32 loses operand bits, which no number of accumulator bits describes. */
+    return (mxc_accumulator){.fraction_bits = m.unit.result_bits,
+                             .partial_format = m.schedule.partial_format,
+                             .model = !claimed && m.unit.inputs == INPUT_TF32 ? name : claimed};
+}
+
+#define DEFINE(id, name, claimed)                                                                  \
+    static const char *id##_supports(const mxc_call *call) {                                       \
+        model m;                                                                                   \
+        return model_for_call(&m, name, call);                                                     \
+    }                                                                                              \
+    static const char *id##_run(const mxc_call *call) {                                            \
+        model m;                                                                                   \
+        model_for_call(&m, name, call);                                                            \
+        run_model(&m, call);                                                                       \
+        return NULL;                                                                               \
+    }                                                                                              \
+    static mxc_accumulator id##_accumulator(const mxc_call *call) {                                \
+        return declare(name, claimed, call);                                                       \
+    }
+SCHEDULES(DEFINE)
+
+#define ROW(id, ...)                                                                               \
+    {.name = #id,                                                                                  \
+     .op = "gemm",                                                                                 \
+     .supports = id##_supports,                                                                    \
+     .run = id##_run,                                                                              \
+     .accumulator = id##_accumulator},
+
+const mxc_plugin *mxcheck_plugin(void) {
+    static const mxc_kernel kernels[] = {SCHEDULES(ROW)};
+    static const mxc_plugin plugin = {MXC_PLUGIN_ABI, sizeof kernels / sizeof *kernels, kernels};
+    return &plugin;
+}

@@ -1,0 +1,183 @@
+/* The model against results captured on real GPUs, which are not part of the project. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/text.h"
+#include "common/util.h"
+#include "reference/format.h"
+#include "reference/sum/schedule.h"
+#include "tests/unit/unit.h"
+
+enum { MAX_K = 64, MAX_SCALES = 4, SKIPPED = 77 };
+
+static char *folder;
+
+typedef struct record {
+    product_form form;
+    int scale_count;
+    uint32_t codes[2][MAX_K], scales[2][MAX_SCALES], c, d;
+} record;
+
+static mxc_format format_named(const char *name) {
+    static const char *const aliases[][2] = {{"tf32", "f32"},   {"fp32", "f32"}, {"fp16", "f16"},
+                                             {"ue8m0", "e8m0"}, {"none", "f32"}, {"e2m1x", "e2m3"}};
+    for (int i = 0; i < COUNT_OF(aliases); i++)
+        if (strcmp(name, aliases[i][0]) == 0)
+            name = aliases[i][1];
+    mxc_format format = MXC_F32;
+    assert_true(format_by_name(name, &format));
+    return format;
+}
+
+static model model_for(const char *text, const record *r) {
+    schedule s;
+    model m;
+    error err;
+    assert_true(schedule_parse(&s, text, &err));
+    if (r->form.scale_format != MXC_F32 && r->form.depth == 32)
+        s.option[STEP_PRODUCTS] = 32;
+    assert_true(model_make(&m, &s, &r->form, &err));
+    return m;
+}
+
+static bool reproduces(const tensor_unit *unit, const record *r) {
+    static aligned_panel panels[2];
+    const int depth = (int)r->form.depth;
+    for (int side = 0; side < 2; side++) {
+        const mxc_format format = side ? r->form.b : r->form.a;
+        mxc_tensor codes = plane_new(format, 1, depth);
+        mxc_tensor scales = plane_new(r->form.scale_format, 1, r->scale_count);
+        for (int k = 0; k < depth; k++)
+            plane_set_element(&codes, 0, k, r->codes[side][k] & (format == MXC_E2M1 ? 0xF : ~0U));
+        for (int i = 0; i < r->scale_count; i++)
+            plane_set(&scales, 0, i, r->scales[side][i]);
+        operand x = operand_open(&codes, depth, r->scale_count ? &scales : NULL, 0,
+                                 __builtin_ctz((unsigned)(depth / max64(r->scale_count, 1))));
+        unit_read(unit, &x, 0, 0, depth, &panels[side]);
+        operand_close(&x);
+        plane_free(&codes);
+        plane_free(&scales);
+    }
+    const mxc_format format = unit->f16_accumulator ? MXC_F16 : MXC_F32;
+    double accumulators[LANES] = {format_to_double(format, r->c)};
+    unit_steps(unit, &panels[0], 0, &panels[1], depth, accumulators);
+    return format_from_double(format, accumulators[0], OVERFLOW_TO_INF) == r->d;
+}
+
+static FILE *open_vectors(const char *name) {
+    char *path = text_format("%s/%s", folder, name);
+    FILE *file = allocated(fopen(path, "rb"));
+    free(path);
+    return file;
+}
+
+static bool read_units(FILE *file, uint32_t *units, int64_t count, int bytes) {
+    bool read = true;
+    for (int64_t i = 0; read && i < count; i++) {
+        units[i] = 0;
+        read = fread(&units[i], (size_t)bytes, 1, file) == 1;
+    }
+    return read;
+}
+
+static bool read_record(FILE *file, record *r) {
+    return read_units(file, r->codes[0], r->form.depth, mxc_unit_bytes(r->form.a)) &&
+           read_units(file, r->codes[1], r->form.depth, mxc_unit_bytes(r->form.b)) &&
+           read_units(file, r->scales[0], r->scale_count, 1) &&
+           read_units(file, r->scales[1], r->scale_count, 1) && read_units(file, &r->c, 1, 4) &&
+           read_units(file, &r->d, 1, 4);
+}
+
+/* From the name of the GPU and its instruction, never from the manifest's model parameters. */
+static const char *architecture_of(const char *name) {
+    if (strstr(name, "a100_"))
+        return "ampere";
+    if (strstr(name, "ada_"))
+        return "ada";
+    if (strstr(name, "rtx5070ti_"))
+        return "blackwell";
+    return strstr(name, "mmasync") || strstr(name, "b200_") ? "mmasync" : "hopper";
+}
+
+static void check_set(const char *line) {
+    char name[64];
+    char words[7][16];
+    assert_int_equal(sscanf(line, "%63s %15s %*s %15s %15s %15s %15s %15s %15s", name, words[0],
+                            words[1], words[2], words[3], words[4], words[5], words[6]),
+                     8);
+    record r = {.form = {format_named(words[1]), format_named(words[2]), format_named(words[4]),
+                         false, 0, strtol(words[3], NULL, 10)},
+                .scale_count = (int)strtol(words[5], NULL, 10)};
+    char *text =
+        text_format("%s%s", architecture_of(name), strcmp(words[6], "fp16") ? "" : "-f16acc");
+    const model m = model_for(text, &r);
+    tensor_unit short_of_a_bit = m.unit;
+    short_of_a_bit.alignment_bits--;
+    FILE *file = open_vectors(name);
+    int matches = 0;
+    int matches_a_bit_short = 0;
+    while (read_record(file, &r)) {
+        matches += reproduces(&m.unit, &r);
+        matches_a_bit_short += reproduces(&short_of_a_bit, &r);
+    }
+    fclose(file);
+    print_message("%s: %d of %s by %s\n", name, matches, words[0], text);
+    free(text);
+    assert_int_equal(matches, strtol(words[0], NULL, 10));
+    /* In the other sets, no record depends on the last alignment bit. */
+    if (!m.unit.f16_accumulator && m.unit.rule != STEP_VIA_F16)
+        assert_true(matches_a_bit_short < matches);
+}
+
+TEST(every_binary_record_is_reproduced) {
+    FILE *manifest = open_vectors("MANIFEST.tsv");
+    char line[256];
+    int lines = 0;
+    while (fgets(line, sizeof line, manifest))
+        if (lines++ > 0)
+            check_set(line);
+    fclose(manifest);
+    assert_true(lines > 1);
+}
+
+static uint32_t next_number(char **rest, int base) {
+    return (uint32_t)strtoul(*rest, rest, base);
+}
+
+TEST(every_tcgen05_case_is_reproduced) {
+    FILE *file = open_vectors("b200_tcgen05.txt");
+    char line[4096];
+    int cases = 0;
+    for (; fgets(line, sizeof line, file); cases++) {
+        char *rest = line;
+        const char *name = strsep(&rest, " ");
+        record r = {0};
+        r.form.a = r.form.b = format_named(strsep(&rest, " "));
+        r.form.scale_format = format_named(strsep(&rest, " "));
+        r.form.depth = next_number(&rest, 10);
+        r.scale_count = (int)next_number(&rest, 10);
+        r.c = next_number(&rest, 16);
+        r.d = next_number(&rest, 16);
+        for (int i = 0; i < 2 * r.form.depth; i++)
+            r.codes[i / r.form.depth][i % r.form.depth] = next_number(&rest, 16);
+        for (int i = 0; i < 2 * r.scale_count; i++)
+            r.scales[i / r.scale_count][i % r.scale_count] = next_number(&rest, 16);
+        const model m = model_for("blackwell", &r);
+        if (!reproduces(&m.unit, &r))
+            fail_msg("line %d, %s", cases + 1, name);
+    }
+    fclose(file);
+    print_message("b200_tcgen05.txt: %d cases\n", cases);
+    assert_true(cases > 0);
+}
+
+int main(void) {
+    const char *root = getenv("MXCHECK_VECTORS");
+    folder = text_format("%s/tensor-core", root ? root : "../shared/vectors");
+    if (access(folder, R_OK) != 0)
+        return SKIPPED;
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_binary_record_is_reproduced),
+                                       cmocka_unit_test(every_tcgen05_case_is_reproduced)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
