@@ -64,10 +64,7 @@ static void describe_choice(const cublasLtMatmulAlgo_t *algorithm, const gemm_jo
 }
 
 static const char *why_none_is_offered(const gemm_job *job) {
-    if (job->a.scaling >= MXC_MX)
-        return "cuBLASLt offers no algorithm: its MXFP8 and NVFP4 modes need compute capability "
-               "10.0";
-    if (job->a.scaling >= MXC_VEC128 && job->d.rows % 4 != 0)
+    if (job->a.scaling == MXC_VEC128 && job->d.rows % 4 != 0)
         return "cuBLASLt needs M to be a multiple of 4 with scales that change along K";
     return "cuBLASLt offers no algorithm for these formats and scales on this GPU";
 }

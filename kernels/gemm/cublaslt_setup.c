@@ -63,8 +63,8 @@ const char *mxc_cublaslt_refusal(const gemm_job *job, bool fast_accumulation) {
         return job->a.data.format == job->b.data.format
                    ? NULL
                    : "cuBLASLt takes a wide format only for both inputs";
-    /* Outside these documented limits it may still offer an algorithm, such as one with N = 1 that
-     * misreads outer-vector scales. */
+    /* Outside these documented limits it may still offer an algorithm, and a wrong one: with
+     * outer-vector scales and N = 1, version 13.1 scales every row but the first wrongly. */
     if (!is_aligned_for_narrow(&job->a.data) || !is_aligned_for_narrow(&job->b.data) ||
         !is_aligned_for_narrow(&job->d) || (job->a.data.format == MXC_E2M1 && job->k % 2))
         return "with narrow inputs, cuBLASLt needs rows that are contiguous, 16-byte aligned and a "

@@ -29,65 +29,90 @@ KERNEL_FN unsigned swizzled(unsigned line, unsigned chunk) {
     return chunk ^ ((line & 3) << 1 | (line >> 2 & 1));
 }
 
-/* One 16-byte chunk of every sixteenth line. What lies past a line's end is filled with zeros. */
-template <int COPIES>
-KERNEL_FN void copy_lines(uint4 (*target)[CHUNKS], const mxc_tensor &from, mxc_format format,
-                          int64_t first_line, int64_t stage) {
-    const unsigned line = threadIdx.x / CHUNKS;
-    const unsigned chunk = threadIdx.x % CHUNKS;
-    const unsigned stage_bytes = format == MXC_E2M1 ? STAGE_K / 2 : STAGE_K;
-    if (chunk * VECTOR_BYTES >= stage_bytes)
-        return;
-    const int64_t offset = stage * stage_bytes + chunk * VECTOR_BYTES;
-    const int bytes = count_within(offset, VECTOR_BYTES, from.cols);
-    const int lines = count_within(first_line, COPIES * LINES_PER_COPY, from.rows);
-    const uint8_t *source =
-        (const uint8_t *)from.data + (first_line + line) * from.row_stride + offset;
-#pragma unroll
-    for (int i = 0; i < COPIES; i++, source += LINES_PER_COPY * from.row_stride) {
-        const unsigned at = line + i * LINES_PER_COPY;
-        const int size = (int)at < lines ? bytes : 0;
-        asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16, %2;" ::"r"(
-                         (unsigned)__cvta_generic_to_shared(&target[at][swizzled(line, chunk)])),
-                     "l"(size ? source : (const uint8_t *)from.data), "r"(size)
-                     : "memory");
-    }
+/* Lines past the last repeat it; their results are never stored. */
+KERNEL_FN int64_t line_within(const scaled_matrix &m, int64_t line) {
+    return line < m.data.rows ? line : m.data.rows - 1;
 }
 
+/* A thread copies one 16-byte chunk of every sixteenth line, in each stage. */
+template <int COPIES>
+struct code_stream {
+    const uint8_t *source[COPIES];
+    int bytes_left, stage_bytes;
+};
+
+template <int COPIES>
+KERNEL_FN void open_codes(code_stream<COPIES> &s, const scaled_matrix &from, mxc_format format,
+                          int64_t first_line) {
+    const int offset = (int)(threadIdx.x % CHUNKS * VECTOR_BYTES);
+    s.stage_bytes = format == MXC_E2M1 ? STAGE_K / 2 : STAGE_K;
+    s.bytes_left = offset < s.stage_bytes ? (int)from.data.cols - offset : 0;
+#pragma unroll
+    for (int i = 0; i < COPIES; i++)
+        s.source[i] = byte_at(
+            &from.data, line_within(from, first_line + i * LINES_PER_COPY + threadIdx.x / CHUNKS),
+            offset);
+}
+
+/* What lies past a line's end is not read, and becomes zero. */
+template <int COPIES>
+KERNEL_FN void copy_codes(code_stream<COPIES> &s, uint4 (*target)[CHUNKS]) {
+    const unsigned line = threadIdx.x / CHUNKS;
+    const unsigned address =
+        (unsigned)__cvta_generic_to_shared(&target[line][swizzled(line, threadIdx.x % CHUNKS)]);
+    const int bytes = max(min(s.bytes_left, (int)VECTOR_BYTES), 0);
+#pragma unroll
+    for (int i = 0; i < COPIES; i++) {
+        asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16, %2;" ::"r"(
+                         address + i * TEAM * VECTOR_BYTES),
+                     "l"(s.source[i]), "r"(bytes)
+                     : "memory");
+        s.source[i] += s.stage_bytes;
+    }
+    s.bytes_left -= s.stage_bytes;
+}
+
+/* Scales pass through registers, since they can have any strides. */
 template <int BLOCK>
 struct scale_stream {
     static constexpr int PER_STAGE = STAGE_K / BLOCK;
     static constexpr int LINES_PER_SLOT = TEAM / PER_STAGE;
     static constexpr int SLOTS = B_ROWS / LINES_PER_SLOT + 1; /* the last is for a */
-    const uint8_t *source[SLOTS];                             /* NULL past the last line */
+    const uint8_t *source[SLOTS];
     uint32_t bytes[SLOTS];
+    int64_t a_step, b_step;
+    int k_left;
 };
+
+KERNEL_FN int64_t block_step(const scale_grid &grid) {
+    return grid.blocked ? SCALE_TILE_BYTES / SCALE_TILE_BLOCKS : grid.tensor.col_stride;
+}
 
 template <int BLOCK>
 KERNEL_FN void open_scales(scale_stream<BLOCK> &s, const gemm_job &job, int64_t first_line) {
+    const int block = (int)threadIdx.x % s.PER_STAGE;
+    s.a_step = s.PER_STAGE * block_step(job.a.scales);
+    s.b_step = s.PER_STAGE * block_step(job.b.scales);
+    s.k_left = (int)job.k - block * BLOCK;
 #pragma unroll
     for (int i = 0; i < s.SLOTS; i++) {
         const bool of_a = i == s.SLOTS - 1;
         const scaled_matrix &from = of_a ? job.a : job.b;
         const int64_t line =
             (of_a ? 0 : first_line + i * s.LINES_PER_SLOT) + threadIdx.x / s.PER_STAGE;
-        s.source[i] = line < from.data.rows
-                          ? scale_at(&from.scales, line, threadIdx.x % s.PER_STAGE)
-                          : nullptr;
+        s.source[i] = scale_at(&from.scales, line_within(from, line), block);
     }
 }
 
 template <int BLOCK>
-KERNEL_FN void fetch_scales(scale_stream<BLOCK> &s, const gemm_job &job, int64_t stage) {
+KERNEL_FN void fetch_scales(scale_stream<BLOCK> &s) {
     constexpr uint32_t ONE = BLOCK == MXC_MX_BLOCK ? 127 : 0x38;
-    const bool within = stage * STAGE_K + threadIdx.x % s.PER_STAGE * BLOCK < job.k;
 #pragma unroll
     for (int i = 0; i < s.SLOTS; i++) {
-        const scale_grid &grid = i == s.SLOTS - 1 ? job.a.scales : job.b.scales;
-        const int64_t step =
-            grid.blocked ? SCALE_TILE_BYTES / SCALE_TILE_BLOCKS : grid.tensor.col_stride;
-        s.bytes[i] = within && s.source[i] ? __ldg(s.source[i] + stage * s.PER_STAGE * step) : ONE;
+        s.bytes[i] = s.k_left > 0 ? __ldg(s.source[i]) : ONE;
+        s.source[i] += i == s.SLOTS - 1 ? s.a_step : s.b_step;
     }
+    s.k_left -= STAGE_K;
 }
 
 /* Returns whether a block's sum times a scale of b could leave fp32's normal range. */
@@ -123,6 +148,18 @@ KERNEL_FN half_run read_run(const uint4 (*codes)[CHUNKS], const float (*scales)[
         for (uint32_t &pair : run.pair)
             pair = multiply_pair(pair, scales[2 * warp + quarter / 2][line]);
     return run;
+}
+
+/* One branch for each stage costs less than an instance for each pair of formats. */
+template <int BLOCK, mxc_format A = BLOCK == MXC_MX_BLOCK ? MXC_E4M3 : MXC_E2M1>
+KERNEL_FN void read_a(half_run (&a)[2], const uint4 (*codes)[CHUNKS],
+                      const float (*scales)[LINES + 8], mxc_format format) {
+    if constexpr (A != MXC_E2M1)
+        if (format != A)
+            return read_a<BLOCK, (mxc_format)(A + 1)>(a, codes, scales, format);
+    const unsigned line = B_ROWS + threadIdx.x % 32 / 4;
+    a[0] = read_run<BLOCK>(codes, scales, A, line);
+    a[1] = read_run<BLOCK>(codes, scales, A, line + 8);
 }
 
 KERNEL_FN void multiply_runs(float (&sum)[4], const half_run (&b)[2], const half_run &a) {
@@ -170,6 +207,7 @@ KERNEL_FN void multiply_stage(thread_sums &sums, const uint4 (*codes)[CHUNKS],
 KERNEL_FN void add_warps_and_store(const gemm_job &job, const thread_sums &sums, pipeline &shared,
                                    int64_t first_line) {
     auto *partial = (float(*)[A_ROWS][B_ROWS + 4]) shared.codes;
+    asm volatile("cp.async.wait_all;" ::: "memory");
     __syncthreads();
 #pragma unroll
     for (int i = 0; i < TILES * 2 * 4; i++)
@@ -190,40 +228,37 @@ template <mxc_format B, int BLOCK>
 static __global__ void __launch_bounds__(TEAM, 4) few_rows(const __grid_constant__ gemm_job job) {
 #if __CUDA_ARCH__ >= 800
     __shared__ pipeline shared;
-    const mxc_format a_format = BLOCK == MXC_NVFP4_BLOCK ? MXC_E2M1 : job.a.data.format;
     const int64_t first_line = (int64_t)blockIdx.x * B_ROWS;
-    const int64_t stages = divide_up(job.k, STAGE_K);
-    const auto start_copy = [&](int64_t stage) {
-        if (stage < stages) {
-            uint4(*target)[CHUNKS] = shared.codes[(uint64_t)stage % STAGES];
-            copy_lines<B_ROWS / LINES_PER_COPY>(target, job.b.data, B, first_line, stage);
-            copy_lines<1>(target + B_ROWS, job.a.data, a_format, 0, stage);
-        }
+    code_stream<B_ROWS / LINES_PER_COPY> b_codes;
+    code_stream<1> a_codes;
+    open_codes(b_codes, job.b, B, first_line);
+    open_codes(a_codes, job.a, job.a.data.format, 0);
+    const auto start_copy = [&](unsigned stage) {
+        copy_codes(b_codes, shared.codes[stage % STAGES]);
+        copy_codes(a_codes, shared.codes[stage % STAGES] + B_ROWS);
         asm volatile("cp.async.commit_group;" ::: "memory");
     };
-#pragma unroll 1
-    for (int stage = 0; stage < STAGES - 1; stage++)
+    for (unsigned stage = 0; stage < STAGES - 1; stage++)
         start_copy(stage);
     scale_stream<BLOCK> stream;
     open_scales(stream, job, first_line);
-    fetch_scales(stream, job, 0);
+    fetch_scales(stream);
     bool next_is_extreme = publish_scales(stream, shared.scales[0]);
-    fetch_scales(stream, job, 1);
+    fetch_scales(stream);
 
     thread_sums sums = {};
 #pragma unroll 1
-    for (int64_t stage = 0; stage < stages; stage++) {
+    for (unsigned stage = 0; stage * STAGE_K < (unsigned)job.k; stage++) {
         asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
         const bool extreme = __syncthreads_or(next_is_extreme);
         start_copy(stage + STAGES - 1);
         next_is_extreme = publish_scales(stream, shared.scales[~stage & 1]);
-        fetch_scales(stream, job, stage + 2);
+        fetch_scales(stream);
 
-        const uint4(*codes)[CHUNKS] = shared.codes[(uint64_t)stage % STAGES];
+        const uint4(*codes)[CHUNKS] = shared.codes[stage % STAGES];
         const float(*scales)[LINES + 8] = shared.scales[stage & 1];
-        const unsigned a_line = B_ROWS + threadIdx.x % 32 / 4;
-        const half_run a[2] = {read_run<BLOCK>(codes, scales, a_format, a_line),
-                               read_run<BLOCK>(codes, scales, a_format, a_line + 8)};
+        half_run a[2];
+        read_a<BLOCK>(a, codes, scales, job.a.data.format);
         if (BLOCK == MXC_MX_BLOCK && extreme)
             multiply_stage<B, BLOCK, true>(sums, codes, scales, a);
         else
@@ -251,8 +286,8 @@ static bool operand_fits(const scaled_matrix *m) {
 
 bool mxc_few_rows_fits(const gemm_job *job) {
     cudaFuncAttributes built = {};
-    return job->d.rows <= A_ROWS && job->a.scaling == job->b.scaling && operand_fits(&job->a) &&
-           operand_fits(&job->b) &&
+    return job->d.rows <= A_ROWS && job->k <= INT32_MAX / 2 && job->a.scaling == job->b.scaling &&
+           operand_fits(&job->a) && operand_fits(&job->b) &&
            cudaFuncGetAttributes(&built, instance_for(job)) == cudaSuccess &&
            built.ptxVersion >= 80;
 }

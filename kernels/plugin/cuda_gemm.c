@@ -69,7 +69,11 @@ const char *mxc_vendor_gemm_supports(const mxc_call *call) {
     if (!mxc_is(call, "accum", "declared") &&
         strncmp(mxc_value(call, "accum"), architecture(), strlen(architecture())) != 0)
         return "cuBLASLt sums on this GPU's tensor cores, which the case's accum does not name";
-    return choice_for(call, call->variant).refusal;
+    const char *refusal = choice_for(call, call->variant).refusal;
+    const bool block_scaled = mxc_is(call, "scale", "mx") || mxc_is(call, "scale", "nvfp4");
+    return refusal && block_scaled && capability() < 100
+               ? "cuBLASLt's MXFP8 and NVFP4 modes need a GPU of compute capability 10.0 or later"
+               : refusal;
 }
 
 const char *mxc_vendor_gemm_run(const mxc_call *call) {

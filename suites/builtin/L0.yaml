@@ -23,7 +23,7 @@ sweeps:
 
   - {op: fp8_cast, scale: all, data: varied, shape: 33x160}
 
-  - {op: gemm, a: [bf16, f16], out: bf16, data: [identity, ones, exact, normal], shape: 32x32x64}
+  - {op: gemm, a: [bf16, f16], data: [identity, ones, exact, normal], shape: 32x32x64}
   - {op: gemm, a: e4m3, scale: [scalar, outer, vec128, block128], data: [one-scale, exact, normal], shape: 16x16x256}
   - {op: gemm, a: e4m3, scale: scalar, fast: on, data: [exact, normal], shape: 16x16x256}
   - {op: gemm, a: [e4m3, e5m2, e2m3, e3m2, e2m1], scale: mx, data: [exact, normal], shape: [8x16x64, 20x8x64]}

@@ -96,12 +96,13 @@ sweeps:
 
   # Products: the ladder from the simplest data up, on one tile and on few rows.
   - op: gemm
-    a: [bf16, f16]
-    out: &wide [f32, bf16, f16]
+    a: bf16
+    out: [f32, bf16]
     data: &ladder
       [identity, ones, one-block, one-scale, exact, cancel, single, range, normal, varied, positive,
        mirrored, subnormals, specials, extremes, bits]
     shape: 64x64x256
+  - {op: gemm, a: f16, out: [f32, f16], data: *ladder, shape: 64x64x256}
   - {op: gemm, a: f32, data: *ladder, shape: 40x48x96}
   - {op: gemm, a: e4m3, scale: [none, scalar, outer], fast: all, out: [f32, bf16], data: *ladder, shape: 64x64x256}
   - {op: gemm, a: e4m3, scale: [vec128, block128], out: [f32, bf16], data: *ladder, shape: 36x144x384}
@@ -112,26 +113,28 @@ sweeps:
   - {op: gemm, a: *mx, b: *mx, scale: mx, data: [exact, range], shape: [32x48x160, 16x48x160]}
   - {op: gemm, a: [e4m3fnuz, e5m2fnuz, int8], scale: [scalar, mx], data: [exact, range, normal, specials], shape: 20x24x96}
   - {op: gemm, a: [bf16, f16], b: [e4m3, e2m1], scale: mx, data: [exact, range, varied], shape: 20x24x96}
-  - {op: gemm, a: [e4m3, e5m2], b: [e4m3, e5m2], scale: scalar, fast: all, out: *wide, data: [exact, single, normal, specials], shape: 32x48x160}
+  - {op: gemm, a: [e4m3, e5m2], b: [e4m3, e5m2], scale: scalar, fast: all, out: [f32, bf16, f16], data: [exact, single, normal, specials], shape: 32x48x160}
   # Many tiles, and ragged M, N and K.
   - op: gemm
-    a: [bf16, f16]
+    a: bf16
     out: [f32, bf16]
     data: &sharp [exact, normal]
     shape: &products
       [0x8x8, 8x0x8, 8x8x0, 1x1x1, 1x1x777, 1x256x1024, 300x1x512, 3x5x31, 7x48x1056, 16x200x2880,
        17x64x96, 33x35x37, 65x112x100, 127x129x130, 130x129x1001, 200x272x1040, 260x400x144,
        384x512x256]
+  - {op: gemm, a: f16, out: [f32, f16], data: *sharp, shape: *products}
   - {op: gemm, a: e4m3, scale: [scalar, outer, vec128, block128], out: bf16, data: *sharp, shape: *products}
   - {op: gemm, a: e4m3, scale: scalar, fast: on, data: *sharp, shape: *products}
   - {op: gemm, a: [e4m3, e2m1], scale: mx, scales: all, data: [exact, varied], shape: *products}
   - {op: gemm, scale: nvfp4, scales: all, out: bf16, data: [exact, varied], shape: *products}
   # Long K, where kernels split it, and the error's growth.
   - op: gemm
-    a: [bf16, f16]
+    a: bf16
     out: [f32, bf16]
     data: &long [exact, cancel, mirrored, normal]
     shape: &deep [128x128x4096, 16x256x16384, 24x40x5001]
+  - {op: gemm, a: f16, out: [f32, f16], data: *long, shape: *deep}
   - {op: gemm, a: e4m3, scale: scalar, fast: all, out: [f32, bf16], data: *long, shape: *deep}
   - {op: gemm, a: e4m3, scale: [vec128, block128], out: [f32, bf16], data: [exact, normal], shape: 16x256x16384}
   - {op: gemm, scale: [mx, nvfp4], scales: blocked, out: bf16, data: *long, shape: *deep}

@@ -47,11 +47,12 @@ sweeps:
 
   # Every algorithm.
   - op: gemm
-    a: [bf16, f16]
-    out: [f32, bf16, f16]
+    a: bf16
+    out: [f32, bf16]
     variant: all
     data: [exact, normal]
     shape: &tunable [128x128x4096, 16x256x16384, 65x112x100, 130x129x1001, 512x512x1024]
+  - {op: gemm, a: f16, out: [f32, f16], variant: all, data: [exact, normal], shape: *tunable}
   - {op: gemm, a: e4m3, scale: [scalar, outer], fast: all, out: [f32, bf16], variant: all, data: [exact, normal], shape: &tunable_fp8 [16x256x16384, 512x512x1024]}
   - {op: gemm, a: e4m3, scale: [vec128, block128], out: [f32, bf16], variant: all, data: [exact, normal], shape: *tunable_fp8}
   - {op: gemm, scale: [mx, nvfp4], scales: blocked, out: bf16, variant: all, data: exact, shape: *tunable_fp8}

@@ -117,9 +117,8 @@ static block_limits limits_of(const result_form *form, const allowed *sums, int 
 
 static bool scale_is_possible(const cast_tables *tables, const block_limits *limits,
                               uint32_t scale) {
-    if (scale == tables->nan_scale || limits->must_be_marked)
-        return scale == tables->nan_scale && limits->may_be_marked;
-    return scale >= lookup_scale(tables, f32_bits_of(limits->least_amax)) &&
+    return !limits->must_be_marked &&
+           scale >= lookup_scale(tables, f32_bits_of(limits->least_amax)) &&
            scale <= lookup_scale(tables, f32_bits_of(limits->most_amax));
 }
 
@@ -129,39 +128,54 @@ static int64_t rank_of(const result_form *form, uint32_t code) {
     return code / sign_bit == 1 ? (int64_t)sign_bit - 1 - code : code;
 }
 
-/* Also asks that the codes leave room for a maximum that gives this very scale. */
+/* Moves each code into its range under the stored scale. Returns whether none had to move. */
+static bool correct_codes(const result_form *form, const allowed *sums, const block_limits *limits,
+                          int count, stored_run *stored) {
+    const cast_tables *tables = form->tables;
+    const double most = code_value(NULL, tables->first_amax[stored->scale + 1] - 1);
+    bool right = true;
+    for (int i = 0; i < count; i++) {
+        const bool free_zero = !sums[i].signed_zero;
+        const double low = free_zero && limits->low[i] == 0 ? -0.0 : greater(limits->low[i], -most);
+        const double high = free_zero && limits->high[i] == 0 ? 0.0 : lesser(limits->high[i], most);
+        const uint32_t first = lookup_code(tables, f32_bits_of(low), stored->scale);
+        const uint32_t last = lookup_code(tables, f32_bits_of(high), stored->scale);
+        const int64_t rank = rank_of(form, stored->codes[i]);
+        if (rank < rank_of(form, first) || rank > rank_of(form, last)) {
+            stored->codes[i] = rank < rank_of(form, first) ? first : last;
+            right = false;
+        }
+    }
+    return right;
+}
+
+/* Some element has to be large enough for this very scale, and its code has to show it. */
+static bool codes_explain_scale(const result_form *form, const block_limits *limits, int count,
+                                const stored_run *stored) {
+    const uint32_t least_bits = stored->scale ? form->tables->first_amax[stored->scale] : 0;
+    const double least = code_value(NULL, least_bits);
+    const int64_t least_rank = lookup_code(form->tables, least_bits, stored->scale);
+    bool explained = least == 0;
+    for (int i = 0; i < count; i++) {
+        const int64_t rank = rank_of(form, stored->codes[i]);
+        explained |= (rank >= least_rank && limits->high[i] >= least) ||
+                     (-1 - rank >= least_rank && -limits->low[i] >= least);
+    }
+    return explained;
+}
+
 static bool correct_block(const result_form *form, const allowed *sums, int count,
                           stored_run *stored) {
-    const cast_tables *tables = form->tables;
     const block_limits limits = limits_of(form, sums, count);
-    const uint32_t scale = stored->scale;
-    bool reaches_scale = scale == tables->nan_scale;
-    bool right = scale_is_possible(tables, &limits, scale);
-    if (right && !reaches_scale) {
-        const uint32_t least = scale ? tables->first_amax[scale] : 0;
-        const double most = code_value(NULL, tables->first_amax[scale + 1] - 1);
-        const int64_t least_rank = lookup_code(tables, least, scale);
-        for (int i = 0; i < count; i++) {
-            const bool free_zero = !sums[i].signed_zero;
-            const double low = free_zero && limits.low[i] == 0 ? -0.0 : limits.low[i];
-            const double high = free_zero && limits.high[i] == 0 ? 0.0 : limits.high[i];
-            const uint32_t first = lookup_code(tables, f32_bits_of(greater(low, -most)), scale);
-            const uint32_t last = lookup_code(tables, f32_bits_of(lesser(high, most)), scale);
-            int64_t rank = rank_of(form, stored->codes[i]);
-            if (rank < rank_of(form, first) || rank > rank_of(form, last)) {
-                stored->codes[i] = rank < rank_of(form, first) ? first : last;
-                rank = rank_of(form, stored->codes[i]);
-                right = false;
-            }
-            reaches_scale |= (rank >= least_rank && high >= code_value(NULL, least)) ||
-                             (-1 - rank >= least_rank && -low >= code_value(NULL, least));
-        }
-    } else if (!right) {
-        reaches_scale = false;
+    if (isnan(run_scale(form, stored)) && limits.may_be_marked)
+        return true;
+    if (scale_is_possible(form->tables, &limits, stored->scale)) {
+        const bool right = correct_codes(form, sums, &limits, count, stored);
+        if (codes_explain_scale(form, &limits, count, stored))
+            return right;
     }
-    if (!reaches_scale)
-        *stored = run_of_centres(form, sums, count);
-    return right && reaches_scale;
+    *stored = run_of_centres(form, sums, count);
+    return false;
 }
 
 bool run_correct(const result_form *form, const allowed *sums, int count, stored_run *stored) {

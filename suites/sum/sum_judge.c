@@ -35,9 +35,10 @@ static void measure(const result_form *form, double exact, double radius, double
     errors->outward_error += exact < 0 ? -difference : difference;
     errors->magnitude += fabs(exact);
     add_square_sums(&errors->energy, (square_sums){exact * exact, difference * difference});
-    /* Saturation is no error of the sum's, so narrow outputs have no such figure. */
+    /* Only what rounding to the output cannot explain. Saturation hides even that. */
+    const double rounding = form->format == MXC_F32 ? 0 : grid_spacing(&form->grid, value) / 2;
     if (radius > 0 && mxc_unit_bytes(form->format) > 1)
-        errors->bound_used = greater(fabs(difference) / (radius + ulp / 2), errors->bound_used);
+        errors->bound_used = greater((fabs(difference) - rounding) / radius, errors->bound_used);
 }
 
 static void gather_run(const evaluation *e, int64_t row, int64_t col, int count,

@@ -13,6 +13,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MXCHECK_BUILD", ROOT / "build")).resolve()
 MXCHECK = BUILD / "mxcheck"
 FAULTY = BUILD / "tests/libfaulty.so"
+FAULTY_GEMM = BUILD / "tests/libfaulty_gemm.so"
+MODELS = BUILD / "tests/libmodels.so"
 FAULTY_OUTPUTS = BUILD / "tests/libfaulty_outputs.so"
 
 

@@ -57,6 +57,8 @@ def test_planted_fault_fails_l1(fault):
         ("nvfp4_cast:levels=1,shape=3x17", "scale[2,1]"),
         ("dequantize:fmt=e2m1,axis=col,data=codes,shape=5x7", "y[4,6]"),
         ("nvfp4_dequantize:data=codes,shape=1x7", "y[0,6]"),
+        ("fp8_cast:scale=block128,shape=130x130", "scale[1,1]"),
+        ("gemm:a=bf16,out=bf16,data=ones,shape=130x2100x5", "d[129,2099]"),
         ("swizzle:shape=128x4", "blocked[511]"),
         ("unswizzle:shape=130x5", "scale[129,4]"),
     ],

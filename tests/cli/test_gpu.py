@@ -1,5 +1,7 @@
 """The checks that exist only on a GPU can fail too."""
 
+import json
+
 import pytest
 from support import BUILD, mxcheck
 
@@ -43,3 +45,19 @@ def test_guard_bands():
 
 def test_a_sticky_fault_stops_the_run_and_says_so():
     assert "did not run: the device has failed" in run_faulty("traps", "cast:fmt=e4m3", 1)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    ["a=f32,data=bits", "scale=mx,data=varied", "scale=nvfp4", "scale=block128,data=specials"],
+)
+def test_the_gpus_exact_sums_are_the_cpus(tmp_path, keys):
+    sums = {}
+    for place in ("auto", "cpu"):
+        case = f"gemm:{keys},shape=500x530x1031"
+        mxcheck(
+            "run", "--kernel", "cuda", "--reference", place, "--case", case, "--report", tmp_path
+        )
+        sums[place] = json.loads((tmp_path / "report.json").read_text())["cases"][0]["sums"]
+    assert (sums["auto"].pop("reference"), sums["cpu"].pop("reference")) == ("gpu", "cpu")
+    assert sums["auto"] == sums["cpu"]

@@ -1,4 +1,5 @@
-/* Correct kernels: each imitates a tensor core, and declares its precision, or leaves a search. */
+/* Correct products: the portable one, and imitations of tensor cores with honest declarations. */
+#include "kernels/plugin/builtin.h"
 #include "tests/plugins/support/modelled.h"
 
 #define SCHEDULES(X)                                                                               \
@@ -47,7 +48,10 @@ SCHEDULES(DEFINE)
      .accumulator = id##_accumulator},
 
 const mxc_plugin *mxcheck_plugin(void) {
-    static const mxc_kernel kernels[] = {SCHEDULES(ROW)};
+    static mxc_kernel kernels[] = {{0}, SCHEDULES(ROW)};
+    for (int i = 0; i < mxc_portable_plugin.kernel_count; i++)
+        if (strcmp(mxc_portable_plugin.kernels[i].op, "gemm") == 0)
+            kernels[0] = mxc_portable_plugin.kernels[i];
     static const mxc_plugin plugin = {MXC_PLUGIN_ABI, sizeof kernels / sizeof *kernels, kernels};
     return &plugin;
 }

@@ -1,0 +1,135 @@
+"""A product's inputs from a file."""
+
+import h5py
+import numpy as np
+import pytest
+from support import golden_of, normal, only_case, report, run, write_safetensors
+
+DTYPES = {"a": "F8_E4M3", "b": "F8_E4M3", "a_scale": "F8_E8M0", "b_scale": "F8_E8M0"}
+
+
+def inputs_of(tensors):
+    return {name[6:]: array for name, array in tensors.items() if name.startswith("input/")}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "a=bf16,b=bf16",
+        "a=e5m2,b=e4m3,scale=scalar",
+        "a=e4m3,b=e4m3,scale=outer",
+        "a=e4m3,b=e4m3,scale=block128",
+        "a=e2m3,b=e2m1,scale=mx",
+        "a=e2m1,b=e2m1,scale=nvfp4",
+        "a=bf16,b=e2m1,scale=mx,scales=blocked",
+    ],
+)
+def test_a_golden_files_inputs_give_its_result_again(tmp_path, keys):
+    """The shape takes two chunks, so scales are read from the middle of their tensors too."""
+    original = only_case(golden_of(tmp_path, "--case", f"gemm:{keys},shape=130x16500x34"))
+    names = {"uint8": "U8", "uint16": "U16", "float32": "F32"}
+    tensors = {
+        name: (names[array.dtype.name], array) for name, array in inputs_of(original).items()
+    }
+    path = write_safetensors(tmp_path / "in.safetensors", tensors)
+    again = only_case(golden_of(tmp_path, "--input", path, "--case", f"gemm:{keys}"))
+    assert again.keys() == original.keys()
+    assert all(np.array_equal(again[name], original[name]) for name in original)
+
+
+@pytest.fixture(scope="module")
+def mxfp8(tmp_path_factory):
+    tensors = only_case(
+        golden_of(tmp_path_factory.mktemp("mx"), "--case", "gemm:scale=mx,shape=4x6x64")
+    )
+    return {name: (DTYPES[name], array) for name, array in inputs_of(tensors).items()}
+
+
+def test_formats_come_from_the_file(tmp_path, mxfp8):
+    path = write_safetensors(tmp_path / "in.safetensors", mxfp8)
+    (case,) = report(tmp_path, "--input", path, "--case", "gemm:scale=mx")["cases"]
+    assert case["case"].startswith("gemm:a=e4m3,b=e4m3,") and "shape=4x6x64" in case["case"]
+
+
+def test_packed_fp4_counts_its_elements(tmp_path):
+    def in_elements(header):
+        for name in "ab":
+            header[name]["shape"][1] *= 2
+
+    ones = ("F4", np.full((2, 3), 0x22, np.uint8))
+    path = write_safetensors(tmp_path / "in.safetensors", {"a": ones, "b": ones}, in_elements)
+    assert (
+        only_case(golden_of(tmp_path, "--input", path, "--case", "gemm"))["expected/d"] == 6
+    ).all()
+
+
+def test_hdf5_in_another_byte_order(tmp_path):
+    with h5py.File(tmp_path / "in.h5", "w") as file:
+        for name in "ab":
+            file[name] = np.full((3, 16), 0x38, np.uint8)
+            file[name].attrs["format"] = "E4M3"
+            file[f"{name}_scale"] = np.array([1, 2, 3], ">f4")
+    tensors = only_case(
+        golden_of(tmp_path, "--input", tmp_path / "in.h5", "--case", "gemm:scale=outer")
+    )
+    assert np.array_equal(tensors["expected/d"], 16 * np.outer([1, 2, 3], [1, 2, 3]))
+
+
+BYTES = np.zeros((6, 64), np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("change", "keys", "cause"),
+    [
+        ({"b": None}, "scale=mx", "tensor 'b' is missing"),
+        ({"a": None}, "scale=mx", "tensor 'a' is missing"),
+        ({"b_scale": None}, "scale=mx", "tensor 'b_scale' is missing"),
+        ({}, "scale=none", "there is a tensor 'a_scale'"),
+        ({"b": ("F8_E4M3", BYTES[:, :32])}, "scale=mx", "tensor 'b' is 6x32, but"),
+        ({}, "scale=mx,shape=5x6x64", "tensor 'a' is 4x64, but"),
+        ({"b_scale": ("U8", BYTES[:2, :6])}, "scale=mx", "tensor 'b_scale' is 2x6, but"),
+        ({}, "scale=mx,scales=blocked", "tensor 'a_scale' has 8 elements, but this case needs 512"),
+        (
+            {"a_scale": ("F32", normal(4, 2))},
+            "scale=mx",
+            "tensor 'a_scale' is F32, but scale=mx needs e8m0",
+        ),
+        ({}, "scale=outer", "tensor 'a_scale' is F8_E8M0, but scale=outer needs f32"),
+        ({}, "b=e5m2,scale=mx", "tensor 'b' is F8_E4M3, but the case has b=e5m2"),
+        ({"b": ("U8", BYTES)}, "scale=mx", "say with b="),
+        ({"b": ("I32", BYTES.astype(np.int32))}, "scale=mx", "tensor 'b' is I32"),
+        ({"a": ("F32", normal(4, 64))}, "scale=mx", "'a' is F32 and takes no scales"),
+        ({"alpha": ("F32", normal(1))}, "scale=mx", "there is a tensor 'alpha'"),
+    ],
+)
+def test_a_mistake_names_its_tensor(tmp_path, mxfp8, change, keys, cause):
+    tensors = {name: tensor for name, tensor in (mxfp8 | change).items() if tensor}
+    path = write_safetensors(tmp_path / "in.safetensors", tensors)
+    assert cause in run("--input", path, "--case", f"gemm:{keys}", status=2)
+
+
+@pytest.mark.parametrize("scale", ["none", "scalar", "block128", "mx", "nvfp4"])
+def test_wide_factors_are_cast_as_the_contract_says(tmp_path, scale):
+    a, b = normal(8, 256) * 1000, normal(24, 256)[8:] / 100
+    path = write_safetensors(tmp_path / "in.safetensors", {"a": ("F32", a), "b": ("F32", b)})
+    d = only_case(golden_of(tmp_path, "--input", path, "--case", f"gemm:scale={scale}"))[
+        "expected/d"
+    ]
+    loss = np.linalg.norm(d - a @ b.T) / np.linalg.norm(d)
+    assert loss < 1e-5 if scale == "none" else 0.01 < loss < 0.2
+
+
+def test_each_matrix_of_a_checkpoint_is_a_case(tmp_path):
+    tensors = {
+        "up.weight": ("F32", normal(40, 70)),
+        "up.bias": ("F32", normal(40)),
+        "packed": ("U8", BYTES),
+    }
+    path = write_safetensors(tmp_path / "model.safetensors", tensors)
+    cases = report(tmp_path, "--input", path, "--case", "gemm:scale=mx", "--seed", 3)["cases"]
+    assert [(case["tensor"], case["verdict"]) for case in cases] == [
+        ("up.weight", "pass"),
+        ("packed", "unsupported"),
+    ]
+    assert "shape=64x40x70" in cases[0]["case"] and "--seed 3" in cases[0]["replay"]
+    assert "1 passed" in run("--input", path, "--case", cases[0]["case"].replace("=64x", "=3x"))
