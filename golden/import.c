@@ -135,6 +135,11 @@ int tensor_file_find(const tensor_file *file, const char *name) {
     return -1;
 }
 
+const imported_tensor *tensor_file_named(const tensor_file *file, const char *name) {
+    const int index = tensor_file_find(file, name);
+    return index < 0 ? NULL : tensor_file_entry(file, index);
+}
+
 bool import_holds_codes(const imported_tensor *tensor, mxc_format format) {
     const mxc_format stated = tensor->byte_format;
     return tensor->type == IMPORT_BYTES && mxc_unit_bytes(format) == 1 &&

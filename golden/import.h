@@ -37,8 +37,9 @@ void tensor_file_close(tensor_file *file);
 int tensor_file_count(const tensor_file *file);
 const imported_tensor *tensor_file_entry(const tensor_file *file, int index);
 
-/* The index of the tensor with that name, or -1. */
+/* The index of the tensor with that name, or -1; and the tensor, or NULL. */
 int tensor_file_find(const tensor_file *file, const char *name);
+const imported_tensor *tensor_file_named(const tensor_file *file, const char *name);
 
 /* The format in which f32, bf16, f16 or f64 is read unless a case says otherwise. */
 static inline mxc_format import_wide_format(import_type type) {

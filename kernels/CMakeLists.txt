@@ -1,5 +1,5 @@
 file(GLOB portable_sources CONFIGURE_DEPENDS *.c portable/*.c)
-add_library(mxcheck_kernels STATIC ${portable_sources} gemm/job.c)
+add_library(mxcheck_kernels STATIC ${portable_sources} gemm/job.c rope/job.c)
 add_library(mxcheck::kernels ALIAS mxcheck_kernels)
 target_include_directories(mxcheck_kernels
   PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${PROJECT_SOURCE_DIR})
@@ -17,11 +17,16 @@ if(MXCHECK_CUDA)
 
   # Apart, so that a program that only casts does not need cuBLASLt.
   file(GLOB gemm_sources CONFIGURE_DEPENDS gemm/cu*.c gemm/*.cu)
-  add_library(mxcheck_gemm STATIC ${gemm_sources})
+  # wgmma exists only in sm_90a, so this one file ignores the chosen architectures.
+  add_library(mxcheck_fused OBJECT rope/fused.cu)
+  set_target_properties(mxcheck_fused PROPERTIES CUDA_ARCHITECTURES 90a-real)
+  target_include_directories(mxcheck_fused PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  add_library(mxcheck_gemm STATIC
+    ${gemm_sources} rope/cuda_proj_rope.c rope/unfused.cu $<TARGET_OBJECTS:mxcheck_fused>)
   add_library(mxcheck::gemm ALIAS mxcheck_gemm)
   target_include_directories(mxcheck_gemm PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(mxcheck_gemm PUBLIC mxcheck_kernels CUDA::cublasLt)
 
-  target_sources(mxcheck_builtin PRIVATE plugin/cuda.c plugin/cuda_gemm.c)
+  target_sources(mxcheck_builtin PRIVATE plugin/cuda.c plugin/cuda_products.c)
   target_link_libraries(mxcheck_builtin PUBLIC mxcheck_gemm)
 endif()

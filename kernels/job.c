@@ -3,9 +3,7 @@
 #include "kernels/checks.h"
 
 static mxc_tensor oriented(const mxc_tensor *t, mxc_axis axis) {
-    if (axis == MXC_ROWWISE)
-        return *t;
-    return (mxc_tensor){t->data, t->format, t->cols, t->rows, t->col_stride, t->row_stride};
+    return axis == MXC_ROWWISE ? *t : transposed(t);
 }
 
 static mxc_status plan_blocks(block_job *job, const mxc_tensor *wide, const mxc_quantized *narrow,
@@ -59,8 +57,7 @@ static uint32_t first_step(const element_type *type, mxc_rule rule, uint32_t ema
     }
 }
 
-static mx_scaling mx_scaling_for(const element_type *type, mxc_rule rule,
-                                 mxc_convention convention) {
+mx_scaling mxc_mx_scaling(const element_type *type, mxc_rule rule, mxc_convention convention) {
     const uint32_t carries[] = {
         [MXC_FLOOR] = 0,
         [MXC_CEIL] = F32_FRACTION,
@@ -91,7 +88,7 @@ mxc_status mxc_plan_cast(cast_jobs *jobs, const mxc_tensor *x, mxc_rule rule,
         const mxc_status status = plan_blocks(job, x, out, axis, false, true);
         if (status != MXC_OK)
             return status;
-        job->mx = mx_scaling_for(&job->type, rule, convention);
+        job->mx = mxc_mx_scaling(&job->type, rule, convention);
     }
     return MXC_OK;
 }

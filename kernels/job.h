@@ -49,6 +49,19 @@ mxc_status mxc_plan_nvfp4_dequantize(block_job *job, const mxc_quantized *in, co
 mxc_status mxc_plan_amax(const mxc_tensor *x, mxc_convention convention, const float *amax);
 mxc_status mxc_plan_swizzle(swizzle_job *job, const mxc_tensor *plain, const mxc_tensor *blocked);
 
+mx_scaling mxc_mx_scaling(const element_type *type, mxc_rule rule, mxc_convention convention);
+
+/* Whether every row is contiguous and starts on a multiple of `bytes`. */
+static inline bool rows_are_aligned(const mxc_tensor *t, int bytes) {
+    return t->col_stride == 1 && (uintptr_t)t->data % (uintptr_t)bytes == 0 &&
+           (t->rows == 1 || t->row_stride * mxc_unit_bytes(t->format) % bytes == 0);
+}
+
+static inline mxc_tensor transposed(const mxc_tensor *t) {
+    const mxc_tensor view = {t->data, t->format, t->cols, t->rows, t->col_stride, t->row_stride};
+    return view;
+}
+
 KERNEL_HOST_FN int64_t divide_up(int64_t count, int64_t step) {
     return (count + step - 1) / step;
 }

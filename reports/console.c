@@ -32,6 +32,9 @@ char *describe_checks(const case_result *result) {
             text_append(&text, "%s%s %.3g%%", *text ? ", " : "", sum_check_names[check],
                         100 * (double)sums->checked[check] / (double)elements);
     text_append(&text, " (%s)", result->accumulator);
+    if (sums->block_outputs)
+        text_append(&text, "; %.3g%% of outputs had more than one answer",
+                    100 * ambiguous_share(sums));
     return text;
 }
 

@@ -47,7 +47,7 @@ static json_t *loss_object(const quantization_loss *loss) {
                      (json_int_t)loss->not_finite);
 }
 
-/* Squares of the most extreme sums can leave even a double's range. */
+/* Null for a share of nothing, or where squares have left a double's range. */
 static json_t *figure(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
@@ -56,13 +56,14 @@ static json_t *sums_object(const case_result *result) {
     const sum_errors *sums = &result->sums;
     if (!has_sums(result))
         return json_null();
-    return json_pack("{ss so sI ss so so so so so}", "accumulator", result->accumulator, "checks",
-                     histogram(sums->checked, sum_check_names, SUM_CHECKS), "may_overflow",
-                     (json_int_t)sums->may_overflow, "reference",
+    return json_pack("{ss so sI ss so so so so so so}", "accumulator", result->accumulator,
+                     "checks", histogram(sums->checked, sum_check_names, SUM_CHECKS),
+                     "may_overflow", (json_int_t)sums->may_overflow, "reference",
                      result->sums_on_gpu ? "gpu" : "cpu", "ulp_histogram",
                      histogram(sums->ulps, sum_bin_names, SUM_BINS), "max_ulps",
                      figure(sums->most_ulps), "rms_error", figure(sum_rms_error(sums)), "bias",
-                     figure(sum_bias(sums)), "bound_used", figure(sums->bound_used));
+                     figure(sum_bias(sums)), "bound_used", figure(sums->bound_used),
+                     "ambiguous_share", figure(ambiguous_share(sums)));
 }
 
 static void add_series(growth_series series, void *all) {

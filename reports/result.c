@@ -48,6 +48,8 @@ void sum_errors_add(sum_errors *total, const sum_errors *part) {
     for (int check = 0; check < SUM_CHECKS; check++)
         total->checked[check] += part->checked[check];
     total->may_overflow += part->may_overflow;
+    total->block_outputs += part->block_outputs;
+    total->ambiguous += part->ambiguous;
     for (int bin = 0; bin < SUM_BINS; bin++)
         total->ulps[bin] += part->ulps[bin];
     total->most_ulps = fmax(total->most_ulps, part->most_ulps);

@@ -63,6 +63,7 @@ extern const char *const sum_bin_names[SUM_BINS];
 typedef struct sum_errors {
     int64_t checked[SUM_CHECKS]; /* each element is exact or bounded, and may be modelled too */
     int64_t may_overflow;        /* elements that an Inf would have passed for */
+    int64_t block_outputs, ambiguous; /* codes and scales judged; those with a choice of answers */
     int64_t ulps[SUM_BINS];
     double most_ulps;
     double outward_error, magnitude; /* sums of the errors away from zero, and of |exact| */
@@ -77,6 +78,10 @@ static inline void sum_errors_add_ulps(sum_errors *errors, double ulps) {
 }
 
 void sum_errors_add(sum_errors *total, const sum_errors *part);
+
+static inline double ambiguous_share(const sum_errors *errors) {
+    return (double)errors->ambiguous / (double)errors->block_outputs;
+}
 
 /* Both are relative to the exact sums' own size, and 0 if all of those are zero. */
 double sum_bias(const sum_errors *errors);

@@ -11,6 +11,10 @@ typedef enum key_id {
     KEY_A,
     KEY_B,
     KEY_OUT,
+    KEY_INPUTS,
+    KEY_W,
+    KEY_ROUND,
+    KEY_TABLES,
     KEY_SCALE,
     KEY_OUT_SCALE,
     KEY_POW2,
@@ -42,6 +46,10 @@ enum { AMAX_COMPUTED, AMAX_GIVEN, AMAX_LOW, AMAX_HIGH };
 enum { SCALES_PLAIN, SCALES_BLOCKED };
 enum { ORDER_ROW_MAJOR, ORDER_COL_MAJOR };
 
+enum { INPUTS_BF16, INPUTS_MXFP8 };
+enum { W_OUT_IN, W_IN_OUT };
+enum { ROUND_BF16, ROUND_NONE };
+enum { TABLES_YARN, TABLES_RANDOM };
 enum { SWITCH_OFF, SWITCH_ON };
 
 /* These two keys go on past their listed values: with schedules, and with the numbers from 0. */

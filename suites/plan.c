@@ -164,7 +164,7 @@ static bool plan_tensor(planner *state, int contract, planned_case entry, error 
 static bool check_contract(const test_case *terms, error *err) {
     if (!terms->op->adopt)
         return FAIL(err,
-                    "--input supplies the x of a cast or the factors of a gemm, and %s has none",
+                    "--input supplies the x of a cast or the factors of a product, and %s has none",
                     terms->op->name);
     return (terms->value[KEY_DATA] == KEY_UNSET && terms->shape_kind != SHAPE_WHOLE) ||
            FAIL(err, "with --input the data comes from the file; data=@NAME picks one tensor");

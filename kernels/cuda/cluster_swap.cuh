@@ -18,11 +18,7 @@ struct cluster_swap {
 };
 
 static inline bool device_has_clusters() {
-    int device = 0;
-    int supported = 0;
-    return cudaGetDevice(&device) == cudaSuccess &&
-           cudaDeviceGetAttribute(&supported, cudaDevAttrClusterLaunch, device) == cudaSuccess &&
-           supported;
+    return device_attribute(cudaDevAttrClusterLaunch);
 }
 
 #if __CUDA_ARCH__ >= 900
@@ -32,10 +28,6 @@ constexpr bool BUILT_FOR_CLUSTERS = true;
 constexpr bool BUILT_FOR_CLUSTERS = false;
 #define CLUSTER_ASM(...) __trap()
 #endif
-
-KERNEL_FN unsigned shared_address(const void *pointer) {
-    return (unsigned)__cvta_generic_to_shared(pointer);
-}
 
 /* Every thread calls this first. */
 KERNEL_FN void swap_begin([[maybe_unused]] cluster_swap &swap) {

@@ -4,6 +4,7 @@
 
 #include <cuda_runtime.h>
 
+#include "kernels/cuda/device.h"
 #include "kernels/job.h"
 
 enum { THREADS = 256, VECTOR_BYTES = 16 };
@@ -18,7 +19,8 @@ constexpr unsigned WHOLE_WARP = 0xFFFFFFFFU;
 /* Grids are one-dimensional, as y and z stop at 65535. A caller's pending error is left alone. */
 template <typename Arguments>
 static mxc_status launch(void (*kernel)(Arguments), int64_t blocks, dim3 threads,
-                         Arguments arguments, void *stream, unsigned cluster_blocks = 1) {
+                         Arguments arguments, void *stream, unsigned cluster_blocks = 1,
+                         size_t shared_bytes = 0) {
     if (blocks == 0)
         return MXC_OK;
     if (blocks > INT32_MAX)
@@ -27,7 +29,7 @@ static mxc_status launch(void (*kernel)(Arguments), int64_t blocks, dim3 threads
     cluster.id = cudaLaunchAttributeClusterDimension;
     cluster.val.clusterDim = {cluster_blocks, 1, 1};
     const cudaLaunchConfig_t config = {
-        dim3((unsigned)blocks), threads,  0,
+        dim3((unsigned)blocks), threads,  shared_bytes,
         (cudaStream_t)stream,   &cluster, cluster_blocks > 1 ? 1U : 0U};
     return cudaLaunchKernelEx(&config, kernel, arguments) == cudaSuccess ? MXC_OK
                                                                          : MXC_LAUNCH_FAILED;
@@ -37,14 +39,8 @@ static __device__ __forceinline__ int64_t thread_index() {
     return (int64_t)blockIdx.x * THREADS + threadIdx.x;
 }
 
-/* Whether every row is contiguous and starts on a multiple of `bytes`. */
-static inline bool rows_are_aligned(const mxc_tensor *t, int bytes) {
-    return t->col_stride == 1 && (uintptr_t)t->data % bytes == 0 &&
-           (t->rows == 1 || t->row_stride * mxc_unit_bytes(t->format) % bytes == 0);
-}
-
-static inline mxc_tensor transposed(const mxc_tensor *t) {
-    return mxc_tensor{t->data, t->format, t->cols, t->rows, t->col_stride, t->row_stride};
+KERNEL_FN unsigned shared_address(const void *pointer) {
+    return (unsigned)__cvta_generic_to_shared(pointer);
 }
 
 #endif

@@ -1,6 +1,4 @@
 /* Chooses a path, and runs the one that widens both operands for cuBLASLt's bf16 product. */
-#include <cuda_runtime_api.h>
-
 #include "kernels/gemm/paths.h"
 
 typedef enum gemm_path { FEW_ROWS, WIDENED, GENERAL } gemm_path;
@@ -29,18 +27,15 @@ static mxc_status run_widened(void *cublaslt, const gemm_job *job, arena *worksp
     wide.k = divide_up(job->k, 8) * 8;
     wide.a = take_wide(workspace, job->d.rows, wide.k);
     wide.b = take_wide(workspace, job->d.cols, wide.k);
-    const int64_t mark_bytes = (int64_t)sizeof(uint32_t) + job->d.rows + job->d.cols;
-    uint32_t *marks = arena_take(workspace, mark_bytes);
-    if (!marks)
+    const spoiled_lines spoiled = take_spoiled_lines(workspace, job->d.rows, job->d.cols);
+    if (!workspace->memory)
         return mxc_run_cublaslt(cublaslt, &wide, (mxc_cublaslt_options){0}, workspace, stream);
 
-    const spoiled_lines spoiled = {marks, (uint8_t *)(marks + 1),
-                                   (uint8_t *)(marks + 1) + job->d.rows};
-    if (cudaMemsetAsync(marks, 0, (size_t)mark_bytes, stream) != cudaSuccess)
-        return MXC_LAUNCH_FAILED;
-    mxc_status status = mxc_launch_widen(&job->a, job->k, &wide.a.data, spoiled.a, marks, stream);
+    mxc_status status = mxc_clear_spoiled_lines(&spoiled, stream);
     if (status == MXC_OK)
-        status = mxc_launch_widen(&job->b, job->k, &wide.b.data, spoiled.b, marks, stream);
+        status = mxc_launch_widen(&job->a, job->k, &wide.a.data, spoiled.a, spoiled.any, stream);
+    if (status == MXC_OK)
+        status = mxc_launch_widen(&job->b, job->k, &wide.b.data, spoiled.b, spoiled.any, stream);
     if (status == MXC_OK)
         status = mxc_run_cublaslt(cublaslt, &wide, (mxc_cublaslt_options){0}, workspace, stream);
     if (status == MXC_UNSUPPORTED)

@@ -58,8 +58,7 @@ KERNEL_FN void open_codes(code_stream<COPIES> &s, const scaled_matrix &from, mxc
 template <int COPIES>
 KERNEL_FN void copy_codes(code_stream<COPIES> &s, uint4 (*target)[CHUNKS]) {
     const unsigned line = threadIdx.x / CHUNKS;
-    const unsigned address =
-        (unsigned)__cvta_generic_to_shared(&target[line][swizzled(line, threadIdx.x % CHUNKS)]);
+    const unsigned address = shared_address(&target[line][swizzled(line, threadIdx.x % CHUNKS)]);
     const int bytes = max(min(s.bytes_left, (int)VECTOR_BYTES), 0);
 #pragma unroll
     for (int i = 0; i < COPIES; i++) {

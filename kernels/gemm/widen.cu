@@ -42,13 +42,14 @@ KERNEL_FN uint4 widen_with_care(const widen_arguments &arguments, int64_t row, i
     return uint4{words[0], words[1], words[2], words[3]};
 }
 
-KERNEL_FN uint4 widen_run(mxc_format format, uint2 codes, float scale) {
+template <typename Scale>
+KERNEL_FN uint4 widen_run(mxc_format format, uint2 codes, Scale scale_for) {
     const half_run run = decode_halves(format, codes);
     uint32_t words[RUN / 2];
 #pragma unroll
     for (int i = 0; i < RUN / 2; i++)
-        words[i] = upper_halves(word_element<MXC_F16>(run.pair[i], 0) * scale,
-                                word_element<MXC_F16>(run.pair[i], 1) * scale);
+        words[i] = upper_halves(word_element<MXC_F16>(run.pair[i], 0) * scale_for(2 * i),
+                                word_element<MXC_F16>(run.pair[i], 1) * scale_for(2 * i + 1));
     return uint4{words[0], words[1], words[2], words[3]};
 }
 
@@ -71,7 +72,8 @@ KERNEL_FN unsigned widen_packed(const widen_arguments &arguments, int64_t row, i
     for (int r = 0; r < ROWS; r++) {
         const float factor =
             from.scaling == MXC_MX ? decode_e8m0(bytes[r]) : decode_ue4m3(bytes[r]);
-        target[r * (arguments.wide.cols / RUN)] = widen_run(from.data.format, codes[r], factor);
+        target[r * (arguments.wide.cols / RUN)] =
+            widen_run(from.data.format, codes[r], [&](int) { return factor; });
         left |= (unsigned)!is_safe_scale(factor) << r;
     }
     return left;
@@ -95,6 +97,49 @@ static __global__ void __launch_bounds__(THREADS, 6) widen(const widen_arguments
             target[r * (wide.cols / RUN)] = widen_with_care(arguments, row + r, col);
 }
 
+/* A thread takes 8 lines, which are neighbours in memory, for DOWN of the k in one block. */
+enum { DOWN = 8 };
+
+static __global__ void __launch_bounds__(THREADS) widen_down(const widen_arguments arguments) {
+    const scaled_matrix &from = arguments.from;
+    const int64_t across = from.data.rows / RUN;
+    const int64_t line = thread_index() % across * RUN;
+    const int64_t k = thread_index() / across * DOWN;
+    if (k >= arguments.k)
+        return;
+    const uint2 bytes = __ldg((const uint2 *)scale_at(&from.scales, line, k / MXC_MX_BLOCK));
+    uint2 codes[DOWN];
+#pragma unroll
+    for (int i = 0; i < DOWN; i++)
+        codes[i] = __ldg((const uint2 *)byte_at(&from.data, line, k + i));
+    float scales[RUN];
+#pragma unroll
+    for (int j = 0; j < RUN; j++) {
+        scales[j] = decode_e8m0((j < 4 ? bytes.x : bytes.y) >> 8 * (j % 4) & 0xFF);
+        /* Only for the marks that it leaves. */
+        if (!is_safe_scale(scales[j]))
+            widen_with_care(arguments, line + j, k);
+    }
+#pragma unroll
+    for (int i = 0; i < DOWN; i++)
+        *(uint4 *)((uint16_t *)arguments.wide.data + (k + i) * from.data.rows + line) =
+            widen_run(MXC_E4M3, codes[i], [&](int j) { return scales[j]; });
+}
+
+bool mxc_widens_down_columns(const scaled_matrix *from) {
+    const mxc_tensor codes = transposed(&from->data);
+    const mxc_tensor scales = transposed(&from->scales.tensor);
+    return codes.format == MXC_E4M3 && from->scaling == MXC_MX && !from->scales.blocked &&
+           codes.rows % DOWN == 0 && codes.cols % RUN == 0 && rows_are_aligned(&codes, RUN) &&
+           rows_are_aligned(&scales, RUN);
+}
+
+mxc_status mxc_clear_spoiled_lines(const spoiled_lines *spoiled, void *stream) {
+    return cudaMemsetAsync(spoiled->any, 0, spoiled->bytes, (cudaStream_t)stream) == cudaSuccess
+               ? MXC_OK
+               : MXC_LAUNCH_FAILED;
+}
+
 mxc_status mxc_launch_widen(const scaled_matrix *from, int64_t k, const mxc_tensor *wide,
                             uint8_t *spoiled,      /* NOLINT(readability-non-const-parameter) */
                             uint32_t *any_spoiled, /* NOLINT(readability-non-const-parameter) */
@@ -102,9 +147,12 @@ mxc_status mxc_launch_widen(const scaled_matrix *from, int64_t k, const mxc_tens
     const bool packed_runs =
         decodes_to_halves(from->data.format) && from->scaling != MXC_UNSCALED &&
         rows_are_aligned(&from->data, from->data.format == MXC_E2M1 ? RUN / 2 : RUN);
+    const widen_arguments arguments = {*from, k, *wide, spoiled, any_spoiled, packed_runs};
+    if (wide->col_stride != 1)
+        return launch(widen_down, divide_up(wide->rows / RUN * (k / DOWN), THREADS), THREADS,
+                      arguments, stream);
     const int64_t warps = divide_up(wide->rows, ROWS) * divide_up(wide->cols, WARP_COLS);
     if (warps > INT32_MAX)
         return MXC_BAD_SHAPE;
-    return launch(widen, divide_up(warps, WARPS), THREADS,
-                  widen_arguments{*from, k, *wide, spoiled, any_spoiled, packed_runs}, stream);
+    return launch(widen, divide_up(warps, WARPS), THREADS, arguments, stream);
 }

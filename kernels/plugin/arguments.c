@@ -65,6 +65,28 @@ mxc_gemm mxc_read_gemm(const mxc_call *call) {
     return gemm;
 }
 
+static mxc_tensor tensor_or_none(const mxc_call *call, const char *name) {
+    const mxc_tensor *tensor = mxc_find(call, name);
+    return tensor ? *tensor : (mxc_tensor){0};
+}
+
+#define NAMED(name) .name = tensor_or_none(call, #name)
+
+mxc_proj_rope mxc_read_proj_rope(const mxc_call *call) {
+    return (mxc_proj_rope){NAMED(x),
+                           NAMED(w),
+                           NAMED(x_scale),
+                           NAMED(w_scale),
+                           NAMED(cos),
+                           NAMED(sin),
+                           .w_in_out = mxc_is(call, "w", "in_out"),
+                           .keeps_fp32 = mxc_is(call, "round", "none"),
+                           NAMED(data),
+                           NAMED(scale),
+                           NAMED(data_col),
+                           NAMED(scale_col)};
+}
+
 mxc_scaled mxc_read_fp8_result(const mxc_call *call) {
     return scaled(call, "data", "scale", "scale");
 }

@@ -2,8 +2,8 @@
 #ifndef KERNELS_PLUGIN_ARGUMENTS_H
 #define KERNELS_PLUGIN_ARGUMENTS_H
 
-#include "mxcheck/gemm.h"
 #include "mxcheck/plugin.h"
+#include "mxcheck/proj_rope.h"
 
 typedef struct library_arguments {
     const mxc_tensor *x, *y;
@@ -19,6 +19,7 @@ typedef struct library_arguments {
 void mxc_read_arguments(library_arguments *arguments, const mxc_call *call);
 
 mxc_gemm mxc_read_gemm(const mxc_call *call);
+mxc_proj_rope mxc_read_proj_rope(const mxc_call *call);
 
 /* The output of an fp8_cast. */
 mxc_scaled mxc_read_fp8_result(const mxc_call *call);

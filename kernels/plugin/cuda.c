@@ -1,7 +1,6 @@
 #include "kernels/cuda/paths.h"
 #include "kernels/plugin/arguments.h"
 #include "kernels/plugin/builtin.h"
-#include "kernels/plugin/cuda_gemm.h"
 
 static const char *path_name(bool tuned) {
     return tuned ? "tuned" : "general";
@@ -107,22 +106,6 @@ static const mxc_kernel kernels[] = {
     CUDA(swizzle, NULL),
     CUDA(unswizzle, NULL),
     CUDA(fp8_cast, NULL),
-    {.name = "cuda",
-     .op = "gemm",
-     .device = MXC_CUDA,
-     .supports = mxc_own_gemm_supports,
-     .run = mxc_own_gemm_run,
-     .workspace_bytes = mxc_own_gemm_workspace,
-     .path = mxc_own_gemm_path},
-    {.name = "cublaslt",
-     .op = "gemm",
-     .device = MXC_CUDA,
-     .supports = mxc_vendor_gemm_supports,
-     .run = mxc_vendor_gemm_run,
-     .workspace_bytes = mxc_vendor_gemm_workspace,
-     .path = mxc_vendor_gemm_path,
-     .accumulator = mxc_vendor_gemm_accumulator,
-     .variant_count = mxc_vendor_gemm_variants},
 };
 
 const mxc_plugin mxc_cuda_plugin = {MXC_PLUGIN_ABI, sizeof kernels / sizeof *kernels, kernels};

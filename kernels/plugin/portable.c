@@ -45,7 +45,7 @@ static const char *run_fp8_cast(const mxc_call *call) {
         mxc_cpu_fp8_cast(mxc_find(call, "x"), mxc_is(call, "pow2", "on"), &out));
 }
 
-static const char *gemm_supports(const mxc_call *call) {
+static const char *product_supports(const mxc_call *call) {
     return mxc_is(call, "accum", "declared") || mxc_is(call, "accum", "exact")
                ? NULL
                : "the portable product imitates no tensor core; `mxcheck golden` writes what one "
@@ -62,23 +62,31 @@ static const char *run_gemm(const mxc_call *call) {
     return mxc_status_problem(mxc_cpu_gemm(&gemm, mxc_is(call, "accum", "exact"), call->workspace));
 }
 
+static size_t proj_rope_workspace(const mxc_call *call) {
+    const mxc_proj_rope arguments = mxc_read_proj_rope(call);
+    return mxc_cpu_proj_rope_workspace(&arguments);
+}
+
+static const char *run_proj_rope(const mxc_call *call) {
+    const mxc_proj_rope arguments = mxc_read_proj_rope(call);
+    return mxc_status_problem(
+        mxc_cpu_proj_rope(&arguments, mxc_is(call, "accum", "exact"), call->workspace));
+}
+
+#define PRODUCT(operation)                                                                         \
+    {.name = "portable",                                                                           \
+     .op = #operation,                                                                             \
+     .device = MXC_CPU,                                                                            \
+     .supports = product_supports,                                                                 \
+     .run = run_##operation,                                                                       \
+     .workspace_bytes = operation##_workspace}
 #define PORTABLE(operation)                                                                        \
     {.name = "portable", .op = #operation, .device = MXC_CPU, .run = run_##operation}
 
 static const mxc_kernel kernels[] = {
-    PORTABLE(cast),
-    PORTABLE(nvfp4_cast),
-    PORTABLE(dequantize),
-    PORTABLE(nvfp4_dequantize),
-    PORTABLE(swizzle),
-    PORTABLE(unswizzle),
-    PORTABLE(fp8_cast),
-    {.name = "portable",
-     .op = "gemm",
-     .device = MXC_CPU,
-     .supports = gemm_supports,
-     .run = run_gemm,
-     .workspace_bytes = gemm_workspace},
+    PORTABLE(cast),     PORTABLE(nvfp4_cast), PORTABLE(dequantize), PORTABLE(nvfp4_dequantize),
+    PORTABLE(swizzle),  PORTABLE(unswizzle),  PORTABLE(fp8_cast),   PRODUCT(gemm),
+    PRODUCT(proj_rope),
 };
 
 const mxc_plugin mxc_portable_plugin = {MXC_PLUGIN_ABI, sizeof kernels / sizeof *kernels, kernels};

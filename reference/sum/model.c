@@ -7,7 +7,7 @@
 /* Reading a panel costs as much as many steps on it, so each is used for several tiles. */
 enum { STRIPS = 4, SIDE = STRIPS * LANES };
 
-typedef struct patch {
+typedef struct model_patch {
     const model *m;
     const operand *a, *b;
     model_sample sample;
@@ -15,13 +15,13 @@ typedef struct patch {
     aligned_panel a_panels[STRIPS], b_panel;
     double accumulator[SIDE][SIDE];
     float chain[SIDE][SIDE], total[SIDE][SIDE];
-} patch;
+} model_patch;
 
 #define EACH_ELEMENT(p, row, col)                                                                  \
     for (int row = 0; (row) < (p)->area.rows; (row)++)                                             \
         for (int col = 0; (col) < (p)->area.cols; (col)++)
 
-static void accumulate(patch *p, int64_t first, int64_t end) {
+static void accumulate(model_patch *p, int64_t first, int64_t end) {
     const tensor_unit *unit = &p->m->unit;
     for (; first < end; first += PANEL_DEPTH) {
         const int count = (int)min64(PANEL_DEPTH, end - first);
@@ -41,13 +41,13 @@ static bool has_software_scales(const operand *x) {
     return x->scaled && x->scale_format == MXC_F32;
 }
 
-static bool scales_change_along_k(const patch *p) {
+static bool scales_change_along_k(const model_patch *p) {
     return (has_software_scales(p->a) && p->a->block_shift != WHOLE_SHIFT) ||
            (has_software_scales(p->b) && p->b->block_shift != WHOLE_SHIFT);
 }
 
 /* The last multiplication is fused with the addition. */
-static float add_scaled(const patch *p, int row, int col, int64_t k, float x, float sum) {
+static float add_scaled(const model_patch *p, int row, int col, int64_t k, float x, float sum) {
     const float a = (float)operand_scale(p->a, p->area.row + row, k);
     const float b = (float)operand_scale(p->b, p->area.col + col, k);
     switch (p->m->schedule.option[SCALE_ORDER]) {
@@ -60,7 +60,7 @@ static float add_scaled(const patch *p, int row, int col, int64_t k, float x, fl
     }
 }
 
-static void run_chain(patch *p, int64_t first, int64_t end) {
+static void run_chain(model_patch *p, int64_t first, int64_t end) {
     const int *option = p->m->schedule.option;
     const int64_t period = option[PROMOTION] ? option[PROMOTION] : end - first;
     const int64_t residue = option[RESIDUE_TILE] ? (end - first) % option[RESIDUE_TILE] : 0;
@@ -78,7 +78,7 @@ static void run_chain(patch *p, int64_t first, int64_t end) {
     }
 }
 
-static void run_patch(patch *p, const float_grid *partials, float *results) {
+static void run_patch(model_patch *p, const float_grid *partials, float *results) {
     const int *option = p->m->schedule.option;
     memset(p->total, 0, (size_t)p->area.rows * sizeof *p->total);
     for (int64_t split = 0; split < option[SPLITS]; split++) {
@@ -107,7 +107,7 @@ void model_multiply(const model *m, const operand *a, const operand *b, model_sa
     const float_grid partials = format_grid(m->schedule.partial_format);
 #pragma omp parallel if (patches > 1)
     {
-        patch *p = allocated(aligned_alloc(_Alignof(patch), sizeof *p));
+        model_patch *p = allocated(aligned_alloc(_Alignof(model_patch), sizeof *p));
         p->m = m;
         p->a = a;
         p->b = b;

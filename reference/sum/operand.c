@@ -34,6 +34,11 @@ operand operand_open(const mxc_tensor *codes, int64_t length, const mxc_tensor *
                  .blocks = scales ? scales->cols : 1,
                  .block_shift = scales ? block_shift : WHOLE_SHIFT,
                  .alpha = 1};
+    x.owns_codes = codes->col_stride != 1 || codes->row_stride != codes->cols;
+    if (x.owns_codes) {
+        x.codes = plane_new(codes->format, codes->rows, codes->cols);
+        plane_copy(&x.codes, codes);
+    }
     if (x.scale_format == MXC_UE4M3)
         x.scale_min_normal = format_grid(MXC_UE4M3).min_normal;
     const double *values = format_values(x.scale_format);
@@ -47,6 +52,8 @@ operand operand_open(const mxc_tensor *codes, int64_t length, const mxc_tensor *
 }
 
 void operand_close(operand *x) {
+    if (x->owns_codes)
+        plane_free(&x->codes);
     free(x->scales);
     x->scales = NULL;
 }

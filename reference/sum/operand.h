@@ -13,6 +13,7 @@ enum { WHOLE_SHIFT = 40 };
 
 typedef struct operand {
     mxc_tensor codes; /* dense */
+    bool owns_codes;  /* as a copy of strided ones */
     int64_t length;
     const double *values; /* of each code; NULL for f32 */
     double min_normal;

@@ -29,3 +29,5 @@ sweeps:
   - {op: gemm, a: [e4m3, e5m2, e2m3, e3m2, e2m1], scale: mx, data: [exact, normal], shape: [8x16x64, 20x8x64]}
   - {op: gemm, scale: [mx, nvfp4], scales: blocked, data: [identity, one-block, one-scale, range], shape: 32x16x64}
   - {op: gemm, scale: [mx, nvfp4], out: e2m1, out_scale: [mx, nvfp4], data: normal, shape: 8x32x64}
+
+  - {op: proj_rope, in: all, w: all, data: [exact, normal], shape: 33x192x32}

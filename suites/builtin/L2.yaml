@@ -55,3 +55,7 @@ sweeps:
   # The whole range of scales, on many tiles.
   - {op: gemm, scale: mx, data: [varied, extremes, specials], shape: 640x768x1024}
   - {op: gemm, a: [f32, bf16], data: [varied, extremes], shape: 640x768x1024}
+
+  # DeepSeek-V3's Q up-projection, and the sixteenth of it that tensor parallelism leaves.
+  - {op: proj_rope, in: all, w: all, data: normal, shape: 2048x24576x1536}
+  - {op: proj_rope, in: all, w: all, tables: random, data: exact, shape: 4099x1536x1536}

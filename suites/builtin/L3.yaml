@@ -61,3 +61,8 @@ sweeps:
   - {op: gemm, a: bf16, out: bf16, launch: *launches, data: normal, shape: &busy_products [128x128x4096, 260x400x144]}
   - {op: gemm, a: e4m3, scale: block128, out: bf16, launch: *launches, data: normal, shape: *busy_products}
   - {op: gemm, scale: [mx, nvfp4], out: [bf16, e4m3], launch: *launches, data: varied, shape: [16x4096x1024, 260x400x144]}
+
+  - {op: proj_rope, in: bf16, w: out_in, data: outliers, shape: &production 4096x24576x1536}
+  - {op: proj_rope, in: mxfp8, w: in_out, tables: random, data: exact, shape: *production}
+  - {op: proj_rope, in: all, w: all, tables: random, data: cancel, shape: 9001x1344x64}
+  - {op: proj_rope, in: all, w: all, launch: *launches, tables: random, data: cancel, shape: 600x2496x320}

@@ -19,3 +19,5 @@ sweeps:
   - {op: gemm, scale: [mx, nvfp4], scales: blocked, out: bf16, shape: 8192x8192x8192}
   - {op: gemm, a: [e4m3, e2m1], scale: mx, scales: all, out: bf16, shape: 16x28672x8192}
   - {op: gemm, scale: nvfp4, scales: blocked, out: bf16, shape: 16x28672x8192}
+
+  - {op: proj_rope, in: all, w: all, shape: 4096x24576x1536}

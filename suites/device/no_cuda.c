@@ -3,6 +3,7 @@
 #include "suites/device/device.h"
 
 const mxc_plugin mxc_cuda_plugin = {MXC_PLUGIN_ABI, 0, NULL};
+const mxc_plugin mxc_cuda_products_plugin = {MXC_PLUGIN_ABI, 0, NULL};
 
 bool device_open_cuda(device *d, error *err) {
     (void)d;

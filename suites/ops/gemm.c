@@ -2,11 +2,13 @@
 #include "suites/ops/gemm.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "common/text.h"
 #include "common/util.h"
 #include "reference/layout.h"
 #include "suites/ops/quantized.h"
-#include "suites/sum/claim.h"
+#include "suites/sum/evaluation.h"
 
 const char *const factor_names[SIDES] = {"a", "b"};
 const char *const factor_scale_names[SIDES] = {"a_scale", "b_scale"};
@@ -84,10 +86,6 @@ static product_form gemm_form(const test_case *c) {
 
 static bool gemm_check(const test_case *c, error *err) {
     const int out = c->value[KEY_OUT];
-    if (c->depth > MAX_DEPTH)
-        return FAIL(err, "K = %" PRId64 " is over the limit of 2^20", c->depth);
-    if (max64(c->rows, c->cols) * c->depth > MAX_STORED_ELEMENTS)
-        return FAIL(err, "%s is over the limit of 2^34 elements", c->rows > c->cols ? "a" : "b");
     if (c->value[KEY_OUT_SCALE] == SCALING_NVFP4 && out != MXC_E2M1)
         return FAIL(err, "d is %s, but out_scale=nvfp4 needs e2m1", key_value_name(KEY_OUT, out));
     if (c->value[KEY_OUT_SCALE] == SCALING_NONE && out > MXC_E5M2)
@@ -96,11 +94,11 @@ static bool gemm_check(const test_case *c, error *err) {
     if (!check_scaling(c, SIDE_A, err) || !check_scaling(c, SIDE_B, err))
         return false;
     const product_form form = gemm_form(c);
-    return accum_suits(c, &form, err);
+    return product_suits(c, &form, err);
 }
 
 /* Square where it can be, since each chunk makes its lines of a and of b again. */
-static region gemm_chunk_shape(const test_case *c, region area) {
+region product_chunk_shape(const test_case *c, region area) {
     enum { FACTOR_ELEMENTS = 1 << 24, RESULT_ELEMENTS = 1 << 22, USUAL_SIDE = 1 << 11 };
     const int64_t most_lines = max64(FACTOR_ELEMENTS / max64(c->depth, 1), CHUNK_STEP);
     const int64_t width = max64(min64(area.cols, USUAL_SIDE), CHUNK_STEP);
@@ -152,12 +150,18 @@ static void gemm_operands(const chunk *part, operand *a, operand *b) {
         (a->scaled ? a : b)->alpha = code_value(NULL, plane_get(&part->plane[alpha], 0, 0));
 }
 
-static const summation gemm_summation = {gemm_form, gemm_operands};
+static char *gemm_explain(const chunk *part, int64_t row, int64_t col, const allowed *value) {
+    (void)value;
+    char *check = describe_check(part->evaluation, row, col);
+    char *text = text_format("row %" PRId64 " of a and row %" PRId64 " of b; %s",
+                             part->area.row + row, part->area.col + col, check);
+    free(check);
+    return text;
+}
+
+static const summation gemm_summation = {gemm_form, gemm_operands, NULL, gemm_explain, 0x1p36};
 
 #define FACTOR_FORMATS (WIDE_FORMATS | ELEMENT_FORMATS)
-#define GEMM_PATTERNS                                                                              \
-    (RANGE_OF(PATTERN_NORMAL, PATTERN_IDENTITY) | RANGE_OF(PATTERN_SUBNORMALS, PATTERN_EXTREMES) | \
-     RANGE_OF(PATTERN_ONE_BLOCK, PATTERN_MIRRORED))
 
 const operation gemm_operation = {
     .name = "gemm",
@@ -186,13 +190,13 @@ const operation gemm_operation = {
             [KEY_ACCUM] = {.allowed = RANGE_OF(ACCUM_DECLARED, ACCUM_EXACT),
                            .fallback = ACCUM_DECLARED},
             HARNESS_KEYS,
-            [KEY_DATA] = {.allowed = GEMM_PATTERNS, .fallback = PATTERN_NORMAL},
+            [KEY_DATA] = {.allowed = PRODUCT_PATTERNS, .fallback = PATTERN_NORMAL},
         },
     .summation = &gemm_summation,
     .defaults = gemm_defaults,
     .check = gemm_check,
     .adopt = gemm_adopt,
-    .chunk_shape = gemm_chunk_shape,
+    .chunk_shape = product_chunk_shape,
     .tensors = gemm_tensors,
     .inputs = gemm_inputs,
     .reference = expect_sums,

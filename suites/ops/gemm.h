@@ -1,8 +1,12 @@
-/* What the parts of the gemm operation share. */
+/* What the parts of the gemm operation share, with each other and with operations built on it. */
 #ifndef SUITES_OPS_GEMM_H
 #define SUITES_OPS_GEMM_H
 
 #include "suites/ops/scaling.h"
+
+#define PRODUCT_PATTERNS                                                                           \
+    (RANGE_OF(PATTERN_NORMAL, PATTERN_IDENTITY) | RANGE_OF(PATTERN_SUBNORMALS, PATTERN_EXTREMES) | \
+     RANGE_OF(PATTERN_ONE_BLOCK, PATTERN_MIRRORED))
 
 typedef enum side { SIDE_A, SIDE_B, SIDES } side;
 
@@ -31,6 +35,12 @@ typedef struct factor {
     region window;
     mxc_tensor codes, scales; /* the scales are plain */
 } factor;
+
+region product_chunk_shape(const test_case *c, region area);
+
+/* Whether a tensor of a file has the size that the case needs. */
+bool check_extent(const imported_tensor *tensor, const char *name, int64_t rows, int64_t cols,
+                  const test_case *c, error *err);
 
 bool gemm_inputs(input_source *source, const chunk *part, error *err);
 

@@ -22,11 +22,6 @@ static bool is_number(const imported_tensor *tensor) {
     return tensor->type <= IMPORT_F64;
 }
 
-static const imported_tensor *find_entry(const tensor_file *file, const char *name) {
-    const int index = tensor_file_find(file, name);
-    return index < 0 ? NULL : tensor_file_entry(file, index);
-}
-
 /* Settles a factor's format where the contract leaves it open. */
 static bool adopt_format(test_case *c, side which, const imported_tensor *tensor, error *err) {
     const key_id key = which == SIDE_A ? KEY_A : KEY_B;
@@ -57,8 +52,8 @@ static int64_t per_unit(const test_case *c, side which, const imported_tensor *t
     return tensor->type == IMPORT_BYTES && factor_format(c, which) == MXC_E2M1 ? 2 : 1;
 }
 
-static bool check_extent(const imported_tensor *tensor, const char *name, int64_t rows,
-                         int64_t cols, const test_case *c, error *err) {
+bool check_extent(const imported_tensor *tensor, const char *name, int64_t rows, int64_t cols,
+                  const test_case *c, error *err) {
     return (tensor->rows == rows && tensor->cols == cols) ||
            FAIL(err,
                 "tensor '%s' is %" PRId64 "x%" PRId64 ", but a product of shape %" PRId64
@@ -68,8 +63,8 @@ static bool check_extent(const imported_tensor *tensor, const char *name, int64_
 
 static bool check_scales(const test_case *c, side which, const tensor_file *file, error *err) {
     const char *name = factor_scale_names[which];
-    const imported_tensor *scales = find_entry(file, name);
-    const imported_tensor *codes = find_entry(file, factor_names[which]);
+    const imported_tensor *scales = tensor_file_named(file, name);
+    const imported_tensor *codes = tensor_file_named(file, factor_names[which]);
     const scaling *s = factor_scaling(c, which);
     if (codes->type != IMPORT_BYTES)
         return !scales || FAIL(err, "there is a tensor '%s', but '%s' is %s and takes no scales",
@@ -95,7 +90,7 @@ static bool check_scales(const test_case *c, side which, const tensor_file *file
 }
 
 static bool check_alpha(test_case *c, const tensor_file *file, bool any_codes, error *err) {
-    const imported_tensor *alpha = find_entry(file, "alpha");
+    const imported_tensor *alpha = tensor_file_named(file, "alpha");
     const bool nvfp4 = c->value[KEY_SCALE] == SCALING_NVFP4;
     if (nvfp4 && c->value[KEY_LEVELS] == KEY_UNSET)
         c->value[KEY_LEVELS] = alpha || !any_codes ? LEVELS_TWO : LEVELS_ONE;
@@ -116,7 +111,7 @@ static bool is_rounded(const test_case *c, side which, const imported_tensor *te
 static bool adopt_named(test_case *c, const tensor_file *file, adoption *outcome, error *err) {
     const imported_tensor *tensors[SIDES];
     for (side which = SIDE_A; which < SIDES; which++) {
-        tensors[which] = find_entry(file, factor_names[which]);
+        tensors[which] = tensor_file_named(file, factor_names[which]);
         if (!tensors[which])
             return FAIL(err, "tensor '%s' is missing; a product needs both a and b in one file",
                         factor_names[which]);

@@ -18,6 +18,7 @@ const operation *const operations[] = {
     &swizzle_operation,
     &unswizzle_operation,
     &gemm_operation,
+    &proj_rope_operation,
     NULL,
 };
 

@@ -87,7 +87,8 @@ typedef struct operation {
     void (*measure)(const chunk *part, const mxc_tensor *actual, case_result *result);
 } operation;
 
-extern const operation cast_operation, nvfp4_cast_operation, fp8_cast_operation, gemm_operation;
+extern const operation cast_operation, nvfp4_cast_operation, fp8_cast_operation;
+extern const operation gemm_operation, proj_rope_operation;
 extern const operation dequantize_operation, nvfp4_dequantize_operation;
 extern const operation swizzle_operation, unswizzle_operation;
 

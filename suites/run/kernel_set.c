@@ -51,7 +51,9 @@ bool kernel_set_load(kernel_set *set, const char *plugin_path, error *err) {
     *set = (kernel_set){0};
     if (plugin_path)
         return open_plugin(set, plugin_path, err) || FAIL_IN(err, "--plugin %s", plugin_path);
-    return add_plugin(set, &mxc_cuda_plugin, err) && add_plugin(set, &mxc_portable_plugin, err);
+    return add_plugin(set, &mxc_cuda_plugin, err) &&
+           add_plugin(set, &mxc_cuda_products_plugin, err) &&
+           add_plugin(set, &mxc_portable_plugin, err);
 }
 
 bool kernel_set_keep_named(kernel_set *set, const char *name, error *err) {

@@ -214,8 +214,9 @@ static bool upload_chunk(trial *t, int64_t index) {
  */
 static bool learn_schedule(trial *t) {
     planned_case planned = {.c = case_with(&t->problem.planned->c, KEY_DATA, PATTERN_MIRRORED)};
-    planned.c.rows = min64(planned.c.rows, CHUNK_STEP);
-    planned.c.cols = min64(planned.c.cols, CHUNK_STEP);
+    const region first = chunk_area(&planned.c, t->slab, 0);
+    planned.c.rows = min64(first.rows, CHUNK_STEP);
+    planned.c.cols = min64(first.cols, 3 * CHUNK_STEP); /* whole heads too */
     problem probe;
     problem_open(&probe, &planned, ~t->sums.seed);
     problem_load(&probe, probe.area, false, t->err);

@@ -1,5 +1,6 @@
 #include "suites/sum/claim.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "common/text.h"
@@ -12,7 +13,12 @@ static const char *named_model(const test_case *c) {
                                              : NULL;
 }
 
-bool accum_suits(const test_case *c, const product_form *form, error *err) {
+bool product_suits(const test_case *c, const product_form *form, error *err) {
+    if (c->depth > MAX_DEPTH)
+        return FAIL(err, "K = %" PRId64 " is over the limit of 2^20", c->depth);
+    if (max64(c->rows, c->cols) * c->depth > MAX_STORED_ELEMENTS)
+        return FAIL(err, "%s times K is over the limit of 2^34 elements",
+                    c->rows > c->cols ? "M" : "N");
     const char *text = named_model(c);
     schedule s;
     model m;

@@ -3,14 +3,18 @@
 #define SUITES_SUM_CLAIM_H
 
 #include "mxcheck/plugin.h"
-#include "reference/sum/bound.h"
-#include "suites/ops/operation.h"
+#include "suites/sum/outcomes.h"
 
-/* What an operation that sums adds to its descriptor. Its outputs are `d`, and maybe `d_scale`. */
+/* What an operation that sums adds to its descriptor. */
 typedef struct summation {
     product_form (*form)(const test_case *c);
     /* For the caller to close. */
     void (*operands)(const chunk *part, operand *a, operand *b);
+    /* Carries what the sums may be to what is stored; or NULL. */
+    void (*epilogue)(const chunk *part, patch *sums);
+    /* Says where a stored value comes from, for the caller to free. */
+    char *(*explain)(const chunk *part, int64_t row, int64_t col, const allowed *value);
+    double fully_modelled; /* above this many products, the model covers one row of each tile */
 } summation;
 
 typedef struct claim {
@@ -22,8 +26,8 @@ typedef struct claim {
     char *stated; /* in words */
 } claim;
 
-/* Whether the case's accum can be applied to its product. */
-bool accum_suits(const test_case *c, const product_form *form, error *err);
+/* Whether the product is within the limits, and the case's accum can be applied to it. */
+bool product_suits(const test_case *c, const product_form *form, error *err);
 
 /* Fails if the declaration is not a valid one. Close the claim either way. */
 bool claim_open(claim *held, const test_case *c, mxc_accumulator declared, error *err);

@@ -1,55 +1,6 @@
 #include "suites/sum/outcomes.h"
 
-#include "common/util.h"
-#include "reference/layout.h"
-
-result_form result_form_of(const chunk *part) {
-    const test_case *c = part->c;
-    const mxc_format format = (mxc_format)c->value[KEY_OUT];
-    result_form form = {.codes_index = chunk_find(part, "d"),
-                        .scales_index = chunk_find(part, "d_scale"),
-                        .format = format,
-                        .grid = format_grid(format),
-                        .f32 = format_grid(MXC_F32),
-                        .values = format_values(format),
-                        .run = LONGEST_RUN};
-    if (form.scales_index < 0)
-        return form;
-    const quantizer q =
-        c->value[KEY_OUT_SCALE] == SCALING_MX
-            ? mx_quantizer(format, (scale_rule)c->value[KEY_RULE], CONVENTION_DEFAULT)
-            : nvfp4_quantizer(NULL, 1, CONVENTION_DEFAULT);
-    form.scale_values = format_values(q.scale);
-    form.tables = tables_for(&q);
-    form.blocked = part->tensors.spec[form.scales_index].flat;
-    form.run = q.block_length;
-    return form;
-}
-
-static position scale_place(const result_form *form, int64_t row, int64_t col) {
-    return form->blocked ? blocked_position(row, col / form->run)
-                         : (position){row, col / form->run};
-}
-
-stored_run run_load(const result_form *form, const mxc_tensor *planes, int64_t row, int64_t col,
-                    int count) {
-    stored_run stored = {0};
-    const position at = scale_place(form, row, col);
-    if (form->tables)
-        stored.scale = plane_get(&planes[form->scales_index], at.row, at.col);
-    for (int i = 0; i < count; i++)
-        stored.codes[i] = plane_element(&planes[form->codes_index], row, col + i);
-    return stored;
-}
-
-void run_store(const result_form *form, const mxc_tensor *planes, int64_t row, int64_t col,
-               int count, const stored_run *stored) {
-    const position at = scale_place(form, row, col);
-    if (form->tables)
-        plane_set(&planes[form->scales_index], at.row, at.col, stored->scale);
-    for (int i = 0; i < count; i++)
-        plane_set_element(&planes[form->codes_index], row, col + i, stored->codes[i]);
-}
+#include <float.h>
 
 static uint32_t f32_bits_of(double value) {
     const float single = (float)value;
@@ -98,28 +49,21 @@ typedef struct block_limits {
     double least_amax, most_amax;
 } block_limits;
 
-static block_limits limits_of(const result_form *form, const allowed *sums, int count) {
+static block_limits limits_of(const allowed *sums, int count) {
     block_limits limits = {0};
     for (int i = 0; i < count; i++) {
         const interval *range = &sums[i].range;
-        const double low = grid_nearest(&form->f32, range->low);
-        const double high = grid_nearest(&form->f32, range->high);
+        const double low = (float)range->low;
+        const double high = (float)range->high;
         limits.must_be_marked |= isnan(low) || (isinf(low) && low == high);
         limits.may_be_marked |= !isfinite(low) || !isfinite(high) || range->may_reach_plus_inf ||
                                 range->may_reach_minus_inf;
-        limits.low[i] = greater(low, -form->f32.largest);
-        limits.high[i] = lesser(high, form->f32.largest);
+        limits.low[i] = greater(low, -FLT_MAX);
+        limits.high[i] = lesser(high, FLT_MAX);
         limits.least_amax = greater(greater(limits.low[i], -limits.high[i]), limits.least_amax);
         limits.most_amax = greater(greater(-limits.low[i], limits.high[i]), limits.most_amax);
     }
     return limits;
-}
-
-static bool scale_is_possible(const cast_tables *tables, const block_limits *limits,
-                              uint32_t scale) {
-    return !limits->must_be_marked &&
-           scale >= lookup_scale(tables, f32_bits_of(limits->least_amax)) &&
-           scale <= lookup_scale(tables, f32_bits_of(limits->most_amax));
 }
 
 /* Orders codes by value, with -0 just below +0; one with stray high bits is beyond them all. */
@@ -130,7 +74,7 @@ static int64_t rank_of(const result_form *form, uint32_t code) {
 
 /* Moves each code into its range under the stored scale. Returns whether none had to move. */
 static bool correct_codes(const result_form *form, const allowed *sums, const block_limits *limits,
-                          int count, stored_run *stored) {
+                          int count, stored_run *stored, int64_t *ambiguous) {
     const cast_tables *tables = form->tables;
     const double most = code_value(NULL, tables->first_amax[stored->scale + 1] - 1);
     bool right = true;
@@ -141,6 +85,7 @@ static bool correct_codes(const result_form *form, const allowed *sums, const bl
         const uint32_t first = lookup_code(tables, f32_bits_of(low), stored->scale);
         const uint32_t last = lookup_code(tables, f32_bits_of(high), stored->scale);
         const int64_t rank = rank_of(form, stored->codes[i]);
+        *ambiguous += form->values[first] != form->values[last];
         if (rank < rank_of(form, first) || rank > rank_of(form, last)) {
             stored->codes[i] = rank < rank_of(form, first) ? first : last;
             right = false;
@@ -165,12 +110,17 @@ static bool codes_explain_scale(const result_form *form, const block_limits *lim
 }
 
 static bool correct_block(const result_form *form, const allowed *sums, int count,
-                          stored_run *stored) {
-    const block_limits limits = limits_of(form, sums, count);
-    if (isnan(run_scale(form, stored)) && limits.may_be_marked)
+                          stored_run *stored, sum_errors *errors) {
+    const block_limits limits = limits_of(sums, count);
+    const uint32_t least = lookup_scale(form->tables, f32_bits_of(limits.least_amax));
+    const uint32_t most = lookup_scale(form->tables, f32_bits_of(limits.most_amax));
+    const bool is_marked = isnan(run_scale(form, stored));
+    errors->block_outputs += 1 + (is_marked ? 0 : count);
+    errors->ambiguous += !limits.must_be_marked && (least < most || limits.may_be_marked);
+    if (is_marked && limits.may_be_marked)
         return true;
-    if (scale_is_possible(form->tables, &limits, stored->scale)) {
-        const bool right = correct_codes(form, sums, &limits, count, stored);
+    if (!limits.must_be_marked && stored->scale >= least && stored->scale <= most) {
+        const bool right = correct_codes(form, sums, &limits, count, stored, &errors->ambiguous);
         if (codes_explain_scale(form, &limits, count, stored))
             return right;
     }
@@ -178,9 +128,10 @@ static bool correct_block(const result_form *form, const allowed *sums, int coun
     return false;
 }
 
-bool run_correct(const result_form *form, const allowed *sums, int count, stored_run *stored) {
+bool run_correct(const result_form *form, const allowed *sums, int count, stored_run *stored,
+                 sum_errors *errors) {
     if (form->tables)
-        return correct_block(form, sums, count, stored);
+        return correct_block(form, sums, count, stored, errors ? errors : &(sum_errors){0});
     bool right = true;
     for (int i = 0; i < count; i++)
         if (!can_round_to(&form->grid, &sums[i], code_value(form->values, stored->codes[i]))) {

@@ -2,12 +2,19 @@
 #ifndef SUITES_SUM_OUTCOMES_H
 #define SUITES_SUM_OUTCOMES_H
 
+#include "common/util.h"
+#include "reference/layout.h"
 #include "reference/sum/bound.h"
 #include "reference/tables.h"
 #include "suites/ops/operation.h"
 
 /* Outputs are judged a run at a time: one block, where they have scales. */
-enum { LONGEST_RUN = MXC_MX_BLOCK };
+enum {
+    LONGEST_RUN = MXC_MX_BLOCK,
+    PATCH_ROWS = LONGEST_RUN,
+    PATCH_COLS = 2 * LONGEST_RUN,
+    MAX_FORMS = 2
+};
 
 typedef struct allowed {
     interval range;
@@ -19,17 +26,39 @@ static inline allowed allow_only(double value, bool signed_zero) {
     return (allowed){{.low = value, .high = value}, value, signed_zero};
 }
 
+/* Part of a chunk that holds whole runs along either axis. */
+typedef struct patch {
+    region area;
+    allowed value[PATCH_ROWS][PATCH_COLS];
+} patch;
+
+/* One way in which the values are stored. */
 typedef struct result_form {
     int codes_index, scales_index; /* in the chunk; the second is -1 with no scales */
     mxc_format format;
-    float_grid grid, f32;
+    float_grid grid;
     const double *values, *scale_values;
     const cast_tables *tables; /* with scales */
-    bool blocked;
+    bool blocked, columnwise;
     int run;
 } result_form;
 
-result_form result_form_of(const chunk *part);
+/* Returns how many there are. */
+int result_forms_of(const chunk *part, result_form forms[MAX_FORMS]);
+
+/* Between (row, column) and (line, index along the line), in either direction. */
+static inline position form_turn(const result_form *form, position at) {
+    return form->columnwise ? (position){at.col, at.row} : at;
+}
+
+typedef struct patch_run {
+    int64_t line, start; /* in the chunk */
+    int count;
+    allowed values[LONGEST_RUN];
+} patch_run;
+
+int patch_run_count(const result_form *form, const patch *values);
+patch_run patch_run_at(const result_form *form, const patch *values, int index);
 
 typedef struct stored_run {
     uint32_t scale;
@@ -37,16 +66,19 @@ typedef struct stored_run {
 } stored_run;
 
 /* `planes` are a chunk's, or a kernel's outputs for it. */
-stored_run run_load(const result_form *form, const mxc_tensor *planes, int64_t row, int64_t col,
-                    int count);
-void run_store(const result_form *form, const mxc_tensor *planes, int64_t row, int64_t col,
-               int count, const stored_run *stored);
+stored_run run_load(const result_form *form, const mxc_tensor *planes, const patch_run *r);
+void run_store(const result_form *form, const mxc_tensor *planes, const patch_run *r,
+               const stored_run *stored);
 
 /* How the centres are stored. */
 stored_run run_of_centres(const result_form *form, const allowed *sums, int count);
 
-/* Returns whether the sums can be stored like that; if not, replaces what is wrong. */
-bool run_correct(const result_form *form, const allowed *sums, int count, stored_run *stored);
+/*
+ * Returns whether the values can be stored like that; if not, replaces what is wrong. With block
+ * scales, it counts in `errors`, unless that is NULL, the outputs that had more than one answer.
+ */
+bool run_correct(const result_form *form, const allowed *sums, int count, stored_run *stored,
+                 sum_errors *errors);
 
 static inline double run_scale(const result_form *form, const stored_run *stored) {
     return form->tables ? form->scale_values[stored->scale] : 1;

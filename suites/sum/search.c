@@ -2,46 +2,37 @@
 
 #include <stdlib.h>
 
-#include "common/util.h"
-
-typedef struct evidence {
-    const claim *held;
-    const operand *a, *b;
-    const result_form *form;
-    const mxc_tensor *actual;
-} evidence;
-
-static bool fits(const evidence *seen, const model *m, region window) {
-    const operand a = operand_lines(seen->a, window.row, window.rows);
-    const operand b = operand_lines(seen->b, window.col, window.cols);
-    float values[LANES * LONGEST_RUN];
-    model_multiply(m, &a, &b, (model_sample){0}, values);
-    for (int64_t row = 0; row < window.rows; row++) {
-        allowed sums[LONGEST_RUN];
-        for (int i = 0; i < window.cols; i++)
-            sums[i] = allow_modelled(seen->held, values[row * window.cols + i]);
-        stored_run stored =
-            run_load(seen->form, seen->actual, window.row + row, window.col, (int)window.cols);
-        if (!run_correct(seen->form, sums, (int)window.cols, &stored))
-            return false;
-    }
+static bool fits(const evaluation *e, const model *m, const mxc_tensor *actual, region area,
+                 int forms) {
+    const operand a = operand_lines(&e->a, area.row, area.rows);
+    const operand b = operand_lines(&e->b, area.col, area.cols);
+    float sums[PATCH_ROWS * PATCH_COLS];
+    model_multiply(m, &a, &b, (model_sample){0}, sums);
+    patch values;
+    values.area = area;
+    for (int64_t i = 0; i < area.rows * area.cols; i++)
+        values.value[i / area.cols][i % area.cols] = allow_modelled(e->held, sums[i]);
+    finish_patch(e->part, &values);
+    for (const result_form *form = e->forms; form < e->forms + forms; form++)
+        for (int i = 0; i < patch_run_count(form, &values); i++) {
+            const patch_run r = patch_run_at(form, &values, i);
+            stored_run stored = run_load(form, actual, &r);
+            if (!run_correct(form, r.values, r.count, &stored, NULL))
+                return false;
+        }
     return true;
 }
 
-bool keep_fitting(claim *held, const operand *a, const operand *b, const result_form *form,
-                  const mxc_tensor *actual, int64_t row, int64_t col) {
+bool keep_fitting(claim *held, const evaluation *e, const mxc_tensor *actual, region area) {
     enum { GLANCE = 4 };
-    const evidence seen = {held, a, b, form, actual};
-    const region window = {row, col, min64(LANES, a->codes.rows - row),
-                           min64(form->run, b->codes.rows - col)};
     /* Nearly every wrong candidate fails on its first few elements. */
-    const region glance = {row, col, min64(1, window.rows),
-                           form->tables ? window.cols : min64(GLANCE, window.cols)};
+    const region glance = {area.row, area.col, min64(1, area.rows),
+                           e->forms->tables ? area.cols : min64(GLANCE, area.cols)};
     bool *kept = zeroed((size_t)held->candidate_count, sizeof *kept);
 #pragma omp parallel for schedule(dynamic)
     for (int i = 0; i < held->candidate_count; i++)
-        kept[i] =
-            fits(&seen, &held->candidates[i], glance) && fits(&seen, &held->candidates[i], window);
+        kept[i] = fits(e, &held->candidates[i], actual, glance, 1) &&
+                  fits(e, &held->candidates[i], actual, area, e->form_count);
     int count = 0;
     for (int i = 0; i < held->candidate_count; i++)
         if (kept[i])
@@ -52,12 +43,10 @@ bool keep_fitting(claim *held, const operand *a, const operand *b, const result_
 }
 
 bool learn_from_probe(claim *held, const chunk *probe, const mxc_tensor *actual) {
-    operand a;
-    operand b;
-    probe->c->op->summation->operands(probe, &a, &b);
-    const result_form form = result_form_of(probe);
-    const bool found = keep_fitting(held, &a, &b, &form, actual, 0, 0);
-    operand_close(&a);
-    operand_close(&b);
+    evaluation e;
+    evaluation_open(&e, probe, held);
+    const bool found =
+        patch_count(probe) == 0 || keep_fitting(held, &e, actual, patch_area(probe, 0));
+    evaluation_close(&e);
     return found;
 }

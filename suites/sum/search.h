@@ -4,9 +4,8 @@
 
 #include "suites/sum/evaluation.h"
 
-/* Judges by a few runs from (row, col). If no candidate fits, only the first is kept. */
-bool keep_fitting(claim *held, const operand *a, const operand *b, const result_form *form,
-                  const mxc_tensor *actual, int64_t row, int64_t col);
+/* Judges by one patch of the kernel's outputs. If no candidate fits, only the first is kept. */
+bool keep_fitting(claim *held, const evaluation *e, const mxc_tensor *actual, region area);
 
 /* The same for the corner of a chunk of probe data. */
 bool learn_from_probe(claim *held, const chunk *probe, const mxc_tensor *actual);

@@ -155,7 +155,7 @@ def test_a_search_names_the_schedule_that_it_found(tmp_path):
         ("shape=whole", "is not MxNxK"),
         ("shape=8x8x8x8", "is not MxNxK"),
         ("shape=1x1x1048577", "K = 1048577 is over the limit"),
-        ("shape=1x17179869184x2", "b is over the limit"),
+        ("shape=1x17179869184x2", "N times K is over the limit"),
         ("a=e4m3,b=e2m1,scale=nvfp4,shape=8x8x8", "a is e4m3, but scale=nvfp4 needs e2m1"),
         ("a=e4m3,b=e2m1,scale=outer,shape=8x8x8", "b is e2m1, but scale=outer needs an 8-bit"),
         ("a=bf16,scale=mx,shape=8x8x8", "nothing to scale"),

@@ -25,7 +25,7 @@ static void check_pair(const result_form *form, const quantizer *q, const allowe
     for (uint32_t i = 0; i < SCALES * FP4_CODES * FP4_CODES; i++) {
         stored_run stored = {i / 256, {i / 16 % 16, i % 16}};
         const bool expected = possible[stored.scale][stored.codes[0]][stored.codes[1]];
-        if (run_correct(form, sums, 2, &stored) != expected)
+        if (run_correct(form, sums, 2, &stored, NULL) != expected)
             fail_msg("scale %u, codes %u and %u should%s pass", i / 256, i / 16 % 16, i % 16,
                      expected ? "" : " not");
         assert_true(possible[stored.scale][stored.codes[0]][stored.codes[1]]);
@@ -45,11 +45,12 @@ TEST(no_more_and_no_less_than_the_intervals_can_give) {
     for (int rule = 0; rule < COUNT_OF(rules); rule++) {
         open_case o;
         case_open(&o, text_format("gemm:out=e2m1,rule=%s,shape=1x2x1", rules[rule]), 0);
-        const result_form form = result_form_of(&o.problem.chunk);
+        result_form forms[MAX_FORMS];
+        result_forms_of(&o.problem.chunk, forms);
         const quantizer q =
             mx_quantizer(MXC_E2M1, (scale_rule)o.planned.c.value[KEY_RULE], CONVENTION_DEFAULT);
         for (int i = 0; i < COUNT_OF(pairs); i++)
-            check_pair(&form, &q, pairs[i]);
+            check_pair(forms, &q, pairs[i]);
         case_close(&o);
     }
 }
@@ -57,14 +58,17 @@ TEST(no_more_and_no_less_than_the_intervals_can_give) {
 TEST(a_block_is_marked_if_and_only_if_it_can_be_not_finite) {
     open_case o;
     case_open(&o, text_copy("gemm:out=e4m3,shape=1x2x1"), 0);
-    const result_form form = result_form_of(&o.problem.chunk);
+    result_form forms[MAX_FORMS];
+    result_forms_of(&o.problem.chunk, forms);
     const allowed blocks[][2] = {{between(1, 2), between(1, 2)},
                                  {between(1, 2), between(0x1p127, 0x1p129)},
                                  {between(1, 2), between(0x1p129, 0x1p130)},
                                  {between(1, 2), allow_only(NAN, false)}};
     for (int i = 0; i < COUNT_OF(blocks); i++) {
-        assert_int_equal(run_correct(&form, blocks[i], 2, &(stored_run){255, {7, 9}}), i >= 1);
-        assert_int_equal(run_correct(&form, blocks[i], 2, &(stored_run){246, {0, 0x7E}}), i == 1);
+        assert_int_equal(run_correct(forms, blocks[i], 2, &(stored_run){255, {7, 9}}, NULL),
+                         i >= 1);
+        assert_int_equal(run_correct(forms, blocks[i], 2, &(stored_run){246, {0, 0x7E}}, NULL),
+                         i == 1);
     }
     case_close(&o);
 }

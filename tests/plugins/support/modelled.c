@@ -8,9 +8,8 @@ static int shift_of(int shift) {
     return shift == ALL_SHIFT ? WHOLE_SHIFT : shift;
 }
 
-static operand open_dense(const scaled_matrix *m, int64_t depth) {
-    const mxc_tensor codes = plane_new(m->data.format, m->data.rows, m->data.cols);
-    plane_copy(&codes, &m->data);
+static operand open_matrix(const scaled_matrix *m, int64_t depth) {
+    const mxc_tensor codes = m->data;
     if (m->scaling == MXC_UNSCALED)
         return operand_open(&codes, depth, NULL, 0, 0);
     mxc_tensor plain = m->scales.tensor;
@@ -56,14 +55,12 @@ void run_model(const model *m, const mxc_call *call) {
     const mxc_gemm gemm = mxc_read_gemm(call);
     gemm_job job;
     mxc_plan_gemm(&job, &gemm, &(arena){0});
-    operand factors[] = {open_dense(&job.a, gemm.k), open_dense(&job.b, gemm.k)};
+    operand factors[] = {open_matrix(&job.a, gemm.k), open_matrix(&job.b, gemm.k)};
     factors[0].alpha = alpha_of(&job);
     mxc_tensor results = plane_new(MXC_F32, gemm.m, gemm.n);
     model_multiply(m, &factors[0], &factors[1], (model_sample){0}, results.data);
     store(&gemm, &job, &results);
     plane_free(&results);
-    for (int side = 0; side < 2; side++) {
-        plane_free(&factors[side].codes);
-        operand_close(&factors[side]);
-    }
+    operand_close(&factors[0]);
+    operand_close(&factors[1]);
 }

@@ -1,0 +1,173 @@
+/* The GPU's products, and what each declares about its sums. */
+#include <cublasLt.h>
+#include <stdio.h>
+
+#include "kernels/cuda/device.h"
+#include "kernels/plugin/arguments.h"
+#include "kernels/plugin/builtin.h"
+
+/* Made by the first `supports`, since making it allocates. */
+static cublasLtHandle_t handle;
+
+static const char *open_cublaslt(void) {
+    return handle || cublasLtCreate(&handle) == CUBLAS_STATUS_SUCCESS ? NULL
+                                                                      : "cuBLASLt cannot start";
+}
+
+static const char *takes_its_own_accum(const mxc_call *call) {
+    if (!mxc_is(call, "accum", "declared"))
+        return "it does not follow the model that the case names, or round the exact sum";
+    return open_cublaslt();
+}
+
+static const char *own_gemm_run(const mxc_call *call) {
+    const mxc_gemm gemm = mxc_read_gemm(call);
+    return mxc_status_problem(mxc_cuda_gemm(handle, &gemm, call->workspace, call->stream));
+}
+
+static size_t own_gemm_workspace(const mxc_call *call) {
+    const mxc_gemm gemm = mxc_read_gemm(call);
+    return mxc_cuda_gemm_workspace(&gemm);
+}
+
+static const char *own_gemm_path(const mxc_call *call) {
+    const mxc_gemm gemm = mxc_read_gemm(call);
+    return mxc_cuda_gemm_path(&gemm);
+}
+
+static mxc_cublaslt_options options_for(const mxc_call *call, int variant) {
+    return (mxc_cublaslt_options){mxc_is(call, "fast", "on"), variant + 1};
+}
+
+static mxc_cublaslt_choice choice_for(const mxc_call *call, int variant) {
+    const mxc_gemm gemm = mxc_read_gemm(call);
+    mxc_cublaslt_choice choice = {.refusal = open_cublaslt()};
+    if (!choice.refusal)
+        mxc_cublaslt_choose(handle, &gemm, options_for(call, variant), &choice);
+    return choice;
+}
+
+static const char *architecture(void) {
+    const int level = device_capability();
+    if (level >= 90)
+        return level == 90 ? "hopper" : "blackwell";
+    return level == 89 ? "ada" : "ampere";
+}
+
+static const char *vendor_gemm_supports(const mxc_call *call) {
+    if (!mxc_is(call, "accum", "declared") &&
+        strncmp(mxc_value(call, "accum"), architecture(), strlen(architecture())) != 0)
+        return "cuBLASLt sums on this GPU's tensor cores, which the case's accum does not name";
+    const char *refusal = choice_for(call, call->variant).refusal;
+    const bool block_scaled = mxc_is(call, "scale", "mx") || mxc_is(call, "scale", "nvfp4");
+    return refusal && block_scaled && device_capability() < 100
+               ? "cuBLASLt's MXFP8 and NVFP4 modes need a GPU of compute capability 10.0 or later"
+               : refusal;
+}
+
+static const char *vendor_gemm_run(const mxc_call *call) {
+    const mxc_gemm gemm = mxc_read_gemm(call);
+    return mxc_status_problem(mxc_cublaslt_gemm(handle, &gemm, options_for(call, call->variant),
+                                                call->workspace, call->stream));
+}
+
+static size_t vendor_gemm_workspace(const mxc_call *call) {
+    const mxc_gemm gemm = mxc_read_gemm(call);
+    return mxc_cublaslt_workspace(&gemm);
+}
+
+static const char *vendor_gemm_path(const mxc_call *call) {
+    static char label[100];
+    const mxc_cublaslt_choice choice = choice_for(call, call->variant);
+    snprintf(label, sizeof label, "algorithm %d, tile %d, stages %d, splits %d", choice.algorithm,
+             choice.tile, choice.stages, choice.splits);
+    return label;
+}
+
+/* The attributes give the number of splits; where they fall is left to the search. */
+static mxc_accumulator vendor_gemm_accumulator(const mxc_call *call) {
+    static char model[100];
+    const mxc_cublaslt_choice choice = choice_for(call, call->variant);
+    const mxc_format out = mxc_find(call, "d")->format;
+    const bool fp8 = mxc_unit_bytes(mxc_find(call, "a")->format) == 1;
+    const mxc_accumulator declared = {
+        .fraction_bits = fp8 && device_capability() <= 90 ? 13 : 23,
+        .partial_format = choice.narrow_partials ? out : MXC_F32,
+        .partial_roundings = choice.adds_in_place ? 2 * choice.splits : 1,
+        /* Hopper is the only GPU on which the schedules have been confirmed. */
+        .model = device_capability() == 90 && choice.tensor_cores && choice.splits > 0 &&
+                         !choice.adds_in_place && !(fp8 && choice.narrow_partials)
+                     ? model
+                     : NULL};
+    snprintf(model, sizeof model, "hopper-p%d-s%d-search",
+             fp8 && !mxc_is(call, "fast", "on") ? 128 : 0, choice.splits);
+    return declared;
+}
+
+static int vendor_gemm_variants(const mxc_call *call) {
+    return choice_for(call, 0).offered;
+}
+
+static bool is_unfused(const mxc_call *call) {
+    const mxc_proj_rope arguments = mxc_read_proj_rope(call);
+    return !mxc_cuda_proj_rope_can_fuse(&arguments);
+}
+
+/* Out of bf16's range, MXFP8 inputs are summed another way. */
+static mxc_accumulator fused_accumulator(const mxc_call *call) {
+    return (mxc_accumulator){.model =
+                                 !is_unfused(call) && mxc_is(call, "in", "bf16") ? "hopper" : NULL};
+}
+
+static const char *fused_supports(const mxc_call *call) {
+    const char *model = fused_accumulator(call).model;
+    return model && mxc_is(call, "accum", model) ? open_cublaslt() : takes_its_own_accum(call);
+}
+
+static const char *fused_path(const mxc_call *call) {
+    return is_unfused(call) ? "unfused" : "fused";
+}
+
+static const char *run_proj_rope(const mxc_call *call, bool unfused) {
+    const mxc_proj_rope arguments = mxc_read_proj_rope(call);
+    return mxc_status_problem(
+        mxc_cuda_proj_rope(handle, &arguments, unfused, call->workspace, call->stream));
+}
+
+static size_t proj_rope_workspace(const mxc_call *call, bool unfused) {
+    const mxc_proj_rope arguments = mxc_read_proj_rope(call);
+    return mxc_cuda_proj_rope_workspace(&arguments, unfused);
+}
+
+static const char *fused_run(const mxc_call *call) {
+    return run_proj_rope(call, false);
+}
+
+static size_t fused_workspace(const mxc_call *call) {
+    return proj_rope_workspace(call, false);
+}
+
+static const char *chain_run(const mxc_call *call) {
+    return run_proj_rope(call, true);
+}
+
+static size_t chain_workspace(const mxc_call *call) {
+    return proj_rope_workspace(call, true);
+}
+
+#define ROW(label, operation, prefix)                                                              \
+    .name = (label), .op = (operation), .device = MXC_CUDA, .run = prefix##_run,                   \
+    .workspace_bytes = prefix##_workspace
+
+static const mxc_kernel kernels[] = {
+    {ROW("cuda", "gemm", own_gemm), .supports = takes_its_own_accum, .path = own_gemm_path},
+    {ROW("cublaslt", "gemm", vendor_gemm), .supports = vendor_gemm_supports,
+     .path = vendor_gemm_path, .accumulator = vendor_gemm_accumulator,
+     .variant_count = vendor_gemm_variants},
+    {ROW("cuda", "proj_rope", fused), .supports = fused_supports, .path = fused_path,
+     .accumulator = fused_accumulator},
+    {ROW("cublaslt", "proj_rope", chain), .supports = takes_its_own_accum},
+};
+
+const mxc_plugin mxc_cuda_products_plugin = {MXC_PLUGIN_ABI, sizeof kernels / sizeof *kernels,
+                                             kernels};

@@ -1,0 +1,176 @@
+/* A projection, RoPE on the last 64 features of each head, and MXFP8 casts along both axes. */
+#include "suites/ops/proj_rope.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "common/text.h"
+#include "common/util.h"
+#include "suites/ops/gemm.h"
+#include "suites/ops/quantized.h"
+#include "suites/sum/evaluation.h"
+
+static bool has_generated_data(const test_case *c) {
+    return !c->tensor;
+}
+
+static mxc_format input_format(const test_case *c) {
+    return has_mxfp8_inputs(c) ? MXC_E4M3 : MXC_BF16;
+}
+
+static product_form projection_form(const test_case *c) {
+    return (product_form){
+        input_format(c), input_format(c), has_mxfp8_inputs(c) ? MXC_E8M0 : MXC_F32, false, 0,
+        c->depth};
+}
+
+static bool proj_rope_check(const test_case *c, error *err) {
+    if (c->cols % HEAD_WIDTH != 0)
+        return FAIL(err,
+                    "N = %" PRId64
+                    " is not a whole number of heads; the shape is TOKENSx(192*HEADS)xK",
+                    c->cols);
+    if (c->depth == 0 || c->depth % MXC_MX_BLOCK != 0)
+        return FAIL(err, "K = %" PRId64 " is not a positive multiple of 32", c->depth);
+    const product_form form = projection_form(c);
+    return product_suits(c, &form, err);
+}
+
+/* Whole heads, on multiples of CHUNK_STEP. */
+static region proj_rope_chunk_shape(const test_case *c, region area) {
+    region shape = product_chunk_shape(c, area);
+    shape.cols = max64(shape.cols / (2 * HEAD_WIDTH), 1) * 2 * HEAD_WIDTH;
+    return shape;
+}
+
+static tensor_spec oriented(const test_case *c, tensor_spec spec) {
+    const region window = spec.window;
+    if (c->value[KEY_W] == W_IN_OUT)
+        spec.window = (region){window.col, window.row, window.cols, window.rows};
+    return spec;
+}
+
+static void proj_rope_tensors(const test_case *c, region area, tensor_list *list) {
+    const region x = factor_window(c, SIDE_A, area);
+    const region w = factor_window(c, SIDE_B, area);
+    const region table = {area.row, 0, area.rows, ROTARY_WIDTH};
+    tensors_add(list, codes_spec("x", input_format(c), x, false));
+    tensors_add(list, oriented(c, codes_spec("w", input_format(c), w, false)));
+    tensors_add(list, codes_spec("cos", MXC_BF16, table, false));
+    tensors_add(list, codes_spec("sin", MXC_BF16, table, false));
+    if (has_mxfp8_inputs(c)) {
+        tensors_add(list, scales_spec("x_scale", scaling_of(SCALING_MX), false, x, false));
+        tensors_add(list,
+                    oriented(c, scales_spec("w_scale", scaling_of(SCALING_MX), false, w, false)));
+    }
+    test_case cast = *c;
+    cast.value[KEY_FMT] = MXC_E4M3;
+    cast.value[KEY_AXIS] = AXIS_BOTH;
+    add_quantized(list, &cast, area, true);
+}
+
+static operand open_input(const chunk *part, const char *name, const char *scale_name,
+                          bool turned) {
+    const int scale_index = chunk_find(part, scale_name);
+    mxc_tensor codes = part->plane[chunk_find(part, name)];
+    mxc_tensor scales = part->plane[max64(scale_index, 0)];
+    if (turned) {
+        codes = plane_transposed(&codes);
+        scales = plane_transposed(&scales);
+    }
+    return operand_open(&codes, part->c->depth, scale_index < 0 ? NULL : &scales, 0,
+                        scaling_of(SCALING_MX)->block_shift);
+}
+
+static void projection_operands(const chunk *part, operand *a, operand *b) {
+    *a = open_input(part, "x", "x_scale", false);
+    *b = open_input(part, "w", "w_scale", part->c->value[KEY_W] == W_IN_OUT);
+}
+
+static allowed rounded(const float_grid *g, allowed sum) {
+    const bool is_point = sum.range.low == sum.range.high;
+    sum.centre = grid_nearest(g, sum.centre);
+    sum.range.low = is_point ? sum.centre : grid_nearest(g, sum.range.low);
+    sum.range.high = is_point ? sum.centre : grid_nearest(g, sum.range.high);
+    return sum;
+}
+
+/* x * c + y * s. A zero keeps a required sign only if nothing that made it was free. */
+static allowed rotated(const allowed *x, double c, const allowed *y, double s) {
+    allowed v = {rotate_intervals(&x->range, c, &y->range, s),
+                 rotation(ROUND_BOTH, x->centre, c, y->centre, s),
+                 x->signed_zero && y->signed_zero};
+    for (rotation_form form = FUSE_COS; v.signed_zero && form < ROTATION_FORMS; form++)
+        v.signed_zero =
+            double_bits(rotation(form, x->centre, c, y->centre, s)) == double_bits(v.centre);
+    return v;
+}
+
+/* A patch is a third of a head. Pairs come in interleaved, and leave as halves. */
+static void round_and_rotate(const chunk *part, patch *sums) {
+    const float_grid precision =
+        format_grid(part->c->value[KEY_ROUND] == ROUND_BF16 ? MXC_BF16 : MXC_F32);
+    const mxc_tensor *cos = &part->plane[chunk_find(part, "cos")];
+    const mxc_tensor *sin = &part->plane[chunk_find(part, "sin")];
+    for (int64_t row = 0; row < sums->area.rows; row++) {
+        allowed y[ROTARY_WIDTH];
+        for (int i = 0; i < ROTARY_WIDTH; i++)
+            sums->value[row][i] = y[i] = rounded(&precision, sums->value[row][i]);
+        for (int i = 0; sums->area.col % HEAD_WIDTH == ROTARY_START && i < ROTARY_WIDTH; i++) {
+            const double c = code_value(NULL, plane_get(cos, sums->area.row + row, i) << 16);
+            const double s = code_value(NULL, plane_get(sin, sums->area.row + row, i) << 16);
+            const allowed *pair = &y[2 * i % ROTARY_WIDTH];
+            sums->value[row][i] = i < ROTARY_WIDTH / 2 ? rotated(&pair[0], c, &pair[1], -s)
+                                                       : rotated(&pair[1], c, &pair[0], s);
+        }
+    }
+}
+
+static char *proj_rope_explain(const chunk *part, int64_t row, int64_t col, const allowed *v) {
+    const int64_t feature = col % HEAD_WIDTH;
+    char *text = text_format("token %" PRId64 ", head %" PRId64 ", %s feature %" PRId64
+                             "; before the cast it ",
+                             part->area.row + row, (part->area.col + col) / HEAD_WIDTH,
+                             feature < ROTARY_START ? "plain" : "rotary", feature);
+    if (v->range.low < v->range.high)
+        text_append(&text, "lies from %.9g to %.9g", v->range.low, v->range.high);
+    else
+        text_append(&text, "is %.9g", v->range.low);
+    const int64_t source =
+        feature < ROTARY_START ? col : col - feature + ROTARY_START + 2 * feature % ROTARY_WIDTH;
+    char *check = describe_check(part->evaluation, row, source);
+    text_append(&text, "; %s", check);
+    free(check);
+    return text;
+}
+
+/* The production size is 2^37 products, and the model is what pins every bit of it. */
+static const summation projection = {projection_form, projection_operands, round_and_rotate,
+                                     proj_rope_explain, 0x1p38};
+
+const operation proj_rope_operation = {
+    .name = "proj_rope",
+    .summary = "projection, RoPE and both MXFP8 casts; shape=TOKENSxNxK, with N = 192 * heads",
+    .keys =
+        {
+            [KEY_INPUTS] = {.allowed = RANGE_OF(INPUTS_BF16, INPUTS_MXFP8),
+                            .fallback = INPUTS_BF16},
+            [KEY_W] = {.allowed = RANGE_OF(W_OUT_IN, W_IN_OUT), .fallback = W_OUT_IN},
+            [KEY_ROUND] = {.allowed = RANGE_OF(ROUND_BF16, ROUND_NONE), .fallback = ROUND_BF16},
+            [KEY_TABLES] = {.allowed = RANGE_OF(TABLES_YARN, TABLES_RANDOM),
+                            .fallback = TABLES_YARN,
+                            .applies = has_generated_data},
+            [KEY_ACCUM] = {.allowed = RANGE_OF(ACCUM_DECLARED, ACCUM_EXACT),
+                           .fallback = ACCUM_DECLARED},
+            HARNESS_KEYS,
+            [KEY_DATA] = {.allowed = PRODUCT_PATTERNS, .fallback = PATTERN_NORMAL},
+        },
+    .summation = &projection,
+    .check = proj_rope_check,
+    .adopt = proj_rope_adopt,
+    .chunk_shape = proj_rope_chunk_shape,
+    .tensors = proj_rope_tensors,
+    .inputs = proj_rope_inputs,
+    .reference = expect_sums,
+    .explain = explain_sum,
+};

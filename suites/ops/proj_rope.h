@@ -1,0 +1,16 @@
+/* What the parts of the proj_rope operation share. */
+#ifndef SUITES_OPS_PROJ_ROPE_H
+#define SUITES_OPS_PROJ_ROPE_H
+
+#include "reference/rope.h"
+#include "suites/ops/operation.h"
+
+static inline bool has_mxfp8_inputs(const test_case *c) {
+    return c->value[KEY_INPUTS] == INPUTS_MXFP8;
+}
+
+bool proj_rope_inputs(input_source *source, const chunk *part, error *err);
+bool proj_rope_adopt(test_case *c, const tensor_file *file, int index, adoption *outcome,
+                     error *err);
+
+#endif
