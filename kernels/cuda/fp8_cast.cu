@@ -29,7 +29,7 @@ template <mxc_format IN, typename Visit>
 KERNEL_FN void visit_runs(const fp8_arguments &arguments, const fp8_block &block, int64_t first,
                           int64_t step, Visit visit) {
     const int64_t runs = divide_up(block.cols, RUN);
-    for (int64_t i = first; i < block.rows * runs; i += step) {
+    for (int64_t i = first; runs > 0 && i < block.rows * runs; i += step) {
         const int64_t line = block.rows == 1 ? 0 : i / runs;
         const int64_t start = (i - line * runs) * RUN;
         const int count = count_within(start, RUN, block.cols);

@@ -14,15 +14,19 @@ struct half_run {
     uint32_t pair[RUN / 2];
 };
 
+KERNEL_FN uint32_t pair_bits(__half2_raw pair) {
+    uint32_t bits = 0;
+    memcpy(&bits, &pair, sizeof bits);
+    return bits;
+}
+
 KERNEL_FN uint32_t multiply_pair(uint32_t pair, float factor) {
     const __half2_raw value = {(unsigned short)pair, (unsigned short)(pair >> 16)};
-    const __half2_raw product = __hmul2(value, __float2half2_rn(factor));
-    return product.x | (uint32_t)product.y << 16;
+    return pair_bits(__hmul2(value, __float2half2_rn(factor)));
 }
 
 KERNEL_FN uint32_t e4m3_pair(uint32_t codes) {
-    const __half2_raw pair = __nv_cvt_fp8x2_to_halfraw2((unsigned short)codes, __NV_E4M3);
-    return pair.x | (uint32_t)pair.y << 16;
+    return pair_bits(__nv_cvt_fp8x2_to_halfraw2((unsigned short)codes, __NV_E4M3));
 }
 
 /* E5M2 holds every E2M1 value, so a table of eight bytes turns one into the other. */

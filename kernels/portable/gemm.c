@@ -23,15 +23,21 @@ typedef struct result_tile {
     int rows, cols;
 } result_tile;
 
+/* Returns how many k they hold. */
+static int decode_pieces(piece *a, piece *b, const gemm_job *job, result_tile t, int64_t k) {
+    const int depth = count_within(k, DEPTH, job->k);
+    decode_piece(a, &job->a, t.row, t.rows, k, depth);
+    decode_piece(b, &job->b, t.col, t.cols, k, depth);
+    return depth;
+}
+
 /* Products are taken in double, since a scaled operand can lie outside fp32's range. */
 static void multiply_in_fp32(const gemm_job *job, result_tile t) {
     float sums[SIDE][SIDE] = {0};
     piece a;
     piece b;
     for (int64_t k = 0; k < job->k; k += DEPTH) {
-        const int depth = count_within(k, DEPTH, job->k);
-        decode_piece(&a, &job->a, t.row, t.rows, k, depth);
-        decode_piece(&b, &job->b, t.col, t.cols, k, depth);
+        const int depth = decode_pieces(&a, &b, job, t, k);
         for (int step = 0; step < depth; step++)
             for (int i = 0; i < t.rows; i++)
                 for (int j = 0; j < t.cols; j++)
@@ -50,9 +56,7 @@ static void multiply_exactly(const gemm_job *job, result_tile t) {
     piece a;
     piece b;
     for (int64_t k = 0; k < job->k; k += DEPTH) {
-        const int depth = count_within(k, DEPTH, job->k);
-        decode_piece(&a, &job->a, t.row, t.rows, k, depth);
-        decode_piece(&b, &job->b, t.col, t.cols, k, depth);
+        const int depth = decode_pieces(&a, &b, job, t, k);
         for (int i = 0; i < t.rows * t.cols; i++)
             for (int step = 0; step < depth; step++)
                 mxc_long_sum_add(&sums[i / t.cols][i % t.cols],

@@ -71,6 +71,7 @@ static mxc_status run_chain(void *cublaslt, const rope_job *job, mxc_gemm *proje
     return status == MXC_OK ? mxc_launch_rope_cast(job, &projection->d.data, stream) : status;
 }
 
+/* When it only `measures` the workspace, it launches nothing, and its status means nothing. */
 static mxc_status run(void *cublaslt, const mxc_proj_rope *call, bool unfused, arena *workspace,
                       bool measures, void *stream) {
     rope_job job;

@@ -204,9 +204,9 @@ mxc_status mxc_launch_fused(const rope_job *job, const mxc_tensor *x, const mxc_
         !describe(&arguments.w, in_out ? transposed(w) : *w,
                   (in_out ? +LINE : +MXC_HEAD_WIDTH) / CLUSTER))
         return MXC_LAUNCH_FAILED;
-    const unsigned clusters =
-        min(arguments.pairs * arguments.heads,
-            (unsigned)device_attribute(cudaDevAttrMultiProcessorCount) / CLUSTER);
+    const unsigned tiles = arguments.pairs * arguments.heads;
+    const unsigned resident = (unsigned)device_attribute(cudaDevAttrMultiProcessorCount) / CLUSTER;
+    const unsigned clusters = tiles < resident ? tiles : resident;
     return launch(kernel, CLUSTER * clusters, BLOCK_THREADS, arguments, stream, CLUSTER,
                   sizeof(shared_memory));
 }

@@ -17,9 +17,9 @@ typedef struct model_patch {
     float chain[SIDE][SIDE], total[SIDE][SIDE];
 } model_patch;
 
-#define EACH_ELEMENT(p, row, col)                                                                  \
-    for (int row = 0; (row) < (p)->area.rows; (row)++)                                             \
-        for (int col = 0; (col) < (p)->area.cols; (col)++)
+#define EACH_ELEMENT(p)                                                                            \
+    for (int row = 0; row < (p)->area.rows; row++)                                                 \
+        for (int col = 0; col < (p)->area.cols; col++)
 
 static void accumulate(model_patch *p, int64_t first, int64_t end) {
     const tensor_unit *unit = &p->m->unit;
@@ -70,7 +70,7 @@ static void run_chain(model_patch *p, int64_t first, int64_t end) {
         memset(p->accumulator, 0, (size_t)p->area.rows * sizeof *p->accumulator);
         accumulate(p, k, k + residue);
         accumulate(p, k + residue, min64(k + period, end));
-        EACH_ELEMENT(p, row, col) {
+        EACH_ELEMENT(p) {
             const float x = (float)p->accumulator[row][col];
             float *sum = &p->chain[row][col];
             *sum = scale_now ? add_scaled(p, row, col, k, x, *sum) : *sum + x;
@@ -85,13 +85,13 @@ static void run_patch(model_patch *p, const float_grid *partials, float *results
         const int64_t first = split * option[SPLIT_LENGTH];
         run_chain(p, first,
                   split == option[SPLITS] - 1 ? p->a->length : first + option[SPLIT_LENGTH]);
-        EACH_ELEMENT(p, row, col) {
+        EACH_ELEMENT(p) {
             p->total[row][col] += (float)grid_nearest(partials, p->chain[row][col]);
         }
     }
     const bool scale_now =
         (has_software_scales(p->a) || has_software_scales(p->b)) && !scales_change_along_k(p);
-    EACH_ELEMENT(p, row, col) {
+    EACH_ELEMENT(p) {
         const float x = p->total[row][col];
         results[(p->area.row + row) * p->b->codes.rows + p->area.col + col] =
             (scale_now ? add_scaled(p, row, col, 0, x, 0) : x) * (float)(p->a->alpha * p->b->alpha);

@@ -99,22 +99,22 @@ typedef struct step {
 
 /* The terms of a step are sums of `group` products, from those k whose bit 1 `half` allows. */
 enum { BOTH_HALVES = -1 };
-#define EACH_LANE(j) _Pragma("omp simd") for (int j = 0; (j) < LANES; (j)++)
+#define EACH_LANE_J _Pragma("omp simd") for (int j = 0; j < LANES; j++)
 
 ALWAYS_INLINE void take_step(const step *s, int first, int end, int group, int half, double *c) {
     double largest[LANES];
-    EACH_LANE(j) {
+    EACH_LANE_J {
         largest[j] = greater(c[j] == 0 ? 0 : field(c[j], s->accumulator.min_normal), s->floor);
     }
     for (int k = first; k < end; k++)
         if (half == BOTH_HALVES || (k >> 1 & 1) == half)
-            EACH_LANE(j) {
+            EACH_LANE_J {
                 largest[j] = greater(
                     s->a->alignment.value[k][s->lane] * s->b->alignment.value[k][j], largest[j]);
             }
     double inverse[LANES];
     double sum[LANES];
-    EACH_LANE(j) {
+    EACH_LANE_J {
         inverse[j] = 1 / (largest[j] * s->quantum);
         sum[j] = trunc(c[j] * inverse[j]);
     }
@@ -122,19 +122,19 @@ ALWAYS_INLINE void take_step(const step *s, int first, int end, int group, int h
         if (half != BOTH_HALVES && (start >> 1 & 1) != half)
             continue;
         double term[LANES];
-        EACH_LANE(j) {
+        EACH_LANE_J {
             term[j] = s->a->value.value[start][s->lane] * s->b->value.value[start][j];
         }
         for (int k = start + 1; k < start + group && k < end; k++)
-            EACH_LANE(j) {
+            EACH_LANE_J {
                 term[j] += s->a->value.value[k][s->lane] * s->b->value.value[k][j];
             }
-        EACH_LANE(j) {
+        EACH_LANE_J {
             sum[j] += trunc(term[j] * inverse[j]);
         }
     }
     /* Adding +0 makes every zero result +0. */
-    EACH_LANE(j) {
+    EACH_LANE_J {
         const double exact = sum[j] * (largest[j] * s->quantum);
         c[j] = (s->to_nearest ? grid_nearest(&s->accumulator, exact)
                               : grid_toward_zero(&s->accumulator, exact)) +
@@ -161,7 +161,7 @@ WIDEST_VECTORS void unit_steps(const tensor_unit *unit, const aligned_panel *a, 
             double inner[LANES] = {0};
             for (int half = 0; half < 2; half++)
                 take_step(&s, first, end, 1, half, inner);
-            EACH_LANE(j) {
+            EACH_LANE_J {
                 accumulators[j] = grid_nearest(&s.accumulator, accumulators[j] + inner[j]) + 0.0;
             }
         }

@@ -153,7 +153,7 @@ sweeps:
   - {op: gemm, scale: nvfp4, scales: all, strides: *strided, data: exact, shape: [11x70x75, 48x96x160]}
 
   # The fused projection. N is 192 for each head.
-  - {op: proj_rope, in: all, w: all, tables: random, data: *ladder, shape: 64x384x160}
+  - {op: proj_rope, in: all, w: all, tables: random, data: *ladder, shape: 128x384x128}
   - {op: proj_rope, in: all, round: none, tables: all, data: [exact, cancel, normal, specials, extremes], shape: 40x192x96}
   - op: proj_rope
     in: all
@@ -161,5 +161,6 @@ sweeps:
     tables: all
     data: [cancel, normal]
     shape: [0x192x32, 8x0x32, 1x192x32, 31x576x64, 33x960x96, 127x192x1056, 129x576x288, 260x1344x32]
-  - {op: proj_rope, in: all, w: all, tables: random, data: [exact, varied], shape: [128x384x1536, 96x576x1024, 520x192x2080]}
+  - {op: proj_rope, in: all, w: all, tables: random, data: [exact, varied], shape: [128x384x1536, 128x576x1024, 520x192x2080]}
   - {op: proj_rope, in: all, w: all, tables: random, strides: *strided, data: cancel, shape: 70x576x96}
+  - {op: proj_rope, in: all, tables: random, strides: padded, data: cancel, shape: 256x384x128}

@@ -5,7 +5,7 @@
 #include "common/text.h"
 #include "common/util.h"
 #include "reports/console.h"
-#include "suites/sum/search.h"
+#include "suites/run/probe.h"
 
 /* NaN in every wide format, and a large finite value for a maximum that skips NaN. */
 static const uint8_t input_poisons[LAUNCHES] = {0xFF, 0x7B};
@@ -191,14 +191,14 @@ static void transfer(const trial *t, const chunk *part, int launch, int tensor,
          plane);
 }
 
-static mxc_tensor fetch(const trial *t, const chunk *part, int launch, int tensor) {
+mxc_tensor trial_fetch(const trial *t, const chunk *part, int launch, int tensor) {
     const mxc_tensor *like = &part->plane[tensor];
     const mxc_tensor plane = plane_new(like->format, like->rows, like->cols);
     transfer(t, part, launch, tensor, &plane, buffer_download);
     return plane;
 }
 
-static void upload_inputs(const trial *t, const chunk *part) {
+void trial_upload_inputs(const trial *t, const chunk *part) {
     for (int i = 0; i < t->call.input_count; i++)
         transfer(t, part, 0, i, &part->plane[i], buffer_upload);
 }
@@ -206,35 +206,8 @@ static void upload_inputs(const trial *t, const chunk *part) {
 static bool upload_chunk(trial *t, int64_t index) {
     if (!load(t, chunk_area(&t->problem.planned->c, t->slab, index), false))
         return false;
-    upload_inputs(t, &t->problem.chunk);
+    trial_upload_inputs(t, &t->problem.chunk);
     return true;
-}
-
-/* The shape decides a kernel's schedule, so the probe data takes over a corner of the case itself.
- */
-static bool learn_schedule(trial *t) {
-    planned_case planned = {.c = case_with(&t->problem.planned->c, KEY_DATA, PATTERN_MIRRORED)};
-    const region first = chunk_area(&planned.c, t->slab, 0);
-    planned.c.rows = min64(first.rows, CHUNK_STEP);
-    planned.c.cols = min64(first.cols, 3 * CHUNK_STEP); /* whole heads too */
-    problem probe;
-    problem_open(&probe, &planned, ~t->sums.seed);
-    problem_load(&probe, probe.area, false, t->err);
-    upload_inputs(t, &probe.chunk);
-    trial_poison_surroundings(t, 0);
-    const bool launched = trial_launch(t, 0);
-    mxc_tensor actual[MAX_TENSORS] = {0};
-    for (int i = t->call.input_count; i < probe.tensors.count; i++)
-        actual[i] = fetch(t, &probe.chunk, 0, i);
-    if (launched && !learn_from_probe(&t->sums.held, &probe.chunk, actual))
-        conclude(
-            t, VERDICT_FAIL,
-            text_format("no schedule of %s gives its results on probe data", t->sums.held.stated));
-    for (int i = 0; i < probe.tensors.count; i++)
-        plane_free(&actual[i]);
-    problem_close(&probe);
-    case_free(&planned.c);
-    return launched && upload_chunk(t, 0);
 }
 
 bool trial_upload(trial *t) {
@@ -243,7 +216,8 @@ bool trial_upload(trial *t) {
         if (!upload_chunk(t, index))
             return false;
     }
-    return (t->sums.held.candidate_count <= 1 || learn_schedule(t)) && device_is_sound(t);
+    return (t->sums.held.candidate_count <= 1 || (learn_schedule(t) && upload_chunk(t, 0))) &&
+           device_is_sound(t);
 }
 
 static uint8_t poison_of(const trial *t, int launch, int tensor) {
@@ -326,7 +300,7 @@ bool trial_judge(trial *t, region area) {
     mxc_tensor fetched[LAUNCHES][MAX_TENSORS] = {0};
     for (int launch = 0; launch < LAUNCHES; launch++)
         for (int i = launch ? t->call.input_count : 0; i < t->slab_tensors.count; i++)
-            fetched[launch][i] = fetch(t, &t->problem.chunk, launch, i);
+            fetched[launch][i] = trial_fetch(t, &t->problem.chunk, launch, i);
     bool sound = device_is_sound(t);
     if (sound && planned->c.op->summation)
         sound = judge_fetched_sums(t, fetched[0], fetched[1]);

@@ -44,6 +44,11 @@ void trial_move_to_slab(trial *t, int64_t first_row);
 /* Where a schedule is to be searched for, this also runs the kernel on probe data. */
 bool trial_upload(trial *t);
 
+void trial_upload_inputs(const trial *t, const chunk *part);
+
+/* A chunk's part of a tensor, as it is on the device; for the caller to free. */
+mxc_tensor trial_fetch(const trial *t, const chunk *part, int launch, int tensor);
+
 /* The buffer of a tensor in a launch. */
 const buffer *trial_buffer(const trial *t, int launch, int tensor);
 

@@ -14,6 +14,7 @@ BUILD = Path(os.environ.get("MXCHECK_BUILD", ROOT / "build")).resolve()
 MXCHECK = BUILD / "mxcheck"
 FAULTY = BUILD / "tests/libfaulty.so"
 FAULTY_GEMM = BUILD / "tests/libfaulty_gemm.so"
+FAULTY_ROPE = BUILD / "tests/libfaulty_rope.so"
 MODELS = BUILD / "tests/libmodels.so"
 FAULTY_OUTPUTS = BUILD / "tests/libfaulty_outputs.so"
 

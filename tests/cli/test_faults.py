@@ -59,6 +59,7 @@ def test_planted_fault_fails_l1(fault):
         ("nvfp4_dequantize:data=codes,shape=1x7", "y[0,6]"),
         ("fp8_cast:scale=block128,shape=130x130", "scale[1,1]"),
         ("gemm:a=bf16,out=bf16,data=ones,shape=130x2100x5", "d[129,2099]"),
+        ("proj_rope:data=exact,shape=40x384x32", "scale_col[1,383]"),
         ("swizzle:shape=128x4", "blocked[511]"),
         ("unswizzle:shape=130x5", "scale[129,4]"),
     ],

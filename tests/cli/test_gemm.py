@@ -35,10 +35,13 @@ def test_golden_holds_the_exact_sum_rounded_once(tmp_path):
         * np.repeat(2.0 ** (tensors[f"input/{name}_scale"].astype(int) - 127), 32, axis=1)
         for name in "ab"
     )
-    exact = [[sum(Fraction(x) * Fraction(y) for x, y in zip(p, q)) for q in b] for p in a]
+    exact = [
+        [sum(Fraction(x) * Fraction(y) for x, y in zip(p, q, strict=True)) for q in b] for p in a
+    ]
     expected = tensors["expected/d"]
     assert np.array_equal(expected, [[nearest_f32(value) for value in row] for row in exact])
-    assert (tensors["lower/d"] <= expected).all() and (expected <= tensors["upper/d"]).all()
+    assert (tensors["lower/d"] <= expected).all()
+    assert (expected <= tensors["upper/d"]).all()
     assert (tensors["upper/d"] - tensors["lower/d"] < 1e-4 * (abs(a) @ abs(b).T)).all()
 
 

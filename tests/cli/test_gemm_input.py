@@ -48,7 +48,8 @@ def mxfp8(tmp_path_factory):
 def test_formats_come_from_the_file(tmp_path, mxfp8):
     path = write_safetensors(tmp_path / "in.safetensors", mxfp8)
     (case,) = report(tmp_path, "--input", path, "--case", "gemm:scale=mx")["cases"]
-    assert case["case"].startswith("gemm:a=e4m3,b=e4m3,") and "shape=4x6x64" in case["case"]
+    assert case["case"].startswith("gemm:a=e4m3,b=e4m3,")
+    assert "shape=4x6x64" in case["case"]
 
 
 def test_packed_fp4_counts_its_elements(tmp_path):
@@ -131,5 +132,6 @@ def test_each_matrix_of_a_checkpoint_is_a_case(tmp_path):
         ("up.weight", "pass"),
         ("packed", "unsupported"),
     ]
-    assert "shape=64x40x70" in cases[0]["case"] and "--seed 3" in cases[0]["replay"]
+    assert "shape=64x40x70" in cases[0]["case"]
+    assert "--seed 3" in cases[0]["replay"]
     assert "1 passed" in run("--input", path, "--case", cases[0]["case"].replace("=64x", "=3x"))

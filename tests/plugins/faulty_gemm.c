@@ -100,7 +100,7 @@ static mxc_accumulator declare_partials(const mxc_call *call) {
 
 static const char *takes_hopper(const mxc_call *call) {
     model m;
-    return model_for_call(&m, "hopper", call);
+    return model_for(&m, "hopper", mxc_read_gemm(call));
 }
 
 static mxc_accumulator declare_hopper(const mxc_call *call) {
@@ -120,12 +120,12 @@ static mxc_accumulator declare_nonsense(const mxc_call *call) {
 static const char *run_changed(const mxc_call *call, const char *name, int alignment_lost,
                                int result_lost) {
     model m;
-    const char *problem = model_for_call(&m, name, call);
+    const char *problem = model_for(&m, name, mxc_read_gemm(call));
     if (problem)
         return problem;
     m.unit.alignment_bits -= alignment_lost;
     m.unit.result_bits -= result_lost;
-    run_model(&m, call);
+    run_model(&m, mxc_read_gemm(call));
     return NULL;
 }
 

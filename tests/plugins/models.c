@@ -17,7 +17,7 @@
 
 static mxc_accumulator declare(const char *name, const char *claimed, const mxc_call *call) {
     model m;
-    model_for_call(&m, name, call);
+    model_for(&m, name, mxc_read_gemm(call));
     /* tf32 loses operand bits, which no number of accumulator bits describes. */
     return (mxc_accumulator){.fraction_bits = m.unit.result_bits,
                              .partial_format = m.schedule.partial_format,
@@ -27,12 +27,12 @@ static mxc_accumulator declare(const char *name, const char *claimed, const mxc_
 #define DEFINE(id, name, claimed)                                                                  \
     static const char *id##_supports(const mxc_call *call) {                                       \
         model m;                                                                                   \
-        return model_for_call(&m, name, call);                                                     \
+        return model_for(&m, name, mxc_read_gemm(call));                                           \
     }                                                                                              \
     static const char *id##_run(const mxc_call *call) {                                            \
         model m;                                                                                   \
-        model_for_call(&m, name, call);                                                            \
-        run_model(&m, call);                                                                       \
+        model_for(&m, name, mxc_read_gemm(call));                                                  \
+        run_model(&m, mxc_read_gemm(call));                                                        \
         return NULL;                                                                               \
     }                                                                                              \
     static mxc_accumulator id##_accumulator(const mxc_call *call) {                                \

@@ -1,7 +1,6 @@
 #include "tests/plugins/support/modelled.h"
 
 #include "kernels/gemm/job.h"
-#include "kernels/plugin/arguments.h"
 #include "reference/format.h"
 
 static int shift_of(int shift) {
@@ -24,9 +23,8 @@ static operand open_matrix(const scaled_matrix *m, int64_t depth) {
     return x;
 }
 
-const char *model_for_call(model *m, const char *schedule_name, const mxc_call *call) {
+const char *model_for(model *m, const char *schedule_name, mxc_gemm gemm) {
     static error err;
-    const mxc_gemm gemm = mxc_read_gemm(call);
     const mxc_scaled *scaled = gemm.a.scaling ? &gemm.a : &gemm.b;
     const bool software = has_fp32_scales(scaled->scaling);
     const product_form form = {gemm.a.data.format,
@@ -51,8 +49,7 @@ static void store(const mxc_gemm *gemm, const gemm_job *job, const mxc_tensor *r
             store_result(job, i / gemm->n, i % gemm->n, ((const float *)results->data)[i]);
 }
 
-void run_model(const model *m, const mxc_call *call) {
-    const mxc_gemm gemm = mxc_read_gemm(call);
+void run_model(const model *m, mxc_gemm gemm) {
     gemm_job job;
     mxc_plan_gemm(&job, &gemm, &(arena){0});
     operand factors[] = {open_matrix(&job.a, gemm.k), open_matrix(&job.b, gemm.k)};

@@ -1,14 +1,14 @@
-/* A call's factors as the reference takes them, so that a plug-in can imitate a tensor core. */
+/* A product's factors as the reference takes them, so that a plug-in can imitate a tensor core. */
 #ifndef TESTS_PLUGINS_SUPPORT_MODELLED_H
 #define TESTS_PLUGINS_SUPPORT_MODELLED_H
 
-#include "mxcheck/plugin.h"
+#include "kernels/plugin/arguments.h"
 #include "reference/sum/model.h"
 
-/* Fails, giving the reason, where the schedule cannot apply to the call. */
-const char *model_for_call(model *m, const char *schedule_name, const mxc_call *call);
+/* Fails, giving the reason, where the schedule cannot apply to the product. */
+const char *model_for(model *m, const char *schedule_name, mxc_gemm gemm);
 
 /* Writes d, and its scales if it has any. */
-void run_model(const model *m, const mxc_call *call);
+void run_model(const model *m, mxc_gemm gemm);
 
 #endif
