@@ -19,6 +19,8 @@ enum {
     TILES = B_ROWS / 16
 };
 
+/* Older GPUs get empty kernels, which mxc_few_rows_fits never chooses. */
+#if __CUDA_ARCH__ >= 800
 struct pipeline {
     uint4 codes[STAGES][LINES][CHUNKS];
     float scales[2][STAGE_K / MXC_NVFP4_BLOCK][LINES + 8];
@@ -222,6 +224,7 @@ KERNEL_FN void add_warps_and_store(const gemm_job &job, const thread_sums &sums,
                       (partial[2][row][col] + partial[3][row][col])) *
                          alpha_of(&job));
 }
+#endif
 
 template <mxc_format B, int BLOCK>
 static __global__ void __launch_bounds__(TEAM, 4) few_rows(const __grid_constant__ gemm_job job) {
