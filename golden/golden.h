@@ -37,6 +37,10 @@ golden_file *golden_open(const char *path, error *err);
 void golden_close(golden_file *file);
 int golden_case_count(const golden_file *file);
 const char *golden_case_text(const golden_file *file, int index);
+const char *golden_case_group(const golden_file *file, int index);
+
+/* A file that another program wrote need not hold bounds. */
+bool golden_holds(const golden_file *file, const tensor_spec *spec);
 
 /* Checks that a case holds these tensors, undamaged. It must pass before the case is read. */
 bool golden_check_case(golden_file *file, int index, const tensor_list *whole,

@@ -125,6 +125,14 @@ const char *golden_case_text(const golden_file *file, int index) {
     return file->cases[index].text;
 }
 
+const char *golden_case_group(const golden_file *file, int index) {
+    return file->cases[index].group;
+}
+
+bool golden_holds(const golden_file *file, const tensor_spec *spec) {
+    return !spec->bound || file->versioned;
+}
+
 static hid_t open_tensor(golden_file *file, int index, const tensor_spec *spec, error *err) {
     char *path = text_format("%s/%s/%s", file->cases[index].group, golden_folder(spec), spec->name);
     const hid_t dataset = hdf5_open_dataset(file->file, path, err);
@@ -185,7 +193,7 @@ bool golden_check_case(golden_file *file, int index, const tensor_list *whole,
     *digests = (case_digests){0, 0};
     for (int i = 0; i < whole->count; i++) {
         const tensor_spec *spec = &whole->spec[i];
-        if (spec->bound && !file->versioned)
+        if (!golden_holds(file, spec))
             continue;
         char digest[DIGEST_TEXT];
         const hid_t dataset = open_tensor(file, index, spec, err);

@@ -15,8 +15,8 @@
 
 size_t import_unit_bytes(import_type type) {
     static const size_t bytes[] = {
-        [IMPORT_F32] = 4,    [IMPORT_BF16] = 2,  [IMPORT_F16] = 2,  [IMPORT_F64] = 8,
-        [IMPORT_BITS16] = 2, [IMPORT_BYTES] = 1, [IMPORT_OTHER] = 0};
+        [IMPORT_F32] = 4,    [IMPORT_BF16] = 2,  [IMPORT_F16] = 2,    [IMPORT_F64] = 8,
+        [IMPORT_BITS16] = 2, [IMPORT_BYTES] = 1, [IMPORT_BITS32] = 4, [IMPORT_OTHER] = 0};
     return bytes[type];
 }
 

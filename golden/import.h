@@ -14,6 +14,7 @@ typedef enum import_type {
     IMPORT_F64,
     IMPORT_BITS16, /* integers that could be bf16 or f16 bit patterns */
     IMPORT_BYTES,  /* codes of a narrow format */
+    IMPORT_BITS32,
     IMPORT_OTHER
 } import_type;
 

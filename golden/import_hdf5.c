@@ -38,8 +38,10 @@ static void describe_integer(hid_t dataset, size_t size, imported_tensor *tensor
     if (size == 1) {
         tensor->type = IMPORT_BYTES;
         tensor->byte_format = stated ? format : MXC_F32;
+    } else if (size == 4) {
+        tensor->type = IMPORT_BITS32;
     } else {
-        tensor->type = stated && size == 2 ? (import_type)format : IMPORT_BITS16;
+        tensor->type = stated ? (import_type)format : IMPORT_BITS16;
     }
 }
 

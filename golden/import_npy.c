@@ -27,8 +27,19 @@ static bool parse_type(const char *at, imported_tensor *tensor, error *err) {
     static const struct {
         const char *name;
         import_type type;
-    } types[] = {{"f4", IMPORT_F32},    {"f2", IMPORT_F16},    {"f8", IMPORT_F64},
-                 {"u2", IMPORT_BITS16}, {"i2", IMPORT_BITS16}, {"V2", IMPORT_BF16} /* ml_dtypes */};
+    } types[] = {{"f4", IMPORT_F32},
+                 {"f2", IMPORT_F16},
+                 {"f8", IMPORT_F64},
+                 {"u2", IMPORT_BITS16},
+                 {"i2", IMPORT_BITS16},
+                 {"u4", IMPORT_BITS32},
+                 {"i4", IMPORT_BITS32},
+                 {"u1", IMPORT_BYTES},
+                 {"i1", IMPORT_BYTES},
+                 /* As NumPy saves the types of ml_dtypes. */
+                 {"V2", IMPORT_BF16},
+                 {"V1", IMPORT_BYTES},
+                 {"f1", IMPORT_BYTES}};
     if (*at == '[')
         return FAIL(err, "it holds a structured array, not a tensor");
     char order = 0;

@@ -21,6 +21,8 @@ static void describe_type(const char *name, imported_tensor *tensor) {
                  {"F64", IMPORT_F64, 0},
                  {"U16", IMPORT_BITS16, 0},
                  {"I16", IMPORT_BITS16, 0},
+                 {"U32", IMPORT_BITS32, 0},
+                 {"I32", IMPORT_BITS32, 0},
                  {"U8", IMPORT_BYTES, 0},
                  {"I8", IMPORT_BYTES, 0},
                  {"F4", IMPORT_BYTES, MXC_E2M1},

@@ -7,8 +7,10 @@
 /* Everything known about a case that did not pass, for the caller to free. */
 char *describe_failure(const case_result *result);
 
-/* One sentence with the count of each verdict, for the caller to free. */
+/* Which checks a product's verdict rests on, likewise. */
 char *describe_checks(const case_result *result);
+
+/* One sentence with the count of each verdict, likewise. */
 char *describe_counts(const run_results *results);
 
 /* Prints the newest result, if it failed or `verbose` is set. */

@@ -85,6 +85,14 @@ static void visit_level_case(const test_case *c, int level, void *texts) {
         json_object_set_new_nocheck(texts, c->text, json_integer(level));
 }
 
+tensor_list stored_tensors(const test_case *c) {
+    const region whole = {0, 0, c->rows, c->cols};
+    tensor_list list = {0};
+    c->op->tensors(c, whole, &list);
+    add_bounds(c, whole, &list);
+    return list;
+}
+
 static bool plan_golden_case(planner *state, int index, const json_t *levels, error *err) {
     planned_case entry = {.level = NO_LEVEL,
                           .golden = state->p->golden,
@@ -97,9 +105,7 @@ static bool plan_golden_case(planner *state, int index, const json_t *levels, er
     if (level)
         entry.level = (int)json_integer_value(level);
     if (sound && (level || state->chosen->level == NO_LEVEL) && passes_filters(state, &entry.c)) {
-        tensor_list whole = {0};
-        entry.c.op->tensors(&entry.c, (region){0, 0, entry.c.rows, entry.c.cols}, &whole);
-        add_bounds(&entry.c, (region){0, 0, entry.c.rows, entry.c.cols}, &whole);
+        const tensor_list whole = stored_tensors(&entry.c);
         sound = golden_check_case(entry.golden, index, &whole, &entry.digests, err) &&
                 (add_case(state, &entry) || FAIL(err, "the file holds this case twice"));
     }

@@ -43,4 +43,7 @@ typedef struct plan {
 bool plan_make(plan *p, const selection *chosen, error *err);
 void plan_free(plan *p);
 
+/* All that a golden file holds for a case. */
+tensor_list stored_tensors(const test_case *c);
+
 #endif

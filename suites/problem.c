@@ -89,7 +89,7 @@ void problem_close(problem *p) {
 
 bool problem_store(problem *p, golden_writer *writer, error *err) {
     p->with_bounds = true;
-    add_bounds(&p->planned->c, p->area, &p->tensors);
+    p->tensors = stored_tensors(&p->planned->c);
     /* Generated data shrinks a lot; real tensors would only be slower to write. */
     if (!golden_begin_case(writer, p->planned->c.text, &p->tensors, !p->planned->file, err))
         return false;

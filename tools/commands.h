@@ -8,6 +8,8 @@
 
 int command_run(const options *o, error *err);
 int command_golden(const options *o, error *err);
+int command_export(const options *o, error *err);
+int command_verify(const options *o, error *err);
 int command_list(const options *o, error *err);
 int command_bench(const options *o, error *err);
 
@@ -16,6 +18,9 @@ const char *generator_name(void);
 
 /* Makes the plan, and says if it involves rounding the user's tensors. */
 bool make_plan(plan *p, const options *o, error *err);
+
+/* Prints the summary, writes any reports, frees the results, and returns the exit status. */
+int conclude_run(run_results *results, double started, const options *o, error *err);
 
 /* The cases, kernels and device that `run` and `bench` work with. */
 typedef struct workbench {

@@ -14,10 +14,10 @@ const char *generator_name(void) {
 }
 
 static int dispatch(const options *o, error *err) {
-    static int (*const commands[])(const options *, error *) = {[COMMAND_RUN] = command_run,
-                                                                [COMMAND_GOLDEN] = command_golden,
-                                                                [COMMAND_LIST] = command_list,
-                                                                [COMMAND_BENCH] = command_bench};
+    static int (*const commands[])(const options *, error *) = {
+        [COMMAND_RUN] = command_run,       [COMMAND_GOLDEN] = command_golden,
+        [COMMAND_EXPORT] = command_export, [COMMAND_VERIFY] = command_verify,
+        [COMMAND_LIST] = command_list,     [COMMAND_BENCH] = command_bench};
     if (o->help)
         print_usage();
     else if (o->version)

@@ -26,6 +26,7 @@ typedef enum option_id {
     OPTION_VERBOSE,
     OPTION_EXACT_BUFFERS,
     OPTION_OUT,
+    OPTION_FORMAT,
     OPTION_DIGESTS,
     OPTION_HELP,
     OPTION_COUNT
@@ -36,7 +37,10 @@ enum {
     GOLDEN = 1 << COMMAND_GOLDEN,
     LIST = 1 << COMMAND_LIST,
     BENCH = 1 << COMMAND_BENCH,
-    ANY = RUN | GOLDEN | LIST | BENCH
+    EXPORT = 1 << COMMAND_EXPORT,
+    VERIFY = 1 << COMMAND_VERIFY,
+    GENERATING = RUN | GOLDEN | LIST | BENCH,
+    ANY = GENERATING | EXPORT | VERIFY
 };
 
 static const struct {
@@ -44,6 +48,8 @@ static const struct {
 } commands[] = {
     [COMMAND_RUN] = {"run", "check kernels against the reference"},
     [COMMAND_GOLDEN] = {"golden", "write inputs and expected outputs to an HDF5 file"},
+    [COMMAND_EXPORT] = {"export", "GOLDEN.h5: write it out as raw binary or hex files"},
+    [COMMAND_VERIFY] = {"verify", "GOLDEN.h5 RESULTS: judge what another program computed"},
     [COMMAND_LIST] = {"list",
                       "show operations, data and kernels, or the cases that options choose"},
     [COMMAND_BENCH] = {"bench",
@@ -59,8 +65,8 @@ static const struct {
     [OPTION_ONLY] = {"only", "[L0..L4]", ANY, "one level alone"},
     [OPTION_CASE] = {"case", "OP:KEY=VALUE,..", ANY,
                      "a filter; alone and with a shape, one case; repeatable"},
-    [OPTION_SUITE] = {"suite", "FILE", ANY, "cases from a YAML file"},
-    [OPTION_INPUT] = {"input", "FILE", ANY,
+    [OPTION_SUITE] = {"suite", "FILE", GENERATING, "cases from a YAML file"},
+    [OPTION_INPUT] = {"input", "FILE", GENERATING,
                       "each tensor of a .safetensors, .npy or HDF5 file; repeatable"},
     [OPTION_GOLDEN] = {"golden", "FILE", RUN | LIST,
                        "cases and expected outputs from a golden file"},
@@ -72,12 +78,14 @@ static const struct {
     [OPTION_KERNEL] = {"kernel", "NAME", RUN | BENCH, "only this kernel"},
     [OPTION_PLUGIN] = {"plugin", "LIB", RUN | LIST | BENCH,
                        "this library's kernels instead of the built-in ones"},
-    [OPTION_REPORT] = {"report", "DIR", RUN, "write report.json, junit.xml and index.html"},
+    [OPTION_REPORT] = {"report", "DIR", RUN | VERIFY,
+                       "write report.json, junit.xml and index.html"},
     [OPTION_STRICT] = {"strict", NULL, RUN, "exit 2 if any case is unsupported"},
-    [OPTION_VERBOSE] = {"verbose", NULL, RUN, "print every case"},
+    [OPTION_VERBOSE] = {"verbose", NULL, RUN | VERIFY, "print every case"},
     [OPTION_EXACT_BUFFERS] = {"exact-buffers", NULL, RUN,
                               "no guard bands, for use under a memory checker"},
-    [OPTION_OUT] = {"out", "FILE.h5", GOLDEN, "the golden file to write"},
+    [OPTION_OUT] = {"out", "PATH", GOLDEN | EXPORT, "the golden file, or the folder, to write"},
+    [OPTION_FORMAT] = {"format", "raw|hex", EXPORT, "of exported tensors (default raw)"},
     [OPTION_DIGESTS] = {"digests", NULL, LIST,
                         "with --golden, each case's input and expected digest"},
     [OPTION_HELP] = {"help", NULL, ANY, "this text"},
@@ -120,12 +128,39 @@ static bool set_level(selection *chosen, const char *text, error *err) {
     return true;
 }
 
+static bool is_one_of(const char *value, const char *choices) {
+    for (const char *choice = choices; choice; choice = strchr(choice, '|')) {
+        choice += *choice == '|';
+        if (strlen(value) == strcspn(choice, "|") && strncasecmp(value, choice, strlen(value)) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The files that `export` and `verify` take without a flag, in order; NULL once all are given. */
+static const char **next_operand(options *o) {
+    if (o->command != COMMAND_EXPORT && o->command != COMMAND_VERIFY)
+        return NULL;
+    if (!o->chosen.golden)
+        return &o->chosen.golden;
+    return o->command == COMMAND_VERIFY && !o->results ? &o->results : NULL;
+}
+
+static bool take_operand(options *o, const char *value, error *err) {
+    const char **place = next_operand(o);
+    if (!place)
+        return FAIL(err, "unexpected argument '%s'; see mxcheck --help", value);
+    *place = value;
+    return true;
+}
+
 static bool apply(options *o, option_id id, const char *value, error *err) {
     const char **const texts[OPTION_COUNT] = {
         [OPTION_SUITE] = &o->chosen.suite, [OPTION_GOLDEN] = &o->chosen.golden,
         [OPTION_DEVICE] = &o->device,      [OPTION_REFERENCE] = &o->reference,
         [OPTION_KERNEL] = &o->kernel,      [OPTION_PLUGIN] = &o->plugin,
-        [OPTION_REPORT] = &o->report,      [OPTION_OUT] = &o->out};
+        [OPTION_REPORT] = &o->report,      [OPTION_OUT] = &o->out,
+        [OPTION_FORMAT] = &o->format};
     bool *const flags[OPTION_COUNT] = {
         [OPTION_ONLY] = &o->chosen.only, [OPTION_STRICT] = &o->strict,
         [OPTION_VERBOSE] = &o->verbose,  [OPTION_EXACT_BUFFERS] = &o->exact_buffers,
@@ -142,39 +177,54 @@ static bool apply(options *o, option_id id, const char *value, error *err) {
         add_text(id == OPTION_CASE ? &o->chosen.cases : &o->chosen.inputs, value);
     if (id == OPTION_SEED && !(text_to_count(value, &o->seed) && o->seed <= INT64_MAX))
         return FAIL(err, "--seed takes a whole number below 2^63, not '%s'", value);
-    if (id == OPTION_DEVICE && strcasecmp(value, "cuda") != 0 && strcasecmp(value, "cpu") != 0)
-        return FAIL(err, "there is no device '%s'; choose cuda or cpu", value);
-    if (id == OPTION_REFERENCE && strcasecmp(value, "auto") != 0 && strcasecmp(value, "cpu") != 0)
-        return FAIL(err, "--reference is auto or cpu, not '%s'", value);
+    if (strchr(table[id].argument, '|') && !is_one_of(value, table[id].argument))
+        return FAIL(err, "there is no %s '%s'; choose from %s", table[id].name, value,
+                    table[id].argument);
     return (id != OPTION_LEVEL && id != OPTION_ONLY) || set_level(&o->chosen, value, err);
 }
 
+static bool check_complete(options *o, error *err) {
+    if (o->chosen.only && o->chosen.level == NO_LEVEL)
+        return FAIL(err, "--only needs a level");
+    return o->help || !next_operand(o) ||
+           FAIL(err, "%s needs GOLDEN.h5%s", commands[o->command].name,
+                o->command == COMMAND_VERIFY ? " and RESULTS" : "");
+}
+
+static bool take_flag(options *o, option_id id, bool *given, char **argv, error *err) {
+    if (!(table[id].commands >> o->command & 1))
+        return FAIL(err, "%s does not take --%s", commands[o->command].name, table[id].name);
+    if (given[id] && id != OPTION_CASE && id != OPTION_INPUT)
+        return FAIL(err, "--%s is given twice", table[id].name);
+    given[id] = true;
+    int level = NO_LEVEL;
+    const bool level_follows = id == OPTION_ONLY && !optarg && argv[optind] &&
+                               *argv[optind] != '-' &&
+                               (!next_operand(o) || level_parse(argv[optind], &level));
+    return apply(o, id, level_follows ? argv[optind++] : optarg, err);
+}
+
 static bool parse_flags(options *o, int argc, char **argv, error *err) {
+    enum { OPERAND = 1, FIRST_FLAG = 256 };
     struct option known[OPTION_COUNT + 1] = {{0}};
     for (int i = 0; i < OPTION_COUNT; i++)
-        known[i] = (struct option){table[i].name, table[i].argument != NULL, NULL, i};
+        known[i] = (struct option){table[i].name, table[i].argument != NULL, NULL, FIRST_FLAG + i};
     known[OPTION_ONLY].has_arg = optional_argument;
     bool given[OPTION_COUNT] = {false};
-    for (int id = 0; (id = getopt_long(argc, argv, "+:h", known, NULL)) != -1;) {
+    bool parsed = true;
+    for (int id = 0; parsed && (id = getopt_long(argc, argv, "-:h", known, NULL)) != -1;) {
         if (id == '?' || id == ':')
             return FAIL(err,
                         id == '?' ? "unknown option %s; see mxcheck --help" : "%s needs a value",
                         argv[optind - 1]);
-        id = id == 'h' ? OPTION_HELP : id;
-        if (!(table[id].commands >> o->command & 1))
-            return FAIL(err, "%s does not take --%s", commands[o->command].name, table[id].name);
-        if (given[id] && id != OPTION_CASE && id != OPTION_INPUT)
-            return FAIL(err, "--%s is given twice", table[id].name);
-        given[id] = true;
-        const bool level_follows =
-            id == OPTION_ONLY && !optarg && optind < argc && *argv[optind] != '-';
-        if (!apply(o, (option_id)id, level_follows ? argv[optind++] : optarg, err))
-            return false;
+        parsed = id == OPERAND
+                     ? take_operand(o, optarg, err)
+                     : take_flag(o, id == 'h' ? OPTION_HELP : (option_id)(id - FIRST_FLAG), given,
+                                 argv, err);
     }
-    if (o->chosen.only && o->chosen.level == NO_LEVEL)
-        return FAIL(err, "--only needs a level");
-    return optind == argc ||
-           FAIL(err, "unexpected argument '%s'; see mxcheck --help", argv[optind]);
+    while (parsed && optind < argc)
+        parsed = take_operand(o, argv[optind++], err);
+    return parsed && check_complete(o, err);
 }
 
 bool options_parse(options *o, int argc, char **argv, error *err) {

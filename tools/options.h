@@ -4,14 +4,21 @@
 
 #include "suites/plan.h"
 
-typedef enum command_id { COMMAND_RUN, COMMAND_GOLDEN, COMMAND_LIST, COMMAND_BENCH } command_id;
+typedef enum command_id {
+    COMMAND_RUN,
+    COMMAND_GOLDEN,
+    COMMAND_EXPORT,
+    COMMAND_VERIFY,
+    COMMAND_LIST,
+    COMMAND_BENCH
+} command_id;
 
 typedef struct options {
     const char *program;
     char *command_line; /* quoted for a shell */
     command_id command;
     selection chosen;
-    const char *kernel, *device, *reference, *plugin, *report, *out;
+    const char *kernel, *device, *reference, *plugin, *report, *out, *format, *results;
     uint64_t seed;
     bool strict, verbose, exact_buffers, digests;
     bool help, version;

@@ -80,6 +80,18 @@ static void check_all(const workbench *w, const options *o, run_results *results
         results->unchecked = text_copy("--strict allows no unsupported cases");
 }
 
+int conclude_run(run_results *results, double started, const options *o, error *err) {
+    results->seconds = seconds_now() - started;
+    console_summary(results);
+    int status = results_exit_status(results);
+    if (o->report && write_reports(o->report, results, err))
+        printf("report: %s/index.html\n", o->report);
+    else if (o->report && status == EXIT_PASSED)
+        status = EXIT_UNCHECKED;
+    results_free(results);
+    return status;
+}
+
 int command_run(const options *o, error *err) {
     const double started = seconds_now();
     if (o->report && !prepare_report_folder(o->report, err))
@@ -95,14 +107,7 @@ int command_run(const options *o, error *err) {
                            .command = o->command_line,
                            .seed = o->seed};
     check_all(&w, o, &results);
-    results.seconds = seconds_now() - started;
-    console_summary(&results);
-    int status = results_exit_status(&results);
-    if (o->report && write_reports(o->report, &results, err))
-        printf("report: %s/index.html\n", o->report);
-    else if (o->report && status == EXIT_PASSED)
-        status = EXIT_UNCHECKED;
-    results_free(&results);
+    const int status = conclude_run(&results, started, o, err);
     workbench_close(&w);
     return status;
 }

@@ -34,7 +34,7 @@ static bool adopt_format(test_case *c, side which, const imported_tensor *tensor
             *format = c->value[KEY_SCALE] == SCALING_NVFP4 ? MXC_E2M1 : MXC_E4M3;
         return true;
     }
-    if (tensor->type == IMPORT_OTHER || tensor->byte_format > MXC_INT8)
+    if (tensor->type > IMPORT_BYTES || tensor->byte_format > MXC_INT8)
         return FAIL(err, "tensor '%s' is %s, which no factor can be", name, tensor->type_name);
     if (*format == KEY_UNSET && tensor->byte_format != MXC_F32)
         *format = (int)tensor->byte_format;

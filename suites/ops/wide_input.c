@@ -16,7 +16,7 @@ bool adopt_x(test_case *c, const tensor_file *file, int index, adoption *outcome
         c->shape_kind == SHAPE_UNSET || (c->rows == tensor->rows && c->cols == tensor->cols);
     c->rows = tensor->rows;
     c->cols = tensor->cols;
-    if (tensor->type == IMPORT_OTHER || tensor->type == IMPORT_BYTES)
+    if (tensor->type > IMPORT_BITS16)
         outcome->declined =
             text_format("the tensor is %s, not f32, bf16, f16 or f64", tensor->type_name);
     else if (tensor->type == IMPORT_BITS16 && stated != MXC_BF16 && stated != MXC_F16)

@@ -72,13 +72,8 @@ static void describe_call(trial *t) {
         if (c->value[key] != KEY_UNSET)
             t->keys[call->key_count++] =
                 (mxc_key){key_name(key), key_value_name(key, c->value[key])};
-    for (int i = 0; i < t->slab_tensors.count; i++) {
-        if (t->slab_tensors.spec[i].is_output)
-            t->result->outputs[call->output_count++].name = t->slab_tensors.spec[i].name;
-        else
-            call->input_count++;
-    }
-    t->result->output_count = call->output_count;
+    call->output_count = t->result->output_count;
+    call->input_count = t->slab_tensors.count - call->output_count;
     call->outputs = t->arguments + call->input_count;
     point_call_at(t, 0);
 }
@@ -145,16 +140,8 @@ bool trial_open(trial *t, const run_settings *settings, const planned_case *plan
                  .slab = {0, 0, slab_rows(c, settings->device), c->cols},
                  .result = result,
                  .err = err};
-    *result = (case_result){.text = text_copy(c->text),
-                            .kernel = text_printable(kernel->name),
-                            .op = c->op->name,
-                            .level = planned->level,
-                            .series = c->op->summation ? case_series(c) : NULL,
-                            .depth = c->depth,
-                            .verdict = VERDICT_PASS};
-    if (planned->file)
-        result->tensor = text_printable(tensor_file_entry(planned->file, planned->index)->name);
     problem_open(&t->problem, planned, settings->seed);
+    *result = start_result(&t->problem, kernel->name);
     if (planned->declined)
         return conclude(t, VERDICT_UNSUPPORTED, text_copy(planned->declined));
     if (c->value[KEY_LAUNCH] != LAUNCH_PLAIN && t->device->kind != MXC_CUDA)
@@ -175,9 +162,7 @@ void trial_close(trial *t) {
         for (int i = 0; i < MAX_TENSORS; i++)
             buffer_release(&t->buffers[launch][i]);
     buffer_release(&t->workspace);
-    if (t->sums.held.stated)
-        t->result->accumulator = claim_text(&t->sums.held);
-    claim_close(&t->sums.held);
+    finish_sums(&t->sums, t->result);
     problem_close(&t->problem);
 }
 
@@ -265,32 +250,16 @@ bool trial_launch_both(trial *t) {
     return true;
 }
 
-static void judge_fetched(trial *t, const mxc_tensor *first, const mxc_tensor *second) {
-    const chunk *part = &t->problem.chunk;
+static bool judge_fetched(trial *t, const mxc_tensor *first, const mxc_tensor *second) {
+    chunk *part = &t->problem.chunk;
     for (int i = 0; i < t->call.input_count; i++)
         if (!plane_equal(&first[i], &part->plane[i]))
             conclude(t, VERDICT_FAIL, text_format("changed its input %s", t->arguments[i].name));
-    for (int i = t->call.input_count; i < part->tensors.count; i++) {
-        output_errors *errors = &t->result->outputs[i - t->call.input_count];
-        judge_output(part, i, &first[i], &second[i], errors);
-        if (wrong_count(errors))
-            t->result->verdict = VERDICT_FAIL;
-    }
-    if (part->c->op->measure)
-        part->c->op->measure(part, first, t->result);
-}
-
-static bool judge_fetched_sums(trial *t, const mxc_tensor *first, const mxc_tensor *second) {
-    evaluation e;
-    const bool settled =
-        settle_sums(&t->sums, &e, &t->problem.chunk, first, second, t->result, t->err);
+    const bool judged = judge_chunk(part, &t->sums, first, second, t->result, t->err);
+    /* The reference may have run on the device too. */
     const bool sound = device_is_sound(t);
-    t->data_failed = sound && !settled && !FAIL_IN(t->err, "%s", t->result->text);
-    if (sound && settled)
-        judge_fetched(t, first, second);
-    t->problem.chunk.evaluation = NULL;
-    evaluation_close(&e);
-    return sound && settled;
+    t->data_failed = sound && !judged;
+    return sound && judged;
 }
 
 bool trial_judge(trial *t, region area) {
@@ -301,12 +270,7 @@ bool trial_judge(trial *t, region area) {
     for (int launch = 0; launch < LAUNCHES; launch++)
         for (int i = launch ? t->call.input_count : 0; i < t->slab_tensors.count; i++)
             fetched[launch][i] = trial_fetch(t, &t->problem.chunk, launch, i);
-    bool sound = device_is_sound(t);
-    if (sound && planned->c.op->summation)
-        sound = judge_fetched_sums(t, fetched[0], fetched[1]);
-    else if (sound)
-        judge_fetched(t, fetched[0], fetched[1]);
-    t->result->elements += sound ? area.rows * area.cols : 0;
+    const bool sound = device_is_sound(t) && judge_fetched(t, fetched[0], fetched[1]);
     for (int launch = 0; launch < LAUNCHES; launch++)
         for (int i = 0; i < t->slab_tensors.count; i++)
             plane_free(&fetched[launch][i]);

@@ -4,8 +4,8 @@
 
 #include "suites/problem.h"
 #include "suites/run/buffer.h"
+#include "suites/run/chunk_judge.h"
 #include "suites/run/judge.h"
-#include "suites/sum/sum_judge.h"
 
 typedef struct run_settings {
     const device *device;

@@ -1,0 +1,79 @@
+/* Reading an answer's bits. Nothing is ever converted, since that could round a wrong value right.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "golden/answers.h"
+#include "golden/hex.h"
+#include "reference/format.h"
+
+static bool holds_bits_of(const imported_tensor *tensor, mxc_format format) {
+    if (mxc_unit_bytes(format) == 1)
+        return import_holds_codes(tensor, format);
+    return (int)tensor->type == (int)format ||
+           tensor->type == (format == MXC_F32 ? IMPORT_BITS32 : IMPORT_BITS16);
+}
+
+/* A row may be split further, as into heads; a vector may have any shape. */
+static bool has_shape_of(const imported_tensor *tensor, const tensor_spec *spec) {
+    const region *size = &spec->window;
+    if (tensor->rows * tensor->cols != size->rows * size->cols)
+        return false;
+    if (spec->flat || (tensor->rank < 2 && (size->rows == 1 || size->cols == 1)))
+        return true;
+    return tensor->rank >= 2 && tensor->extent[0] == size->rows;
+}
+
+static bool read_tensor(const tensor_file *file, int index, const tensor_spec *spec,
+                        const mxc_tensor *plane, error *err) {
+    const imported_tensor *tensor = tensor_file_entry(file, index);
+    if (!holds_bits_of(tensor, spec->format))
+        return FAIL(err, "it is %s, not %s or its bit patterns as %d-byte integers",
+                    tensor->type_name, format_of(spec->format)->name, mxc_unit_bytes(spec->format));
+    if (!has_shape_of(tensor, spec) && spec->flat)
+        return FAIL(err, "it has %" PRId64 " elements, but should have %" PRId64,
+                    tensor->rows * tensor->cols, plane->rows * plane->cols);
+    if (!has_shape_of(tensor, spec))
+        return FAIL(err, "it is %" PRId64 "x%" PRId64 ", but should be %" PRId64 "x%" PRId64,
+                    tensor->rows, tensor->cols, plane->rows, plane->cols);
+    return tensor_file_read(file, index, (region){0, 0, tensor->rows, tensor->cols}, plane, err);
+}
+
+static bool read_raw(FILE *stream, off_t size, const mxc_tensor *plane, error *err) {
+    const size_t wanted = plane_bytes(plane);
+    return ((size_t)size == wanted && fread(plane->data, 1, wanted, stream) == wanted) ||
+           FAIL(err, "it has %jd bytes, but should have %zu", (intmax_t)size, wanted);
+}
+
+static bool read_file(const char *path, const tensor_spec *spec, const mxc_tensor *plane,
+                      error *err) {
+    const char *extension = strchrnul(basename(path), '.');
+    if (strcasecmp(extension, ".npy") == 0) {
+        tensor_file *file = tensor_file_open(path, err);
+        const bool read =
+            file && (read_tensor(file, 0, spec, plane, err) || FAIL_IN(err, "%s", path));
+        tensor_file_close(file);
+        return read;
+    }
+    const bool hex = strcasecmp(extension, ".hex") == 0;
+    struct stat status;
+    if ((!hex && strcasecmp(extension, ".bin") != 0) || stat(path, &status) != 0 ||
+        !S_ISREG(status.st_mode))
+        return FAIL(err, "%s is not a .bin, .hex or .npy file", path);
+    FILE *stream = fopen(path, "rb");
+    if (!stream)
+        return FAIL(err, "%s: %s", path, strerror(errno));
+    const bool read =
+        hex ? hex_read(stream, plane, err) : read_raw(stream, status.st_size, plane, err);
+    fclose(stream);
+    return read || FAIL_IN(err, "%s", path);
+}
+
+bool answer_read(const answers *given, const answer *item, const tensor_spec *spec,
+                 const mxc_tensor *plane, error *err) {
+    return item->path ? read_file(item->path, spec, plane, err)
+                      : read_tensor(given->file, item->index, spec, plane, err);
+}

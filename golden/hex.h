@@ -1,0 +1,16 @@
+/* Tensors as the text that Verilog's $readmemh reads and $writememh writes: one word for each unit.
+ */
+#ifndef GOLDEN_HEX_H
+#define GOLDEN_HEX_H
+
+#include <stdio.h>
+
+#include "common/error.h"
+#include "common/plane.h"
+
+void hex_write(FILE *stream, const mxc_tensor *plane);
+
+/* Fills a dense plane. Fails, naming the line, unless each unit is given exactly once. */
+bool hex_read(FILE *stream, const mxc_tensor *plane, error *err);
+
+#endif
