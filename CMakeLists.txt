@@ -32,7 +32,7 @@ embed_suites(${PROJECT_BINARY_DIR}/builtin_suites.c L0 L1 L2 L3 L4 bench)
 
 file(GLOB core_sources CONFIGURE_DEPENDS
   common/*.c reference/*.c reference/sum/*.c golden/*.c reports/*.c
-  suites/*.c suites/data/*.c suites/ops/*.c suites/run/*.c suites/sum/*.c)
+  suites/*.c suites/data/*.c suites/ops/*.c suites/run/*.c suites/sum/*.c suites/diagnosis/*.c)
 add_library(mxcheck_core STATIC
   ${core_sources} suites/device/cpu.c ${PROJECT_BINARY_DIR}/builtin_suites.c)
 # Its products are exact, so fusing them changes only the speed.
@@ -43,20 +43,33 @@ target_compile_definitions(mxcheck_core PUBLIC _GNU_SOURCE H5_USE_110_API)
 target_link_libraries(mxcheck_core PUBLIC
   mxcheck_builtin PkgConfig::LIBRARIES HDF5::HDF5 OpenMP::OpenMP_C ${CMAKE_DL_LIBS} m)
 
-file(GLOB tool_sources CONFIGURE_DEPENDS tools/*.c)
-add_executable(mxcheck ${tool_sources} tools/bench/bench.c tools/bench/reference.c
-  tools/bench/reference_sums.c)
-target_compile_definitions(mxcheck PRIVATE MXCHECK_VERSION="${PROJECT_VERSION}")
-target_link_libraries(mxcheck PRIVATE mxcheck_core)
+file(GLOB command_sources CONFIGURE_DEPENDS tools/*.c)
+list(FILTER command_sources EXCLUDE REGEX /main\\.c$)
+add_library(mxcheck_commands OBJECT
+  ${command_sources} tools/bench/bench.c tools/bench/reference.c tools/bench/reference_sums.c)
+target_compile_definitions(mxcheck_commands PRIVATE MXCHECK_VERSION="${PROJECT_VERSION}")
+target_link_libraries(mxcheck_commands PUBLIC mxcheck_core)
+set_target_properties(mxcheck_commands PROPERTIES C_VISIBILITY_PRESET hidden)
+
+add_executable(mxcheck tools/main.c)
+target_link_libraries(mxcheck PRIVATE mxcheck_commands)
+
+# Exports only tools/runner.h, so that nothing clashes with the calling program's symbols.
+add_library(mxcheck_runner SHARED)
+target_link_libraries(mxcheck_runner PRIVATE mxcheck_commands)
+target_link_options(mxcheck_runner PRIVATE LINKER:--exclude-libs,ALL)
 
 if(MXCHECK_CUDA)
   target_sources(mxcheck_core PRIVATE
     suites/device/cuda.c suites/device/busy.cu suites/device/sweep.cu suites/device/sums.cu)
-  target_sources(mxcheck PRIVATE tools/bench/cuda_timing.c)
-  target_compile_definitions(mxcheck PRIVATE MXCHECK_CUDA)
+  target_sources(mxcheck_commands PRIVATE tools/bench/cuda_timing.c)
+  target_compile_definitions(mxcheck_commands PRIVATE MXCHECK_CUDA)
 else()
   target_sources(mxcheck_core PRIVATE suites/device/no_cuda.c)
 endif()
 
-enable_testing()
-add_subdirectory(tests)
+include(cmake/Install.cmake)
+if(NOT SKBUILD)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

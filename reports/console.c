@@ -10,6 +10,16 @@
 
 enum { FAILURES_SHOWN_IN_FULL = 20, REASONS_SHOWN = 16 };
 
+static FILE *redirected;
+
+FILE *console_stream(void) {
+    return redirected ? redirected : stdout;
+}
+
+void console_redirect(FILE *stream) {
+    redirected = stream;
+}
+
 static void describe_output(char **text, const output_errors *output) {
     if (!wrong_count(output))
         return;
@@ -44,7 +54,12 @@ char *describe_failure(const case_result *result) {
         text_append(&text, "  %s\n", result->reason);
     for (int i = 0; i < result->output_count; i++)
         describe_output(&text, &result->outputs[i]);
+    for (int i = 0; i < result->finding_count; i++)
+        text_append(&text, "  diagnosis: %s\n", result->findings[i].text);
     text_append(&text, "  replay: %s\n", result->replay);
+    for (int i = 0; i < result->finding_count; i++)
+        if (result->findings[i].small_replay)
+            text_append(&text, "  shrunk: %s\n", result->findings[i].small_replay);
     return text;
 }
 
@@ -61,26 +76,53 @@ void console_case(const run_results *results, bool verbose) {
     if (!failed && !verbose)
         return;
     progress_clear();
-    printf("%s %s [%s%s%s]", labels[result->verdict], result->text, result->kernel,
-           result->path ? ", " : "", result->path ? result->path : "");
+    say("%s %s [%s%s%s]", labels[result->verdict], result->text, result->kernel,
+        result->path ? ", " : "", result->path ? result->path : "");
     if (verbose)
-        printf(" %.3f s", result->seconds);
-    putchar('\n');
+        say(" %.3f s", result->seconds);
+    say_line("");
     const size_t failures = results->verdicts[VERDICT_FAIL] + results->verdicts[VERDICT_ERROR];
     if (failed && (verbose || failures <= FAILURES_SHOWN_IN_FULL)) {
         char *details = describe_failure(result);
-        fputs(details, stdout);
+        fputs(details, console_stream());
         free(details);
     } else if (result->verdict == VERDICT_UNSUPPORTED) {
-        printf("  %s\n", result->reason);
+        say("  %s\n", result->reason);
     } else if (has_sums(result)) {
         char *checks = describe_checks(result);
-        printf("  %s; rms error %.2g, bias %.2g, %.2g%% of the bound\n", checks,
-               sum_rms_error(&result->sums), sum_bias(&result->sums),
-               100 * result->sums.bound_used);
+        say("  %s; rms error %.2g, bias %.2g, %.2g%% of the bound\n", checks,
+            sum_rms_error(&result->sums), sum_bias(&result->sums), 100 * result->sums.bound_used);
         free(checks);
     }
-    fflush(stdout);
+    fflush(console_stream());
+}
+
+void console_reproduction(const char *kernel, const finding *cause) {
+    char *name = text_printable(kernel);
+    progress_clear();
+    say("shrunk [%s]: %s\n  to %s\n  in %s\n", name,
+        cause->is_cause ? cause->text : "a failure with no one known cause", cause->small_case,
+        cause->small_file);
+    free(name);
+}
+
+static void print_causes(const run_results *results) {
+    const char *texts[REASONS_SHOWN];
+    size_t counts[REASONS_SHOWN] = {0};
+    int kinds = 0;
+    for (size_t i = 0; i < results->count * MAX_FINDINGS; i++) {
+        const finding *found = &results->cases[i / MAX_FINDINGS].findings[i % MAX_FINDINGS];
+        int kind = 0;
+        while (found->is_cause && kind < kinds && strcmp(texts[kind], found->text) != 0)
+            kind++;
+        if (!found->is_cause || kind == REASONS_SHOWN)
+            continue;
+        texts[kind] = found->text;
+        kinds += kind == kinds;
+        counts[kind]++;
+    }
+    for (int kind = 0; kind < kinds; kind++)
+        say("cause (%zu): %s\n", counts[kind], texts[kind]);
 }
 
 static void print_declined(const run_results *results) {
@@ -99,10 +141,10 @@ static void print_declined(const run_results *results) {
         counts[kind]++;
     }
     for (int kind = 0; kind < kinds; kind++)
-        printf("unsupported (%zu): %s\n  first: %s\n", counts[kind], first[kind]->reason,
-               first[kind]->text);
+        say("unsupported (%zu): %s\n  first: %s\n", counts[kind], first[kind]->reason,
+            first[kind]->text);
     if (counts[REASONS_SHOWN])
-        printf("unsupported (%zu): other reasons\n", counts[REASONS_SHOWN]);
+        say("unsupported (%zu): other reasons\n", counts[REASONS_SHOWN]);
 }
 
 static void print_levels(const run_results *results) {
@@ -116,7 +158,7 @@ static void print_levels(const run_results *results) {
             seconds += results->cases[i].seconds;
         }
         if (level >= 0)
-            printf("L%d: %zu of %zu cases passed in %.1f s\n", level, passed, count, seconds);
+            say("L%d: %zu of %zu cases passed in %.1f s\n", level, passed, count, seconds);
     }
 }
 
@@ -124,13 +166,14 @@ void console_summary(const run_results *results) {
     progress_clear();
     const size_t failures = results->verdicts[VERDICT_FAIL] + results->verdicts[VERDICT_ERROR];
     if (failures > FAILURES_SHOWN_IN_FULL)
-        puts("--verbose or --report gives the details of every failure.");
+        say_line("The report, or --verbose, has the details of every failure.");
     print_declined(results);
+    print_causes(results);
     print_levels(results);
     if (results->unchecked)
-        printf("%s\n", results->unchecked);
+        say("%s\n", results->unchecked);
     char *counts = describe_counts(results);
-    printf("%s on %s: %s (%.1f s)\n", results_outcome(results), results->device, counts,
-           results->seconds);
+    say("%s on %s: %s (%.1f s)\n", results_outcome(results), results->device, counts,
+        results->seconds);
     free(counts);
 }

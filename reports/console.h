@@ -2,7 +2,16 @@
 #ifndef REPORTS_CONSOLE_H
 #define REPORTS_CONSOLE_H
 
+#include <stdio.h>
+
 #include "reports/result.h"
+
+/* Standard output, unless it has been redirected; NULL undoes that. */
+FILE *console_stream(void);
+void console_redirect(FILE *stream);
+
+#define say(...) fprintf(console_stream(), __VA_ARGS__)
+#define say_line(text) say("%s\n", text)
 
 /* Everything known about a case that did not pass, for the caller to free. */
 char *describe_failure(const case_result *result);
@@ -15,6 +24,7 @@ char *describe_counts(const run_results *results);
 
 /* Prints the newest result, if it failed or `verbose` is set. */
 void console_case(const run_results *results, bool verbose);
+void console_reproduction(const char *kernel, const finding *cause);
 void console_summary(const run_results *results);
 
 /* On stderr: a line that updates in a terminal, else one line every ten seconds. */
@@ -22,5 +32,8 @@ void progress_start(size_t cases);
 void progress_case(size_t index);
 void progress_within_case(double share);
 void progress_clear(void);
+
+/* From here on, the share of the case that is done goes there instead. */
+void progress_redirect(_Atomic double *share);
 
 #endif

@@ -79,6 +79,20 @@ static void add_series(growth_series series, void *all) {
                                          series.points[0]->kernel, "points", points));
 }
 
+static json_t *diagnosis_array(const case_result *result) {
+    json_t *findings = json_array();
+    for (const finding *found = result->findings; found < result->findings + result->finding_count;
+         found++)
+        json_array_append_new(
+            findings,
+            json_pack("{ss sb so}", "text", found->text, "is_cause", found->is_cause, "shrunk",
+                      found->small_case
+                          ? json_pack("{ss ss ss}", "case", found->small_case, "file",
+                                      found->small_file, "replay", found->small_replay)
+                          : json_null()));
+    return findings;
+}
+
 static json_t *case_object(const case_result *result) {
     json_t *outputs = json_object();
     for (int i = 0; i < result->output_count; i++)
@@ -86,15 +100,16 @@ static json_t *case_object(const case_result *result) {
     json_t *losses = json_object();
     for (int i = 0; i < result->loss_count; i++)
         json_object_set_new(losses, result->losses[i].name, loss_object(&result->losses[i]));
-    return json_pack("{ss ss ss ss? ss? ss? so sf sI sI ss s{so so} so so}", "case", result->text,
-                     "kernel", result->kernel, "verdict", verdict_names[result->verdict], "reason",
-                     result->reason, "path", result->path, "tensor", result->tensor, "level",
-                     result->level < 0 ? json_null() : json_sprintf("L%d", result->level),
-                     "seconds", result->seconds, "elements", (json_int_t)result->elements,
-                     "screened_on_gpu", (json_int_t)result->screened, "replay", result->replay,
-                     "kernel_error", "sqnr_db",
-                     decibels(has_sums(result) ? result->sums.energy : result->kernel_energy),
-                     "outputs", outputs, "quantization_loss", losses, "sums", sums_object(result));
+    return json_pack(
+        "{ss ss ss ss? ss? ss? so sf sI sI ss s{so so} so so so}", "case", result->text, "kernel",
+        result->kernel, "verdict", verdict_names[result->verdict], "reason", result->reason, "path",
+        result->path, "tensor", result->tensor, "level",
+        result->level < 0 ? json_null() : json_sprintf("L%d", result->level), "seconds",
+        result->seconds, "elements", (json_int_t)result->elements, "screened_on_gpu",
+        (json_int_t)result->screened, "replay", result->replay, "kernel_error", "sqnr_db",
+        decibels(has_sums(result) ? result->sums.energy : result->kernel_energy), "outputs",
+        outputs, "quantization_loss", losses, "sums", sums_object(result), "diagnosis",
+        diagnosis_array(result));
 }
 
 void write_json(FILE *stream, const run_results *results) {

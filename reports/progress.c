@@ -8,6 +8,7 @@ static struct {
     size_t cases, current;
     double started, next_update;
     bool terminal, on_screen;
+    _Atomic double *redirected;
 } progress;
 
 static double interval(void) {
@@ -28,7 +29,9 @@ void progress_case(size_t index) {
 
 void progress_within_case(double share) {
     const double now = seconds_now();
-    if (progress.cases == 0 || now < progress.next_update)
+    if (progress.redirected)
+        *progress.redirected = share;
+    if (progress.redirected || progress.cases == 0 || now < progress.next_update)
         return;
     progress.next_update = now + interval();
     progress_clear();
@@ -45,4 +48,8 @@ void progress_clear(void) {
     if (progress.on_screen)
         fputs("\r\033[K", stderr);
     progress.on_screen = false;
+}
+
+void progress_redirect(_Atomic double *share) {
+    progress.redirected = share;
 }

@@ -91,23 +91,30 @@ const char *results_outcome(const run_results *results) {
     return outcomes[results_exit_status(results)];
 }
 
+static void add_four(char ***texts, int *count, char **a, char **b, char **c, char **d) {
+    char **const four[] = {a, b, c, d};
+    for (int i = 0; i < COUNT_OF(four); i++)
+        texts[(*count)++] = four[i];
+}
+
+int result_texts(case_result *result, char **texts[MAX_RESULT_TEXTS]) {
+    int count = 0;
+    add_four(texts, &count, &result->text, &result->kernel, &result->replay, &result->tensor);
+    add_four(texts, &count, &result->path, &result->reason, &result->accumulator, &result->series);
+    for (int i = 0; i < MAX_OUTPUTS * MISMATCHES_KEPT; i++) {
+        mismatch *wrong = &result->outputs[i / MISMATCHES_KEPT].mismatches[i % MISMATCHES_KEPT];
+        add_four(texts, &count, &wrong->where, &wrong->input, &wrong->expected, &wrong->actual);
+    }
+    for (finding *found = result->findings; found < result->findings + MAX_FINDINGS; found++)
+        add_four(texts, &count, &found->text, &found->small_case, &found->small_file,
+                 &found->small_replay);
+    return count;
+}
+
 void result_free(case_result *result) {
-    free(result->text);
-    free(result->kernel);
-    free(result->replay);
-    free(result->tensor);
-    free(result->path);
-    free(result->reason);
-    free(result->accumulator);
-    free(result->series);
-    for (int i = 0; i < result->output_count; i++)
-        for (int j = 0; j < result->outputs[i].mismatch_count; j++) {
-            mismatch *wrong = &result->outputs[i].mismatches[j];
-            free(wrong->where);
-            free(wrong->input);
-            free(wrong->expected);
-            free(wrong->actual);
-        }
+    char **texts[MAX_RESULT_TEXTS];
+    for (int i = result_texts(result, texts) - 1; i >= 0; i--)
+        free(*texts[i]);
 }
 
 void results_free(run_results *results) {

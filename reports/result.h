@@ -27,10 +27,17 @@ typedef struct mismatch {
     const char *hint; /* or NULL */
 } mismatch;
 
+/* Where along one axis an output's wrong elements lie. */
+typedef struct wrong_span {
+    int64_t first, last, size;
+    uint32_t lanes; /* the set of their indices modulo 32 */
+} wrong_span;
+
 /* Kernel error: one output against the reference. Bin 0 of the histogram holds what passed. */
 typedef struct output_errors {
     const char *name;
     int64_t ulps[ERROR_BINS];
+    wrong_span rows, cols;
     int mismatch_count;
     mismatch mismatches[MISMATCHES_KEPT];
 } output_errors;
@@ -87,6 +94,22 @@ static inline double ambiguous_share(const sum_errors *errors) {
 double sum_bias(const sum_errors *errors);
 double sum_rms_error(const sum_errors *errors);
 
+/* The codes of one block of x; none if `count` is 0. */
+typedef struct sample_block {
+    int count;
+    bool columnwise;
+    uint32_t codes[32];
+} sample_block;
+
+typedef struct finding {
+    char *text;
+    bool is_cause; /* else it says where the differences are, or what they might be */
+    sample_block block;
+    char *small_case, *small_file, *small_replay; /* once it has been shrunk */
+} finding;
+
+enum { MAX_FINDINGS = 4 };
+
 typedef struct case_result {
     char *text, *kernel, *replay;
     char *tensor; /* its name in an --input file, or NULL */
@@ -102,6 +125,8 @@ typedef struct case_result {
     output_errors outputs[MAX_OUTPUTS];
     square_sums kernel_energy; /* decoded outputs against the decoded reference */
     quantization_loss losses[MAX_LOSSES];
+    int finding_count;
+    finding findings[MAX_FINDINGS];
     int variant_count; /* that the kernel has for the case */
     /* The rest is for products. */
     char *accumulator; /* what the sums were held to, or NULL */
@@ -145,6 +170,10 @@ void result_conclude(case_result *result, verdict outcome, const char *reason);
 void results_add(run_results *results, const case_result *result);
 int results_exit_status(const run_results *results);
 const char *results_outcome(const run_results *results);
+
+/* Lists the strings that a result owns, some of which may be NULL; returns how many. */
+enum { MAX_RESULT_TEXTS = 8 + 4 * (MAX_OUTPUTS * MISMATCHES_KEPT + MAX_FINDINGS) };
+int result_texts(case_result *result, char **texts[MAX_RESULT_TEXTS]);
 void result_free(case_result *result);
 void results_free(run_results *results);
 

@@ -226,7 +226,7 @@ bool case_complete(test_case *c, error *err) {
     return true;
 }
 
-static bool has_whole_shape(const test_case *c) {
+bool case_has_whole_shape(const test_case *c) {
     int64_t rows = 0;
     int64_t cols = 0;
     return !c->tensor && pattern_whole_shape(c, &rows, &cols) && rows == c->rows && cols == c->cols;
@@ -241,7 +241,7 @@ bool case_matches(const test_case *c, const test_case *filter) {
     if (filter->tensor && (!c->tensor || strcmp(filter->tensor, c->tensor) != 0))
         return false;
     if (filter->shape_kind == SHAPE_WHOLE)
-        return has_whole_shape(c);
+        return case_has_whole_shape(c);
     return filter->shape_kind == SHAPE_UNSET ||
            (filter->rows == c->rows && filter->cols == c->cols && filter->depth == c->depth);
 }

@@ -31,6 +31,7 @@ const char *case_choice(const test_case *c, const char *key, int index);
 /* Fills in defaults, drops keys that do not apply, checks the whole, and makes the text. */
 bool case_complete(test_case *c, error *err);
 
+bool case_has_whole_shape(const test_case *c);
 bool case_matches(const test_case *c, const test_case *filter);
 
 /* Whether the case is an exhaustive sweep too large to hold, and so runs a slab at a time. */

@@ -16,6 +16,7 @@ typedef struct planner {
     int filter_count;
     test_case *filters;
     bool *filter_used;
+    error *contract_errors;
     json_t *seen; /* the set of case texts */
 } planner;
 
@@ -45,9 +46,35 @@ static bool in_levels(const selection *chosen, int level) {
     return chosen->only ? level == chosen->level : level <= chosen->level;
 }
 
+/* The suite's shape, data and strides, where the contract leaves them open. */
+static void add_under_contract(planner *state, int contract, const test_case *swept, int level) {
+    static const key_id sweeping[] = {KEY_DATA, KEY_TABLES, KEY_STRIDES};
+    test_case c = state->filters[contract];
+    for (int i = 0; i < COUNT_OF(sweeping); i++)
+        if (c.value[sweeping[i]] == KEY_UNSET)
+            c.value[sweeping[i]] = swept->value[sweeping[i]];
+    if (c.shape_kind == SHAPE_UNSET) {
+        c.shape_kind = case_has_whole_shape(swept) ? SHAPE_WHOLE : SHAPE_GIVEN;
+        c.rows = swept->rows;
+        c.cols = swept->cols;
+        c.depth = swept->depth;
+    }
+    /* Some data does not exist for the contract's formats. */
+    if (!c.tensor && case_complete(&c, &state->contract_errors[contract])) {
+        state->filter_used[contract] = true;
+        add_case(state, &(planned_case){.c = c, .level = level});
+        case_free(&c);
+    }
+}
+
 static void visit_suite_case(const test_case *c, int level, void *context) {
     planner *state = context;
-    if (in_levels(state->chosen, level) && passes_filters(state, c))
+    if (!in_levels(state->chosen, level))
+        return;
+    for (int i = 0; state->chosen->contracts && i < state->filter_count; i++)
+        if (state->filters[i].op == c->op)
+            add_under_contract(state, i, c, level);
+    if (!state->chosen->contracts && passes_filters(state, c))
         add_case(state, &(planned_case){.c = *c, .level = level});
 }
 
@@ -205,13 +232,16 @@ static bool plan_source(planner *state, error *err) {
     if (chosen->inputs.count > 0 && chosen->level != NO_LEVEL)
         return FAIL(err,
                     "with --input the file's tensors are the cases, so a level has no meaning");
+    if (chosen->contracts && chosen->cases.count == 0)
+        return FAIL(err, "--contract needs a --case");
     if (chosen->inputs.count > 0)
         return plan_inputs(state, err);
     if (chosen->golden)
         return plan_golden(state, err);
     if (chosen->suite)
         return suite_read_file(chosen->suite, visit_suite_case, state, err);
-    return chosen->level == NO_LEVEL ? plan_named_cases(state, err) : plan_levels(state, err);
+    return chosen->level == NO_LEVEL && !chosen->contracts ? plan_named_cases(state, err)
+                                                           : plan_levels(state, err);
 }
 
 bool plan_make(plan *p, const selection *chosen, error *err) {
@@ -222,6 +252,7 @@ bool plan_make(plan *p, const selection *chosen, error *err) {
                      0,
                      zeroed(room, sizeof(test_case)),
                      zeroed(room, sizeof(bool)),
+                     zeroed(room, sizeof(error)),
                      allocated(json_object())};
     bool planned = true;
     for (int i = 0; planned && i < chosen->cases.count; i++)
@@ -230,14 +261,15 @@ bool plan_make(plan *p, const selection *chosen, error *err) {
     planned = planned && plan_source(&state, err);
     for (int i = 0; planned && i < chosen->cases.count; i++)
         planned = state.filter_used[i] ||
-                  FAIL(err,
-                       "no case matches --case %s; `mxcheck list` with the other options shows "
-                       "what there is",
-                       chosen->cases.items[i]);
+                  FAIL(err, "no case matches --case %s; %s", chosen->cases.items[i],
+                       *state.contract_errors[i].text
+                           ? state.contract_errors[i].text
+                           : "`mxcheck list` with the other options shows what there is");
     for (int i = 0; i < state.filter_count; i++)
         case_free(&state.filters[i]);
     free(state.filters);
     free(state.filter_used);
+    free(state.contract_errors);
     json_decref(state.seen);
     return planned && (p->count > 0 || FAIL(err, "the suite has no case at that level"));
 }

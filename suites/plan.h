@@ -4,6 +4,7 @@
 
 #include "golden/golden.h"
 #include "golden/import.h"
+#include "reports/result.h"
 #include "suites/suite_file.h"
 
 typedef struct text_list {
@@ -15,6 +16,7 @@ typedef struct selection {
     int level; /* or NO_LEVEL */
     bool only;
     bool benchmark; /* with no level, take the benchmark's cases instead of L1's */
+    bool contracts; /* `cases` fix every key but those that a suite sweeps for any kernel */
     text_list cases, inputs;
     const char *suite, *golden;
 } selection;
@@ -26,8 +28,9 @@ typedef struct planned_case {
     const tensor_file *file; /* holds x or b at `index`; or NULL */
     const char *path;        /* of either */
     int index;
-    case_digests digests; /* of a golden case */
-    char *declined;       /* why the tensor cannot be a case, or NULL */
+    const sample_block *block; /* x is this, over and over; or NULL */
+    case_digests digests;      /* of a golden case */
+    char *declined;            /* why the tensor cannot be a case, or NULL */
 } planned_case;
 
 typedef struct plan {

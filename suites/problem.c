@@ -7,9 +7,11 @@
 
 void problem_open(problem *p, const planned_case *planned, uint64_t seed) {
     const test_case *c = &planned->c;
-    *p = (problem){.planned = planned,
-                   .area = {0, 0, c->rows, c->cols},
-                   .source = {.seed = seed, .file = planned->file, .index = planned->index}};
+    *p = (problem){
+        .planned = planned,
+        .area = {0, 0, c->rows, c->cols},
+        .source = {
+            .seed = seed, .file = planned->file, .index = planned->index, .block = planned->block}};
     c->op->tensors(c, p->area, &p->tensors);
 }
 

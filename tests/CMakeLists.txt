@@ -7,11 +7,20 @@ if(MXCHECK_CUDA)
 endif()
 option(MXCHECK_GPU_TESTS "Enable the tests that need a GPU; they fail without one" ${has_gpu})
 
+# The Python package, as pip would lay it out.
+set(site ${PROJECT_BINARY_DIR}/python)
+file(MAKE_DIRECTORY ${site}/mxcheck)
+file(GLOB modules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/python/mxcheck/*.py)
+foreach(module ${modules} ${PROJECT_BINARY_DIR}/libmxcheck_runner.so)
+  cmake_path(GET module FILENAME name)
+  file(CREATE_LINK ${module} ${site}/mxcheck/${name} SYMBOLIC)
+endforeach()
+
 function(add_labelled_test name labels enabled)
   add_test(NAME ${name} COMMAND ${ARGN})
   # Spinning OpenMP threads would starve the other tests of `ctest -j`.
   set_tests_properties(${name} PROPERTIES LABELS "${labels}"
-    ENVIRONMENT "OMP_WAIT_POLICY=passive;MXCHECK_BUILD=${PROJECT_BINARY_DIR}")
+    ENVIRONMENT "OMP_WAIT_POLICY=passive;MXCHECK_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${site}")
   if(NOT enabled)
     set_tests_properties(${name} PROPERTIES DISABLED ON)
   endif()
@@ -73,6 +82,9 @@ foreach(source ${command_tests})
   set(command ${MXCHECK_TEST_PYTHON} -m pytest -q -rs -p no:cacheprovider ${source})
   if(name STREQUAL "cli.gpu")
     add_labelled_test(${name} "self;gpu" ${MXCHECK_GPU_TESTS} ${command})
+  elseif(MXCHECK_SANITIZE AND name MATCHES "^cli.(python|torch|install)$")
+    # An interpreter cannot load a sanitized library.
+    add_labelled_test(${name} self OFF ${command})
   else()
     add_labelled_test(${name} self ON ${command})
   endif()

@@ -3,13 +3,14 @@
 #define TOOLS_COMMANDS_H
 
 #include "suites/run/kernel_set.h"
-#include "suites/run/runner.h"
+#include "suites/run/worker.h"
 #include "tools/options.h"
 
 int command_run(const options *o, error *err);
 int command_golden(const options *o, error *err);
 int command_export(const options *o, error *err);
 int command_verify(const options *o, error *err);
+int command_habits(const options *o, error *err);
 int command_list(const options *o, error *err);
 int command_bench(const options *o, error *err);
 
@@ -26,8 +27,7 @@ int conclude_run(run_results *results, double started, const options *o, error *
 typedef struct workbench {
     plan plan;
     kernel_set kernels;
-    device device;
-    run_settings settings;
+    worker worker;
 } workbench;
 
 /* Close it either way. */
@@ -35,7 +35,16 @@ bool workbench_open(workbench *w, const options *o, error *err);
 void workbench_close(workbench *w);
 
 bool kernel_takes(const mxc_kernel *kernel, const planned_case *planned);
+
+/* With `golden`, it replays from that file. */
 char *replay_command(const workbench *w, const options *o, const planned_case *planned,
-                     const mxc_kernel *kernel);
+                     const mxc_kernel *kernel, const char *golden);
+
+/* `tasks` has one entry for each result. */
+bool save_reproductions(workbench *w, const options *o, const task *tasks, run_results *results,
+                        error *err);
+void remove_reproductions(const char *folder);
+
+bool was_interrupted(void);
 
 #endif

@@ -29,7 +29,7 @@ int command_export(const options *o, error *err) {
         written = folder_finish(&writer, written, err);
     }
     if (written)
-        printf("wrote %zu cases to %s\n", p.count, o->out);
+        say("wrote %zu cases to %s\n", p.count, o->out);
     plan_free(&p);
     return written ? EXIT_PASSED : EXIT_UNCHECKED;
 }

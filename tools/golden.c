@@ -45,7 +45,7 @@ static bool store_cases(const plan *p, uint64_t seed, golden_writer *writer, siz
         if (planned->declined) {
             progress_clear();
             char *reason = text_printable(planned->declined);
-            printf("left out %s: %s\n", planned->c.tensor, reason);
+            say("left out %s: %s\n", planned->c.tensor, reason);
             free(reason);
         } else if (case_is_sweep(&planned->c)) {
             sweeps++;
@@ -59,7 +59,7 @@ static bool store_cases(const plan *p, uint64_t seed, golden_writer *writer, siz
     }
     progress_clear();
     if (sweeps)
-        printf("left out %zu exhaustive sweeps, which are too large to store\n", sweeps);
+        say("left out %zu exhaustive sweeps, which are too large to store\n", sweeps);
     return written && (*stored > 0 || FAIL(err, "there is no case to store"));
 }
 
@@ -74,7 +74,7 @@ int command_golden(const options *o, error *err) {
         writer && (golden_finish(writer, store_cases(&p, o->seed, writer, &stored, err), err) ||
                    FAIL_IN(err, "%s was not written", o->out));
     if (written)
-        printf("wrote %zu cases to %s\n", stored, o->out);
+        say("wrote %zu cases to %s\n", stored, o->out);
     free(origin);
     plan_free(&p);
     return written ? EXIT_PASSED : EXIT_UNCHECKED;

@@ -4,22 +4,23 @@
 #include <stdlib.h>
 
 #include "common/text.h"
+#include "reports/console.h"
 #include "tools/commands.h"
 
 static void print_operation(const operation *op) {
-    printf("  %s: %s\n", op->name, op->summary);
+    say("  %s: %s\n", op->name, op->summary);
     const test_case probe = {.op = op};
     for (key_id key = 0; key < KEY_COUNT; key++) {
         if (!op->keys[key].allowed)
             continue;
         const char *fallback = key_value_name(key, op->keys[key].fallback);
-        printf("    %-12s%s", key_name(key), fallback);
+        say("    %-12s%s", key_name(key), fallback);
         for (int i = 0; case_choice(&probe, key_name(key), i); i++)
             if (case_choice(&probe, key_name(key), i) != fallback)
-                printf(" %s", case_choice(&probe, key_name(key), i));
+                say(" %s", case_choice(&probe, key_name(key), i));
         if (key_other_values(key))
-            printf(" %s", key_other_values(key));
-        putchar('\n');
+            say(" %s", key_other_values(key));
+        say_line("");
     }
 }
 
@@ -27,18 +28,18 @@ static bool list_everything(const options *o, error *err) {
     kernel_set set;
     const bool loaded = kernel_set_load(&set, o->plugin, err);
     if (loaded) {
-        puts("Operations and their keys, default first; each also has a shape, usually "
-             "ROWSxCOLUMNS");
+        say_line("Operations and their keys, default first; each also has a shape, usually "
+                 "ROWSxCOLUMNS");
         for (const operation *const *op = operations; *op; op++)
             print_operation(*op);
-        puts("\nData, and the faults that each is for");
+        say_line("\nData, and the faults that each is for");
         for (int i = 0; i < PATTERN_COUNT; i++)
-            printf("  %-12s%s\n", patterns[i].name, patterns[i].purpose);
-        puts("\nKernels");
+            say("  %-12s%s\n", patterns[i].name, patterns[i].purpose);
+        say_line("\nKernels");
         for (int i = 0; i < set.count; i++) {
             char *name = text_printable(set.kernels[i].name);
-            printf("  %-11s %-17s on %s\n", name, set.kernels[i].op,
-                   device_kind_name(set.kernels[i].device));
+            say("  %-11s %-17s on %s\n", name, set.kernels[i].op,
+                device_kind_name(set.kernels[i].device));
             free(name);
         }
     }
@@ -51,9 +52,9 @@ static bool list_cases(const options *o, error *err) {
     const bool planned = make_plan(&p, o, err);
     for (size_t i = 0; planned && i < p.count; i++) {
         if (o->digests)
-            printf("%016" PRIx64 " %016" PRIx64 " ", p.cases[i].digests.inputs,
-                   p.cases[i].digests.expected);
-        puts(p.cases[i].c.text);
+            say("%016" PRIx64 " %016" PRIx64 " ", p.cases[i].digests.inputs,
+                p.cases[i].digests.expected);
+        say_line(p.cases[i].c.text);
     }
     plan_free(&p);
     return planned;
@@ -66,7 +67,8 @@ int command_list(const options *o, error *err) {
         return EXIT_UNCHECKED;
     }
     const bool chooses_cases = chosen->level != NO_LEVEL || chosen->cases.count ||
-                               chosen->inputs.count || chosen->suite || chosen->golden;
+                               chosen->inputs.count || chosen->suite || chosen->golden ||
+                               chosen->contracts;
     return (chooses_cases ? list_cases(o, err) : list_everything(o, err)) ? EXIT_PASSED
                                                                           : EXIT_UNCHECKED;
 }

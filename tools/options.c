@@ -8,11 +8,13 @@
 
 #include "common/text.h"
 #include "common/util.h"
+#include "reports/console.h"
 
 typedef enum option_id {
     OPTION_LEVEL,
     OPTION_ONLY,
     OPTION_CASE,
+    OPTION_CONTRACT,
     OPTION_SUITE,
     OPTION_INPUT,
     OPTION_GOLDEN,
@@ -25,6 +27,8 @@ typedef enum option_id {
     OPTION_STRICT,
     OPTION_VERBOSE,
     OPTION_EXACT_BUFFERS,
+    OPTION_IN_PROCESS,
+    OPTION_TIMEOUT,
     OPTION_OUT,
     OPTION_FORMAT,
     OPTION_DIGESTS,
@@ -39,6 +43,7 @@ enum {
     BENCH = 1 << COMMAND_BENCH,
     EXPORT = 1 << COMMAND_EXPORT,
     VERIFY = 1 << COMMAND_VERIFY,
+    HABITS = 1 << COMMAND_HABITS,
     GENERATING = RUN | GOLDEN | LIST | BENCH,
     ANY = GENERATING | EXPORT | VERIFY
 };
@@ -50,6 +55,7 @@ static const struct {
     [COMMAND_GOLDEN] = {"golden", "write inputs and expected outputs to an HDF5 file"},
     [COMMAND_EXPORT] = {"export", "GOLDEN.h5: write it out as raw binary or hex files"},
     [COMMAND_VERIFY] = {"verify", "GOLDEN.h5 RESULTS: judge what another program computed"},
+    [COMMAND_HABITS] = {"habits", "report an MX cast's rule, ties, and NaN, Inf and zero blocks"},
     [COMMAND_LIST] = {"list",
                       "show operations, data and kernels, or the cases that options choose"},
     [COMMAND_BENCH] = {"bench",
@@ -63,20 +69,22 @@ static const struct {
 } table[OPTION_COUNT] = {
     [OPTION_LEVEL] = {"level", "L0..L4", ANY, "that level and those below it (default L1)"},
     [OPTION_ONLY] = {"only", "[L0..L4]", ANY, "one level alone"},
-    [OPTION_CASE] = {"case", "OP:KEY=VALUE,..", ANY,
+    [OPTION_CASE] = {"case", "OP:KEY=VALUE,..", ANY | HABITS,
                      "a filter; alone and with a shape, one case; repeatable"},
+    [OPTION_CONTRACT] = {"contract", NULL, GENERATING,
+                         "--case fixes every key, and only shape, data and strides are swept"},
     [OPTION_SUITE] = {"suite", "FILE", GENERATING, "cases from a YAML file"},
     [OPTION_INPUT] = {"input", "FILE", GENERATING,
                       "each tensor of a .safetensors, .npy or HDF5 file; repeatable"},
     [OPTION_GOLDEN] = {"golden", "FILE", RUN | LIST,
                        "cases and expected outputs from a golden file"},
     [OPTION_SEED] = {"seed", "N", RUN | GOLDEN | BENCH, "of generated data (default 0)"},
-    [OPTION_DEVICE] = {"device", "cuda|cpu", RUN | BENCH,
+    [OPTION_DEVICE] = {"device", "cuda|cpu", RUN | BENCH | HABITS,
                        "default cuda, unless the kernels are all for the CPU"},
     [OPTION_REFERENCE] = {"reference", "auto|cpu", RUN | BENCH,
                           "cpu keeps the exact sums of large products off the GPU"},
-    [OPTION_KERNEL] = {"kernel", "NAME", RUN | BENCH, "only this kernel"},
-    [OPTION_PLUGIN] = {"plugin", "LIB", RUN | LIST | BENCH,
+    [OPTION_KERNEL] = {"kernel", "NAME", RUN | BENCH | HABITS, "only this kernel"},
+    [OPTION_PLUGIN] = {"plugin", "LIB", RUN | LIST | BENCH | HABITS,
                        "this library's kernels instead of the built-in ones"},
     [OPTION_REPORT] = {"report", "DIR", RUN | VERIFY,
                        "write report.json, junit.xml and index.html"},
@@ -84,25 +92,29 @@ static const struct {
     [OPTION_VERBOSE] = {"verbose", NULL, RUN | VERIFY, "print every case"},
     [OPTION_EXACT_BUFFERS] = {"exact-buffers", NULL, RUN,
                               "no guard bands, for use under a memory checker"},
+    [OPTION_IN_PROCESS] = {"in-process", NULL, RUN,
+                           "no child process for the kernels, for use under a debugger"},
+    [OPTION_TIMEOUT] = {"timeout", "SECONDS", RUN,
+                        "for each call of a kernel (default 60, and more for large cases)"},
     [OPTION_OUT] = {"out", "PATH", GOLDEN | EXPORT, "the golden file, or the folder, to write"},
     [OPTION_FORMAT] = {"format", "raw|hex", EXPORT, "of exported tensors (default raw)"},
     [OPTION_DIGESTS] = {"digests", NULL, LIST,
                         "with --golden, each case's input and expected digest"},
-    [OPTION_HELP] = {"help", NULL, ANY, "this text"},
+    [OPTION_HELP] = {"help", NULL, ANY | HABITS, "this text"},
 };
 
 void print_usage(void) {
-    puts("usage: mxcheck COMMAND [OPTIONS]\n       mxcheck --version\n\nCommands");
+    say_line("usage: mxcheck COMMAND [OPTIONS]\n       mxcheck --version\n\nCommands");
     for (int i = 0; i < COUNT_OF(commands); i++)
-        printf("  %-8s%s\n", commands[i].name, commands[i].help);
-    puts("\nOptions");
+        say("  %-8s%s\n", commands[i].name, commands[i].help);
+    say_line("\nOptions");
     for (int i = 0; i < OPTION_COUNT; i++) {
         char *form =
             text_format("%s %s", table[i].name, table[i].argument ? table[i].argument : "");
-        printf("  --%-22s%s\n", form, table[i].help);
+        say("  --%-22s%s\n", form, table[i].help);
         free(form);
     }
-    puts("\nExit status: 0 passed, 1 nonconforming, 2 could not check");
+    say_line("\nExit status: 0 passed, 1 nonconforming, 2 could not check");
 }
 
 void append_option(char **command, const char *flag, const char *value) {
@@ -162,9 +174,10 @@ static bool apply(options *o, option_id id, const char *value, error *err) {
         [OPTION_REPORT] = &o->report,      [OPTION_OUT] = &o->out,
         [OPTION_FORMAT] = &o->format};
     bool *const flags[OPTION_COUNT] = {
-        [OPTION_ONLY] = &o->chosen.only, [OPTION_STRICT] = &o->strict,
-        [OPTION_VERBOSE] = &o->verbose,  [OPTION_EXACT_BUFFERS] = &o->exact_buffers,
-        [OPTION_DIGESTS] = &o->digests,  [OPTION_HELP] = &o->help};
+        [OPTION_ONLY] = &o->chosen.only,          [OPTION_STRICT] = &o->strict,
+        [OPTION_VERBOSE] = &o->verbose,           [OPTION_EXACT_BUFFERS] = &o->exact_buffers,
+        [OPTION_DIGESTS] = &o->digests,           [OPTION_HELP] = &o->help,
+        [OPTION_CONTRACT] = &o->chosen.contracts, [OPTION_IN_PROCESS] = &o->in_process};
     if (flags[id])
         *flags[id] = true;
     if (!value)
@@ -177,6 +190,8 @@ static bool apply(options *o, option_id id, const char *value, error *err) {
         add_text(id == OPTION_CASE ? &o->chosen.cases : &o->chosen.inputs, value);
     if (id == OPTION_SEED && !(text_to_count(value, &o->seed) && o->seed <= INT64_MAX))
         return FAIL(err, "--seed takes a whole number below 2^63, not '%s'", value);
+    if (id == OPTION_TIMEOUT && !(text_to_count(value, &o->timeout) && o->timeout > 0))
+        return FAIL(err, "--timeout takes a whole number of seconds, not '%s'", value);
     if (strchr(table[id].argument, '|') && !is_one_of(value, table[id].argument))
         return FAIL(err, "there is no %s '%s'; choose from %s", table[id].name, value,
                     table[id].argument);
@@ -210,6 +225,7 @@ static bool parse_flags(options *o, int argc, char **argv, error *err) {
     for (int i = 0; i < OPTION_COUNT; i++)
         known[i] = (struct option){table[i].name, table[i].argument != NULL, NULL, FIRST_FLAG + i};
     known[OPTION_ONLY].has_arg = optional_argument;
+    optind = 0; /* starts getopt afresh */
     bool given[OPTION_COUNT] = {false};
     bool parsed = true;
     for (int id = 0; parsed && (id = getopt_long(argc, argv, "-:h", known, NULL)) != -1;) {

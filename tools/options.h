@@ -2,6 +2,7 @@
 #ifndef TOOLS_OPTIONS_H
 #define TOOLS_OPTIONS_H
 
+#include "mxcheck/plugin.h"
 #include "suites/plan.h"
 
 typedef enum command_id {
@@ -9,6 +10,7 @@ typedef enum command_id {
     COMMAND_GOLDEN,
     COMMAND_EXPORT,
     COMMAND_VERIFY,
+    COMMAND_HABITS,
     COMMAND_LIST,
     COMMAND_BENCH
 } command_id;
@@ -19,8 +21,9 @@ typedef struct options {
     command_id command;
     selection chosen;
     const char *kernel, *device, *reference, *plugin, *report, *out, *format, *results;
-    uint64_t seed;
-    bool strict, verbose, exact_buffers, digests;
+    const mxc_plugin *given_kernels; /* by a program that calls mxc_main; or NULL */
+    uint64_t seed, timeout;
+    bool strict, verbose, exact_buffers, in_process, digests;
     bool help, version;
 } options;
 

@@ -12,71 +12,90 @@ static const char *decline_for_want_of_a_kernel(const mxc_call *call) {
     return "no chosen kernel has this operation";
 }
 
-/* `replayed` names the case in the replay command. */
-static bool check_one(const workbench *w, const options *o, const planned_case *planned,
-                      const planned_case *replayed, const mxc_kernel *kernel, run_results *results,
-                      error *err) {
-    case_result result;
-    if (!run_case(&w->settings, planned, kernel, &result, err)) {
-        result_free(&result);
-        return false;
+typedef struct campaign {
+    workbench *w;
+    const options *o;
+    run_results results;
+    task *tasks; /* one for each result */
+    int *hangs;  /* by kernel, with the absent one last */
+} campaign;
+
+static void check_one(campaign *job, const task *t, int *hangs) {
+    /* Each hang costs a whole timeout. */
+    enum { MOST_HANGS = 3 };
+    task_outcome outcome;
+    if (*hangs >= MOST_HANGS) {
+        task_abandon(t, "not run, since the kernel has hung three times", &outcome);
+    } else {
+        worker_run(&job->w->worker, t, &outcome);
+        *hangs += job->w->worker.hung;
     }
-    result.replay = replay_command(w, o, replayed, kernel);
-    results_add(results, &result);
-    console_case(results, o->verbose);
-    return true;
+    if (outcome.data_failed || was_interrupted()) {
+        job->results.unchecked =
+            text_printable(outcome.data_failed ? outcome.err.text : "the run was interrupted");
+        result_free(&outcome.result);
+        return;
+    }
+    planned_case planned;
+    task_case(t, &planned);
+    /* A golden file knows the case only by its own text. */
+    outcome.result.replay =
+        replay_command(job->w, job->o, planned.golden ? t->planned : &planned, t->kernel, NULL);
+    case_free(&planned.c);
+    job->tasks = grown(job->tasks, job->results.count, sizeof *t);
+    job->tasks[job->results.count] = *t;
+    results_add(&job->results, &outcome.result);
+    console_case(&job->results, job->o->verbose);
+    if (outcome.device_failed)
+        job->results.unchecked =
+            text_copy("any later cases did not run: the device has failed, and with the kernels in "
+                      "this process it cannot be reopened");
 }
 
 /* With variant=all, the first variant's result tells how many more there are. */
-static bool check(const workbench *w, const options *o, const planned_case *planned,
-                  const mxc_kernel *kernel, run_results *results, error *err) {
-    if (planned->c.value[KEY_VARIANT] != VARIANT_ALL)
-        return check_one(w, o, planned, planned, kernel, results, err);
+static void check_variants(campaign *job, task t, int *hangs) {
+    const bool all = t.variant == VARIANT_ALL;
     int64_t count = 1;
-    bool checked = true;
-    for (int variant = 0; checked && variant < count && !w->device.fault(); variant++) {
-        planned_case one = *planned;
-        one.c = case_with(&planned->c, KEY_VARIANT, VARIANT_FIRST + variant);
-        checked = check_one(w, o, &one, planned->golden ? planned : &one, kernel, results, err);
-        if (checked && variant == 0)
-            count = min64(results->cases[results->count - 1].variant_count, MAX_VARIANTS);
-        case_free(&one.c);
+    for (int variant = 0; variant < count && !job->results.unchecked; variant++) {
+        t.variant = all ? VARIANT_FIRST + variant : t.variant;
+        check_one(job, &t, hangs);
+        if (all && variant == 0 && !job->results.unchecked)
+            count = min64(job->results.cases[job->results.count - 1].variant_count, MAX_VARIANTS);
     }
-    return checked;
 }
 
 /* A plug-in is not asked for the levels' other operations, but is for cases that the user chose. */
-static bool check_with_each_kernel(const workbench *w, const options *o,
-                                   const planned_case *planned, run_results *results, error *err) {
+static void check_with_each_kernel(campaign *job, const planned_case *planned) {
     static const mxc_kernel absent = {.name = "none", .supports = decline_for_want_of_a_kernel};
-    bool wanted = o->chosen.cases.count > 0 || o->chosen.suite || planned->path;
-    for (int i = 0; i < w->kernels.count; i++) {
-        if (!kernel_takes(&w->kernels.kernels[i], planned))
-            continue;
-        wanted = false;
-        if (!check(w, o, planned, &w->kernels.kernels[i], results, err))
-            return false;
-    }
-    return !wanted || check(w, o, planned, &absent, results, err);
+    const kernel_set *set = &job->w->kernels;
+    bool wanted = job->o->chosen.cases.count > 0 || job->o->chosen.suite || planned->path;
+    for (int i = 0; i < set->count; i++)
+        if (kernel_takes(&set->kernels[i], planned)) {
+            wanted = false;
+            check_variants(job, task_for(planned, &set->kernels[i]), &job->hangs[i]);
+        }
+    if (wanted)
+        check_variants(job, task_for(planned, &absent), &job->hangs[set->count]);
 }
 
-static void check_all(const workbench *w, const options *o, run_results *results) {
-    error err;
-    progress_start(w->plan.count);
-    for (size_t i = 0; i < w->plan.count && !results->unchecked; i++) {
+static void check_all(campaign *job) {
+    run_results *results = &job->results;
+    const plan *p = &job->w->plan;
+    progress_start(p->count);
+    for (size_t i = 0; i < p->count && !results->unchecked; i++) {
         progress_case(i);
-        if (w->device.fault())
-            results->unchecked =
-                text_format("the last %zu cases did not run: the device has failed (%s)",
-                            w->plan.count - i, w->device.fault());
-        else if (!check_with_each_kernel(w, o, &w->plan.cases[i], results, &err))
-            results->unchecked = text_printable(err.text);
+        check_with_each_kernel(job, &p->cases[i]);
     }
     if (results->unchecked)
         return;
-    if (results->verdicts[VERDICT_UNSUPPORTED] == results->count)
+    error err;
+    if ((job->o->report && !job->o->chosen.golden &&
+         !save_reproductions(job->w, job->o, job->tasks, results, &err)) ||
+        !worker_stop(&job->w->worker, &err))
+        results->unchecked = text_printable(err.text);
+    else if (results->verdicts[VERDICT_UNSUPPORTED] == results->count)
         results->unchecked = text_copy("no case was checked");
-    else if (o->strict && results->verdicts[VERDICT_UNSUPPORTED])
+    else if (job->o->strict && results->verdicts[VERDICT_UNSUPPORTED])
         results->unchecked = text_copy("--strict allows no unsupported cases");
 }
 
@@ -85,7 +104,7 @@ int conclude_run(run_results *results, double started, const options *o, error *
     console_summary(results);
     int status = results_exit_status(results);
     if (o->report && write_reports(o->report, results, err))
-        printf("report: %s/index.html\n", o->report);
+        say("report: %s/index.html\n", o->report);
     else if (o->report && status == EXIT_PASSED)
         status = EXIT_UNCHECKED;
     results_free(results);
@@ -101,13 +120,21 @@ int command_run(const options *o, error *err) {
         workbench_close(&w);
         return EXIT_UNCHECKED;
     }
-    run_results results = {.generator = generator_name(),
-                           .device = w.device.name,
-                           .device_software = w.device.software,
-                           .command = o->command_line,
-                           .seed = o->seed};
-    check_all(&w, o, &results);
-    const int status = conclude_run(&results, started, o, err);
+    /* A golden file may be one of them, which is being replayed. */
+    if (o->report && !o->chosen.golden)
+        remove_reproductions(o->report);
+    campaign job = {.w = &w,
+                    .o = o,
+                    .results = {.generator = generator_name(),
+                                .device = w.worker.device.name,
+                                .device_software = w.worker.device.software,
+                                .command = o->command_line,
+                                .seed = o->seed},
+                    .hangs = zeroed((size_t)w.kernels.count + 1, sizeof(int))};
+    check_all(&job);
+    const int status = conclude_run(&job.results, started, o, err);
+    free(job.tasks);
+    free(job.hangs);
     workbench_close(&w);
     return status;
 }

@@ -22,6 +22,7 @@ typedef struct mxc_key {
 typedef struct mxc_argument {
     const char *name;
     mxc_tensor tensor;
+    int flat; /* contiguous, and one-dimensional in files: blocked scales and single values */
 } mxc_argument;
 
 /* One case, as a kernel sees it. */
@@ -45,6 +46,9 @@ typedef struct mxc_accumulator {
     int partial_roundings;     /* how often a sum is rounded to that format; 0 means once */
     const char *model;         /* a tensor-core model and schedule to be held to, or NULL */
 } mxc_accumulator;
+
+/* `run` may also decline, by returning this followed by the reason. */
+#define MXC_DECLINED "unsupported: "
 
 /* Only `run` is required. Returned strings must stay valid until the kernel's next call. */
 typedef struct mxc_kernel {

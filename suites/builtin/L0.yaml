@@ -23,11 +23,11 @@ sweeps:
 
   - {op: fp8_cast, scale: all, data: varied, shape: 33x160}
 
-  - {op: gemm, a: [bf16, f16], data: [identity, ones, exact, normal], shape: 32x32x64}
+  - {op: gemm, a: [bf16, f16], data: [identity, ones, exact, normal], shape: 16x16x64}
   - {op: gemm, a: e4m3, scale: [scalar, outer, vec128, block128], data: [one-scale, exact, normal], shape: 16x16x256}
   - {op: gemm, a: e4m3, scale: scalar, fast: on, data: [exact, normal], shape: 16x16x256}
   - {op: gemm, a: [e4m3, e5m2, e2m3, e3m2, e2m1], scale: mx, data: [exact, normal], shape: [8x16x64, 20x8x64]}
   - {op: gemm, scale: [mx, nvfp4], scales: blocked, data: [identity, one-block, one-scale, range], shape: 32x16x64}
   - {op: gemm, scale: [mx, nvfp4], out: e2m1, out_scale: [mx, nvfp4], data: normal, shape: 8x32x64}
 
-  - {op: proj_rope, in: all, w: all, data: [exact, normal], shape: 33x192x32}
+  - {op: proj_rope, in: all, w: all, data: [exact, normal], shape: 3x192x32}

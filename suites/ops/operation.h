@@ -32,6 +32,7 @@ typedef struct input_source {
     uint64_t seed;
     const tensor_file *file; /* or NULL, for generated data */
     int index;
+    const sample_block *block; /* or NULL */
     bool prepared;
     generator generator;
     uint32_t tensor_amax[2]; /* of x, or of a and b */

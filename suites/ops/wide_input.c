@@ -33,7 +33,7 @@ bool prepare_x(input_source *source, const test_case *c) {
     if (source->prepared)
         return false;
     source->prepared = true;
-    if (!source->file)
+    if (!source->file && !source->block)
         source->generator = generator_open(c, (mxc_format)c->value[KEY_IN], source->seed, 0);
     return true;
 }
@@ -41,7 +41,14 @@ bool prepare_x(input_source *source, const test_case *c) {
 bool load_x(const input_source *source, region area, const mxc_tensor *x, error *err) {
     if (source->file)
         return tensor_file_read(source->file, source->index, area, x, err);
-    generator_fill(&source->generator, area, x);
+    const sample_block *block = source->block;
+    if (!block)
+        generator_fill(&source->generator, area, x);
+    for (int64_t i = 0; block && i < area.rows * area.cols; i++) {
+        const int64_t along =
+            block->columnwise ? area.row + i / area.cols : area.col + i % area.cols;
+        plane_set(x, i / area.cols, i % area.cols, block->codes[along % block->count]);
+    }
     return true;
 }
 

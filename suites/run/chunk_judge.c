@@ -21,36 +21,43 @@ case_result start_result(const problem *p, const char *kernel) {
     return result;
 }
 
-static void compare(const chunk *part, const mxc_tensor *first, const mxc_tensor *second,
-                    case_result *result) {
+static void compare(const chunk *part, case_judge *judge, const mxc_tensor *first,
+                    const mxc_tensor *second, case_result *result) {
     const int inputs = part->tensors.count - result->output_count;
+    int64_t newly_wrong = 0;
     for (int i = inputs; i < part->tensors.count; i++) {
-        judge_output(part, i, &first[i], &second[i], &result->outputs[i - inputs]);
-        if (wrong_count(&result->outputs[i - inputs]))
-            result->verdict = VERDICT_FAIL;
+        output_errors *errors = &result->outputs[i - inputs];
+        newly_wrong -= wrong_count(errors);
+        judge_output(part, i, &first[i], &second[i], errors);
+        newly_wrong += wrong_count(errors);
+    }
+    if (newly_wrong) {
+        result->verdict = VERDICT_FAIL;
+        gather_evidence(&judge->seen, part, first);
     }
     if (part->c->op->measure)
         part->c->op->measure(part, first, result);
     result->elements += part->area.rows * part->area.cols;
 }
 
-bool judge_chunk(chunk *part, sum_judge *sums, const mxc_tensor *first, const mxc_tensor *second,
+bool judge_chunk(chunk *part, case_judge *judge, const mxc_tensor *first, const mxc_tensor *second,
                  case_result *result, error *err) {
     if (!part->c->op->summation) {
-        compare(part, first, second, result);
+        compare(part, judge, first, second, result);
         return true;
     }
     evaluation e;
-    const bool settled = settle_sums(sums, &e, part, first, second, result, err);
+    const bool settled = settle_sums(&judge->sums, &e, part, first, second, result, err);
     if (settled)
-        compare(part, first, second, result);
+        compare(part, judge, first, second, result);
     part->evaluation = NULL;
     evaluation_close(&e);
     return settled || FAIL_IN(err, "%s", result->text);
 }
 
-void finish_sums(sum_judge *sums, case_result *result) {
-    if (sums->held.stated)
-        result->accumulator = claim_text(&sums->held);
-    claim_close(&sums->held);
+void finish_result(case_judge *judge, case_result *result) {
+    diagnose(&judge->seen, result);
+    if (judge->sums.held.stated)
+        result->accumulator = claim_text(&judge->sums.held);
+    claim_close(&judge->sums.held);
 }

@@ -2,17 +2,24 @@
 #ifndef SUITES_RUN_CHUNK_JUDGE_H
 #define SUITES_RUN_CHUNK_JUDGE_H
 
+#include "suites/diagnosis/diagnosis.h"
 #include "suites/problem.h"
 #include "suites/sum/sum_judge.h"
+
+/* What is carried from chunk to chunk. Start it zeroed. */
+typedef struct case_judge {
+    sum_judge sums;
+    evidence seen;
+} case_judge;
 
 /* A pass, so far. */
 case_result start_result(const problem *p, const char *kernel);
 
 /* The planes are numbered like the chunk's. Fails only if the reference contradicts itself. */
-bool judge_chunk(chunk *part, sum_judge *sums, const mxc_tensor *first, const mxc_tensor *second,
+bool judge_chunk(chunk *part, case_judge *judge, const mxc_tensor *first, const mxc_tensor *second,
                  case_result *result, error *err);
 
-/* Records what the sums were held to, if anything, and closes the claim. */
-void finish_sums(sum_judge *sums, case_result *result);
+/* Adds the diagnosis and what any sums were held to, and closes the judge. */
+void finish_result(case_judge *judge, case_result *result);
 
 #endif

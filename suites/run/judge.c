@@ -13,6 +13,7 @@ typedef struct judged_output {
     const tensor_spec *spec;
     const mxc_tensor *expected, *actual[LAUNCHES];
     output_errors *errors;
+    region whole; /* the tensor's, in the case */
 } judged_output;
 
 static bool is_acceptable(const judged_output *j, int64_t row, int64_t col, uint32_t expected,
@@ -43,9 +44,20 @@ static const char *hint_for(const judged_output *j, int64_t row, int64_t col) {
     return NULL;
 }
 
+static void widen_span(wrong_span *span, int64_t index, int64_t size) {
+    span->first = span->lanes && span->first < index ? span->first : index;
+    span->last = span->last > index ? span->last : index;
+    span->size = size;
+    span->lanes |= 1U << index % 32;
+}
+
 static void record(const judged_output *j, int64_t row, int64_t col, uint32_t expected,
                    uint32_t actual, const char *hint) {
     output_errors *errors = j->errors;
+    const int down = j->spec->format == MXC_E2M1 && j->spec->pairs_down ? 2 : 1;
+    const int across = j->spec->format == MXC_E2M1 && !j->spec->pairs_down ? 2 : 1;
+    widen_span(&errors->rows, row + down * j->spec->window.row, down * j->whole.rows);
+    widen_span(&errors->cols, col + across * j->spec->window.col, across * j->whole.cols);
     errors->ulps[0]--;
     errors->ulps[error_bin(distance(j->spec->format, expected, actual))]++;
     if (errors->mismatch_count < MISMATCHES_KEPT)
@@ -77,8 +89,15 @@ static void judge_unit(const judged_output *j, int64_t unit_row, int64_t unit_co
 
 void judge_output(const chunk *part, int tensor, const mxc_tensor *first, const mxc_tensor *second,
                   output_errors *errors) {
-    const judged_output j = {
-        part, tensor, &part->tensors.spec[tensor], &part->plane[tensor], {first, second}, errors};
+    tensor_list whole = {0};
+    part->c->op->tensors(part->c, (region){0, 0, part->c->rows, part->c->cols}, &whole);
+    const judged_output j = {part,
+                             tensor,
+                             &part->tensors.spec[tensor],
+                             &part->plane[tensor],
+                             {first, second},
+                             errors,
+                             whole.spec[tensor].window};
     errors->ulps[0] += j.spec->format == MXC_E2M1 ? part->area.rows * part->area.cols
                                                   : j.expected->rows * j.expected->cols;
     if (plane_equal(j.expected, first) && plane_equal(j.expected, second))

@@ -56,6 +56,11 @@ bool kernel_set_load(kernel_set *set, const char *plugin_path, error *err) {
            add_plugin(set, &mxc_portable_plugin, err);
 }
 
+bool kernel_set_adopt(kernel_set *set, const mxc_plugin *plugin, error *err) {
+    *set = (kernel_set){0};
+    return add_plugin(set, plugin, err);
+}
+
 bool kernel_set_keep_named(kernel_set *set, const char *name, error *err) {
     int kept = 0;
     for (int i = 0; i < set->count; i++)

@@ -12,6 +12,7 @@ typedef struct kernel_set {
 
 /* A NULL `plugin_path` gives the built-in kernels. Free the set either way. */
 bool kernel_set_load(kernel_set *set, const char *plugin_path, error *err);
+bool kernel_set_adopt(kernel_set *set, const mxc_plugin *plugin, error *err);
 
 /* Each fails if it leaves no kernel. */
 bool kernel_set_keep_named(kernel_set *set, const char *name, error *err);

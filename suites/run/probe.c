@@ -13,7 +13,7 @@ bool learn_schedule(trial *t) {
     planned.c.rows = min64(first.rows, CHUNK_STEP);
     planned.c.cols = min64(first.cols, 3 * CHUNK_STEP); /* whole heads too */
     problem probe;
-    problem_open(&probe, &planned, ~t->sums.seed);
+    problem_open(&probe, &planned, ~t->judge.sums.seed);
     problem_load(&probe, probe.area, false, t->err);
     trial_upload_inputs(t, &probe.chunk);
     trial_poison_surroundings(t, 0);
@@ -21,9 +21,9 @@ bool learn_schedule(trial *t) {
     mxc_tensor actual[MAX_TENSORS] = {0};
     for (int i = t->call.input_count; i < probe.tensors.count; i++)
         actual[i] = trial_fetch(t, &probe.chunk, 0, i);
-    if (launched && !learn_from_probe(&t->sums.held, &probe.chunk, actual)) {
-        char *reason =
-            text_format("no schedule of %s gives its results on probe data", t->sums.held.stated);
+    if (launched && !learn_from_probe(&t->judge.sums.held, &probe.chunk, actual)) {
+        char *reason = text_format("no schedule of %s gives its results on probe data",
+                                   t->judge.sums.held.stated);
         result_conclude(t->result, VERDICT_FAIL, reason);
         free(reason);
     }

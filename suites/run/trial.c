@@ -23,6 +23,11 @@ static bool device_is_sound(trial *t) {
     return !fault || conclude(t, VERDICT_ERROR, text_format("the device has failed: %s", fault));
 }
 
+static void mark_kernel_code(const trial *t, bool entering) {
+    if (t->in_kernel_since)
+        *t->in_kernel_since = entering ? seconds_now() : 0;
+}
+
 static bool load(trial *t, region area, bool with_expected) {
     t->data_failed = !problem_load(&t->problem, area, with_expected, t->err);
     return !t->data_failed;
@@ -52,7 +57,8 @@ static int64_t slab_rows(const test_case *c, const device *d) {
 static void point_call_at(trial *t, int launch) {
     for (int i = 0; i < t->slab_tensors.count; i++)
         t->arguments[i] =
-            (mxc_argument){t->slab_tensors.spec[i].name, trial_buffer(t, launch, i)->tensor};
+            (mxc_argument){t->slab_tensors.spec[i].name, trial_buffer(t, launch, i)->tensor,
+                           t->slab_tensors.spec[i].flat};
     t->call.workspace = t->workspace.allocation ? t->workspace.tensor.data : NULL;
 }
 
@@ -122,12 +128,12 @@ static bool open_claim(trial *t, const run_settings *settings) {
     const test_case *c = &t->problem.planned->c;
     if (!c->op->summation)
         return true;
-    t->sums.device = settings->reference_on_cpu ? NULL : t->device->sum;
-    t->sums.seed = settings->seed;
+    t->judge.sums.device = settings->reference_on_cpu ? NULL : t->device->sum;
+    t->judge.sums.seed = settings->seed;
     const mxc_accumulator declared =
         t->kernel->accumulator ? t->kernel->accumulator(&t->call) : (mxc_accumulator){0};
     error why;
-    return claim_open(&t->sums.held, c, declared, &why) ||
+    return claim_open(&t->judge.sums.held, c, declared, &why) ||
            conclude(t, VERDICT_ERROR,
                     text_format("its declared accumulator is not valid: %s", why.text));
 }
@@ -136,6 +142,7 @@ bool trial_open(trial *t, const run_settings *settings, const planned_case *plan
                 const mxc_kernel *kernel, case_result *result, error *err) {
     const test_case *c = &planned->c;
     *t = (trial){.device = settings->device,
+                 .in_kernel_since = settings->in_kernel_since,
                  .kernel = kernel,
                  .slab = {0, 0, slab_rows(c, settings->device), c->cols},
                  .result = result,
@@ -153,8 +160,10 @@ bool trial_open(trial *t, const run_settings *settings, const planned_case *plan
                 buffer_plan(t->device, &t->slab_tensors.spec[i], i,
                             (strides_mode)c->value[KEY_STRIDES], !settings->exact_buffers);
     describe_call(t);
-    return ask_kernel(t, !settings->exact_buffers) && open_claim(t, settings) &&
-           allocate_buffers(t);
+    mark_kernel_code(t, true);
+    const bool accepted = ask_kernel(t, !settings->exact_buffers) && open_claim(t, settings);
+    mark_kernel_code(t, false);
+    return accepted && allocate_buffers(t);
 }
 
 void trial_close(trial *t) {
@@ -162,7 +171,7 @@ void trial_close(trial *t) {
         for (int i = 0; i < MAX_TENSORS; i++)
             buffer_release(&t->buffers[launch][i]);
     buffer_release(&t->workspace);
-    finish_sums(&t->sums, t->result);
+    finish_result(&t->judge, t->result);
     problem_close(&t->problem);
 }
 
@@ -201,7 +210,7 @@ bool trial_upload(trial *t) {
         if (!upload_chunk(t, index))
             return false;
     }
-    return (t->sums.held.candidate_count <= 1 || (learn_schedule(t) && upload_chunk(t, 0))) &&
+    return (t->judge.sums.held.candidate_count <= 1 || (learn_schedule(t) && upload_chunk(t, 0))) &&
            device_is_sound(t);
 }
 
@@ -222,8 +231,13 @@ bool trial_launch(trial *t, int launch) {
     if (t->workspace.allocation)
         buffer_poison_contents(&t->workspace, input_poisons[launch]);
     point_call_at(t, launch);
+    mark_kernel_code(t, true);
     const char *trouble = t->device->execute(t->kernel, &t->call,
                                              (launch_mode)t->problem.planned->c.value[KEY_LAUNCH]);
+    mark_kernel_code(t, false);
+    if (trouble && strncmp(trouble, MXC_DECLINED, strlen(MXC_DECLINED)) == 0 &&
+        t->result->verdict == VERDICT_PASS)
+        return conclude(t, VERDICT_UNSUPPORTED, text_copy(trouble + strlen(MXC_DECLINED)));
     return !trouble || conclude(t, VERDICT_ERROR, text_format("the kernel failed: %s", trouble));
 }
 
@@ -255,7 +269,7 @@ static bool judge_fetched(trial *t, const mxc_tensor *first, const mxc_tensor *s
     for (int i = 0; i < t->call.input_count; i++)
         if (!plane_equal(&first[i], &part->plane[i]))
             conclude(t, VERDICT_FAIL, text_format("changed its input %s", t->arguments[i].name));
-    const bool judged = judge_chunk(part, &t->sums, first, second, t->result, t->err);
+    const bool judged = judge_chunk(part, &t->judge, first, second, t->result, t->err);
     /* The reference may have run on the device too. */
     const bool sound = device_is_sound(t);
     t->data_failed = sound && !judged;

@@ -12,10 +12,12 @@ typedef struct run_settings {
     uint64_t seed;
     bool exact_buffers; /* no guard bands, so that a memory checker sees stray reads too */
     bool reference_on_cpu;
+    _Atomic double *in_kernel_since; /* 0 outside a kernel's own code; may be NULL */
 } run_settings;
 
 typedef struct trial {
     const device *device;
+    _Atomic double *in_kernel_since;
     const mxc_kernel *kernel;
     problem problem;
     region slab; /* the part of the case in the buffers: all of it, but for a large sweep */
@@ -25,7 +27,7 @@ typedef struct trial {
     mxc_key keys[KEY_COUNT];
     mxc_argument arguments[MAX_TENSORS];
     mxc_call call;
-    sum_judge sums; /* for an operation that sums */
+    case_judge judge;
     case_result *result;
     error *err;
     bool data_failed; /* the case's data or its reference failed, and `err` says why */

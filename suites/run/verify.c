@@ -42,7 +42,7 @@ static bool read_outputs(const answers *given, case_answers own, const tensor_li
     return true;
 }
 
-static bool judge_area(problem *p, region area, const mxc_tensor *whole, sum_judge *sums,
+static bool judge_area(problem *p, region area, const mxc_tensor *whole, case_judge *judge,
                        case_result *result, error *err) {
     if (!problem_load(p, area, true, err))
         return false;
@@ -55,7 +55,7 @@ static bool judge_area(problem *p, region area, const mxc_tensor *whole, sum_jud
         actual[i] = plane_new(spec->format, window.rows, window.cols);
         plane_copy(&actual[i], &window);
     }
-    const bool judged = judge_chunk(&p->chunk, sums, actual, actual, result, err);
+    const bool judged = judge_chunk(&p->chunk, judge, actual, actual, result, err);
     for (int i = 0; i < p->tensors.count; i++)
         plane_free(&actual[i]);
     return judged;
@@ -69,17 +69,17 @@ bool verify_case(const planned_case *planned, const answers *given, case_answers
     problem_open(&p, planned, 0);
     *result = start_result(&p, "results");
     mxc_tensor whole[MAX_TENSORS] = {0};
-    sum_judge sums = {0};
+    case_judge judge = {0};
     error why;
     bool judged = true;
     if (read_outputs(given, own, &p.tensors, whole, &why)) {
-        judged = !c->op->summation || claim_open(&sums.held, c, (mxc_accumulator){0}, err);
+        judged = !c->op->summation || claim_open(&judge.sums.held, c, (mxc_accumulator){0}, err);
         for (int64_t i = 0; judged && i < chunk_count(c, p.area); i++)
-            judged = judge_area(&p, chunk_area(c, p.area, i), whole, &sums, result, err);
+            judged = judge_area(&p, chunk_area(c, p.area, i), whole, &judge, result, err);
     } else {
         result_conclude(result, VERDICT_FAIL, why.text);
     }
-    finish_sums(&sums, result);
+    finish_result(&judge, result);
     for (int i = 0; i < p.tensors.count; i++)
         plane_free(&whole[i]);
     problem_close(&p);

@@ -43,8 +43,12 @@ def test_guard_bands():
     assert "wrote past the end of data" in run_faulty("overruns", "cast:shape=64x64", 1)
 
 
-def test_a_sticky_fault_stops_the_run_and_says_so():
-    assert "did not run: the device has failed" in run_faulty("traps", "cast:fmt=e4m3", 1)
+def test_the_run_goes_on_after_a_sticky_fault():
+    plugin = BUILD / "tests/libfaulty_cuda.so"
+    kernels = ["--kernel", "traps", "--kernel", "cuda"]
+    cases = ["--case", "cast:shape=64x64", "--case", "cast:shape=32x32"]
+    output = mxcheck("run", "--plugin", plugin, *kernels, *cases, status=1)
+    assert "2 passed, 0 failed, 2 errors" in output
 
 
 @pytest.mark.parametrize(

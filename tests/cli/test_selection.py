@@ -142,3 +142,12 @@ def test_a_mistake_names_its_line(tmp_path, old, new, line, cause):
     output = run("--suite", suite(tmp_path, SUITE.replace(old, new)), status=2)
     assert f"suite.yaml:{line}: " in output
     assert cause in output
+
+
+def test_a_contract_takes_every_shape_and_pattern_of_its_operation():
+    case = "cast:in=f16,fmt=e3m2,rule=even"
+    swept = mxcheck("list", "--contract", "--case", case).splitlines()
+    filtered = mxcheck("list", "--level", "L1", "--case", f"{case},axis=row").splitlines()
+    assert len(swept) > len(filtered)
+    assert all(f"{case},axis=row,scales=plain" in line for line in swept)
+    assert "needs a --case" in mxcheck("list", "--contract", status=2)

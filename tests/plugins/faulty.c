@@ -17,6 +17,9 @@
     X(flushes_subnormals)                                                                          \
     X(loses_minus_zero)                                                                            \
     X(finite_block_marked)                                                                         \
+    X(truncates)                                                                                   \
+    X(transposed_scales)                                                                           \
+    X(wrong_in_last_tile)                                                                          \
     X(swapped_nibbles)                                                                             \
     X(ignores_stride)                                                                              \
     X(reads_padding)                                                                               \
@@ -63,6 +66,13 @@ static uint32_t choose_code(const block_job *job, fault planted, float scaled, i
     const bool away = planted == ties_away || (planted == ties_away_in_lane_29 && index % 32 == 29);
     if (away && isnormal(scaled))
         scaled = float_of(bits_of(scaled) | 1);
+    if (planted == truncates && isnormal(scaled)) {
+        const float step = ldexpf(1, (int)fmaxf(logbf(scaled), -6) - 3);
+        scaled = truncf(scaled / step) * step;
+    }
+    if (planted == wrong_in_last_tile && job->wide.cols > 128 &&
+        index / 128 == (job->wide.cols - 1) / 128)
+        scaled = -scaled;
     if (planted == nan_dropped && isnan(scaled))
         scaled = float_of(job->type.max);
     return encode_element(planted == loses_minus_zero ? scaled + 0 : scaled, &job->type);
@@ -131,6 +141,10 @@ static const char *run_with(const mxc_call *call, fault planted) {
     memset(call->workspace, 0, call->workspace_bytes);
     if (planted == ignores_stride && job->wide.col_stride == 1)
         job->wide.row_stride = job->wide.cols;
+    if (planted == transposed_scales && mxc_is(call, "scales", "plain")) {
+        job->scales.tensor.row_stride = 1;
+        job->scales.tensor.col_stride = job->scales.lines;
+    }
     for (int64_t line = 0; line < job->scales.lines; line++)
         for (int64_t block = 0; block < job->scales.blocks; block++)
             cast_one_block(job, planted, a.rule, line, block);

@@ -42,7 +42,7 @@ typedef struct bench {
 
 static bool passes(trial *t, const bench *b, const planned_case *planned, const mxc_kernel *kernel,
                    case_result *result, error *err) {
-    return trial_open(t, &b->w->settings, planned, kernel, result, err) && trial_upload(t) &&
+    return trial_open(t, &b->w->worker.settings, planned, kernel, result, err) && trial_upload(t) &&
            trial_check_slab(t) && result->verdict == VERDICT_PASS;
 }
 
@@ -74,8 +74,8 @@ static const trial *yardstick_for(bench *b, const test_case *c) {
 
 static void print_heading(bench *b, const operation *op) {
     if (!b->last_op || !b->last_op->summation != !op->summation)
-        puts(op->summation ? "of bf16       us TFLOP/s  bf16 us  case"
-                           : "of copy       us    GB/s copy GB/s  case");
+        say_line(op->summation ? "of bf16       us TFLOP/s  bf16 us  case"
+                               : "of copy       us    GB/s copy GB/s  case");
     b->last_op = op;
 }
 
@@ -96,14 +96,14 @@ static void print_timing(bench *b, const trial *t) {
     const double copy_rate = timing.copy_bytes / timing.baseline_seconds;
     const double flops = 2 * (double)c->rows * (double)c->cols * (double)c->depth;
     if (baseline)
-        printf("%7.3f %8.1f %7.1f %8.1f", timing.baseline_seconds / timing.seconds,
-               timing.seconds * 1e6, flops / timing.seconds / 1e12, timing.baseline_seconds * 1e6);
+        say("%7.3f %8.1f %7.1f %8.1f", timing.baseline_seconds / timing.seconds,
+            timing.seconds * 1e6, flops / timing.seconds / 1e12, timing.baseline_seconds * 1e6);
     else
-        printf("%7.3f %8.1f %7.0f %9.0f", rate / copy_rate, timing.seconds * 1e6, rate / 1e9,
-               copy_rate / 1e9);
-    printf("  %s [%s%s%s]\n", t->result->text, t->result->kernel, t->result->path ? ", " : "",
-           t->result->path ? t->result->path : "");
-    fflush(stdout);
+        say("%7.3f %8.1f %7.0f %9.0f", rate / copy_rate, timing.seconds * 1e6, rate / 1e9,
+            copy_rate / 1e9);
+    say("  %s [%s%s%s]\n", t->result->text, t->result->kernel, t->result->path ? ", " : "",
+        t->result->path ? t->result->path : "");
+    fflush(console_stream());
 }
 
 static bool bench_case(bench *b, const planned_case *planned, const mxc_kernel *kernel,
@@ -113,15 +113,15 @@ static bool bench_case(bench *b, const planned_case *planned, const mxc_kernel *
     if (passes(&t, b, planned, kernel, &result, err))
         print_timing(b, &t);
     trial_close(&t);
-    result.replay = replay_command(b->w, b->o, planned, kernel);
+    result.replay = replay_command(b->w, b->o, planned, kernel, NULL);
     results_add(&b->results, &result);
     console_case(&b->results, result.verdict != VERDICT_PASS);
     return !t.data_failed;
 }
 
 static int bench_kernels(const workbench *w, const options *o, error *err) {
-    printf("\n%s, %s. Each kernel is checked before it is timed.\n", w->device.name,
-           w->device.software);
+    say("\n%s, %s. Each kernel is checked before it is timed.\n", w->worker.device.name,
+        w->worker.device.software);
     bench *b = zeroed(1, sizeof *b);
     b->w = w;
     b->o = o;
@@ -145,13 +145,14 @@ int command_bench(const options *o, error *err) {
     workbench w;
     int status = EXIT_UNCHECKED;
     if (workbench_open(&w, o, err))
-        status = bench_reference(o->seed, err) && bench_reference_sums(o->seed, err)
+        status = o->given_kernels || o->plugin ||
+                         (bench_reference(o->seed, err) && bench_reference_sums(o->seed, err))
                      ? EXIT_PASSED
                      : EXIT_NONCONFORMING;
-    if (status == EXIT_PASSED && w.device.kind == MXC_CUDA)
+    if (status == EXIT_PASSED && w.worker.device.kind == MXC_CUDA)
         status = bench_kernels(&w, o, err);
     else if (status == EXIT_PASSED)
-        puts("Kernels are timed only on a GPU.");
+        say_line("Kernels are timed only on a GPU.");
     workbench_close(&w);
     return status;
 }

@@ -32,7 +32,8 @@ static bool allocate_set(rotation *r, int set) {
 static void launch_kernel(rotation *r, int set) {
     mxc_argument arguments[MAX_TENSORS];
     for (int i = 0; i < r->t->slab_tensors.count; i++)
-        arguments[i] = (mxc_argument){r->buffers[set][i].name, r->buffers[set][i].tensor};
+        arguments[i] = (mxc_argument){r->buffers[set][i].name, r->buffers[set][i].tensor,
+                                      r->t->arguments[i].flat};
     mxc_call call = r->t->call;
     call.inputs = arguments;
     call.outputs = arguments + call.input_count;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/util.h"
+#include "reports/console.h"
 #include "suites/ops/quantized.h"
 #include "tools/bench/bench.h"
 
@@ -75,12 +76,12 @@ bool bench_reference(uint64_t seed, error *err) {
 
     const bool agree = plane_equal(&s.data, &s.plain_data);
     if (agree)
-        printf("Reference on one core, bf16 to MXFP8, in million elements per second\n"
-               "  bulk path                 %7.1f\n"
-               "  one MPFR call per element %7.1f   bulk is %.1fx as fast\n"
-               "  plain MPFR definition     %7.1f   bulk is %.1fx as fast\n",
-               rates[BULK], rates[ONE_CALL], rates[BULK] / rates[ONE_CALL], rates[DEFINITION],
-               rates[BULK] / rates[DEFINITION]);
+        say("Reference on one core, bf16 to MXFP8, in million elements per second\n"
+            "  bulk path                 %7.1f\n"
+            "  one MPFR call per element %7.1f   bulk is %.1fx as fast\n"
+            "  plain MPFR definition     %7.1f   bulk is %.1fx as fast\n",
+            rates[BULK], rates[ONE_CALL], rates[BULK] / rates[ONE_CALL], rates[DEFINITION],
+            rates[BULK] / rates[DEFINITION]);
     plane_free(&s.x);
     plane_free(&s.data);
     plane_free(&s.scale);

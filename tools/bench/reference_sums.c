@@ -5,6 +5,7 @@
 
 #include "common/util.h"
 #include "reference/format.h"
+#include "reports/console.h"
 #include "tools/bench/bench.h"
 
 enum { ROUNDS = 3, MPFR_SUMS = 64, MPFR_PRECISION = 640 };
@@ -73,10 +74,10 @@ static bool print_rates(const char *label, const problem *p, error *err) {
         right = rates[BULK][round] > 0 || FAIL(err, "the bulk sums differ from MPFR's");
     }
     if (right)
-        printf("  %-6s %9.1f %9.0f %6.0fx %11.0f  %s\n", label, median(rates[MPFR], ROUNDS) / 1e6,
-               median(rates[BULK], ROUNDS) / 1e6,
-               median(rates[BULK], ROUNDS) / median(rates[MPFR], ROUNDS),
-               median(rates[MODEL], ROUNDS) / 1e6, held.stated);
+        say("  %-6s %9.1f %9.0f %6.0fx %11.0f  %s\n", label, median(rates[MPFR], ROUNDS) / 1e6,
+            median(rates[BULK], ROUNDS) / 1e6,
+            median(rates[BULK], ROUNDS) / median(rates[MPFR], ROUNDS),
+            median(rates[MODEL], ROUNDS) / 1e6, held.stated);
     claim_close(&held);
     operand_close(&a);
     operand_close(&b);
@@ -87,9 +88,9 @@ bool bench_reference_sums(uint64_t seed, error *err) {
     static const char *const cases[][2] = {
         {"bf16", "gemm:a=bf16,accum=hopper,shape=512x512x2048"},
         {"MXFP8", "gemm:a=e4m3,scale=mx,accum=blackwell,shape=512x512x2048"}};
-    printf("Sums of normal data, in million products per second: exact on one core, and the model "
-           "on %d\n          mpfr_fma bulk path   ratio       model\n",
-           omp_get_max_threads());
+    say("Sums of normal data, in million products per second: exact on one core, and the model "
+        "on %d\n          mpfr_fma bulk path   ratio       model\n",
+        omp_get_max_threads());
     bool right = true;
     for (int i = 0; right && i < COUNT_OF(cases); i++) {
         planned_case planned = {0};

@@ -1,0 +1,35 @@
+/* One verdict to be given. It holds no memory of its own, so it can be sent to another process. */
+#ifndef SUITES_RUN_TASK_H
+#define SUITES_RUN_TASK_H
+
+#include "suites/run/runner.h"
+
+typedef struct task {
+    const planned_case *planned;
+    const mxc_kernel *kernel;
+    int variant; /* a value of KEY_VARIANT */
+    /* To shrink a failure: another shape, and maybe one block over and over in place of the data.
+     */
+    bool reshaped;
+    int64_t shape[3];
+    sample_block block;
+} task;
+
+task task_for(const planned_case *planned, const mxc_kernel *kernel);
+
+/* False if there is no such case. It points into the task; free its `c` either way. */
+bool task_case(const task *t, planned_case *planned);
+
+typedef struct task_outcome {
+    case_result result;
+    bool data_failed;   /* and `err` says why */
+    bool device_failed; /* for good, in the process that ran it */
+    error err;
+} task_outcome;
+
+void task_run(const run_settings *settings, const task *t, task_outcome *outcome);
+
+/* For a task that gave no result. */
+void task_abandon(const task *t, const char *reason, task_outcome *outcome);
+
+#endif

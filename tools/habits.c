@@ -1,0 +1,147 @@
+/* mxcheck habits: what an MX cast does, read off its outputs alone. */
+#include <stdlib.h>
+
+#include "common/text.h"
+#include "reports/console.h"
+#include "suites/diagnosis/causes.h"
+#include "suites/run/task.h"
+#include "tools/commands.h"
+
+typedef struct prober {
+    workbench *w;
+    task task;
+    mxc_format in;
+    cast_facts facts;
+    error *err;
+    bool failed;
+} prober;
+
+/* Casts a block that starts with these two values, and is zero from there on. */
+static seen_block cast_block(prober *p, double first, double second) {
+    const uint32_t *from_f16 = f16_widening();
+    seen_block seen = {.count = MXC_MX_BLOCK};
+    for (int i = 0; i < 2; i++) {
+        p->task.block.codes[i] = format_from_double(p->in, i ? second : first, OVERFLOW_TO_INF);
+        seen.x[i] = widen(p->in, p->task.block.codes[i], from_f16);
+    }
+    planned_case planned;
+    case_result result;
+    trial t;
+    task_case(&p->task, &planned);
+    if (trial_open(&t, &p->w->worker.settings, &planned, p->task.kernel, &result, p->err) &&
+        trial_upload(&t) && trial_launch_both(&t)) {
+        const chunk *part = &t.problem.chunk;
+        mxc_tensor planes[MAX_TENSORS] = {0};
+        for (int i = 0; i < part->tensors.count; i++)
+            planes[i] = trial_fetch(&t, part, 0, i);
+        axis_view view;
+        view_axis(&view, part, planes, p->task.block.columnwise);
+        seen.actual.scale = view_scale(&view, 0, 0);
+        for (int i = 0; i < seen.count; i++)
+            seen.actual.codes[i] = (uint8_t)plane_element(&view.data, 0, i);
+        for (int i = 0; i < part->tensors.count; i++)
+            plane_free(&planes[i]);
+    } else if (!p->failed) {
+        p->failed = !FAIL(p->err, "%s did not run: %s", result.text, result.reason);
+    }
+    trial_close(&t);
+    result_free(&result);
+    case_free(&planned.c);
+    return seen;
+}
+
+/* Maxima across one binade, which every rule steps at a different place in. */
+static const char *find_rule(prober *p) {
+    enum { STEPS = 128 };
+    bool fits[RULE_COUNT] = {true, true, true, true};
+    for (int step = 0; step < STEPS && !p->failed; step++) {
+        const seen_block seen = cast_block(p, 1 + (double)step / STEPS, 0);
+        for (int rule = 0; rule < RULE_COUNT; rule++)
+            fits[rule] =
+                fits[rule] && seen.actual.scale == lookup_scale(&p->facts.by_rule[rule], seen.x[0]);
+    }
+    for (int rule = 0; rule < RULE_COUNT; rule++)
+        if (fits[rule])
+            return key_value_name(KEY_RULE, rule);
+    return "none of floor, ceil, even and rceil";
+}
+
+/* Under the scale of a block whose maximum is 1. */
+static int code_for(prober *p, double elements) {
+    const uint32_t scale = cast_block(p, 1, 0).actual.scale;
+    return cast_block(p, 1, elements / p->facts.multipliers[scale]).actual.codes[1];
+}
+
+static const char *find_ties(prober *p) {
+    /* Two neighbouring midpoints, the first above an even code; and a value just short of a code.
+     */
+    const double step = p->facts.grid.min_normal * p->facts.grid.epsilon;
+    const int first = code_for(p, 0.5 * step);
+    const int second = code_for(p, 1.5 * step);
+    if (code_for(p, 0.75 * step) == 0)
+        return "none: elements are truncated";
+    if (first == 0)
+        return second == 2 ? "to even" : "toward zero";
+    return first == 1 && second == 2 ? "away from zero" : "not understood";
+}
+
+static void append_block(char **text, const prober *p, const char *label, seen_block seen,
+                         bool has_one) {
+    char *parts[] = {describe_code(MXC_E8M0, seen.actual.scale),
+                     describe_code(p->facts.q.element, seen.actual.codes[0]),
+                     describe_code(p->facts.q.element, seen.actual.codes[1])};
+    text_append(text, "  %s: scale %s, element %s, and %s beside it %s\n", label, parts[0],
+                parts[1], has_one ? "1" : "-0", parts[2]);
+    for (int i = 0; i < COUNT_OF(parts); i++)
+        free(parts[i]);
+}
+
+static bool print_habits(workbench *w, const planned_case *planned, const mxc_kernel *kernel,
+                         error *err) {
+    enum { SIDE = 128 };
+    prober *p = zeroed(1, sizeof *p);
+    *p = (prober){.w = w,
+                  .task = task_for(planned, kernel),
+                  .in = (mxc_format)planned->c.value[KEY_IN],
+                  .err = err};
+    p->task.reshaped = true;
+    p->task.shape[0] = p->task.shape[1] = SIDE;
+    p->task.block =
+        (sample_block){.count = MXC_MX_BLOCK, .columnwise = planned->c.value[KEY_AXIS] == AXIS_COL};
+    const quantizer q = case_quantizer(&planned->c, 0);
+    cast_facts_open(&p->facts, &q);
+    char *text = text_printable(kernel->name);
+    text_append(&text, "\n  rule: %s\n", find_rule(p));
+    text_append(&text, "  ties: %s\n", find_ties(p));
+    append_block(&text, p, "NaN", cast_block(p, NAN, 1), true);
+    append_block(&text, p, "Inf", cast_block(p, INFINITY, 1), true);
+    append_block(&text, p, "zeros", cast_block(p, 0, -0.0), false);
+    const bool probed = !p->failed;
+    if (probed)
+        fputs(text, console_stream());
+    free(text);
+    free(p);
+    return probed;
+}
+
+int command_habits(const options *o, error *err) {
+    options probing = *o;
+    probing.in_process = probing.chosen.contracts = true;
+    probing.chosen.level = 0;
+    const char *usual[] = {"cast"};
+    if (probing.chosen.cases.count == 0)
+        probing.chosen.cases = (text_list){usual, 1};
+    workbench w;
+    bool probed = workbench_open(&w, &probing, err) &&
+                  ((probing.chosen.cases.count == 1 && w.plan.cases->c.op == &cast_operation) ||
+                   FAIL(err, "habits takes one --case, of a cast"));
+    int kernels = 0;
+    for (int i = 0; probed && i < w.kernels.count; i++)
+        if (kernel_takes(&w.kernels.kernels[i], w.plan.cases)) {
+            probed = print_habits(&w, w.plan.cases, &w.kernels.kernels[i], err);
+            kernels++;
+        }
+    probed = probed && (kernels > 0 || FAIL(err, "no chosen kernel has the operation cast"));
+    workbench_close(&w);
+    return probed ? EXIT_PASSED : EXIT_UNCHECKED;
+}

@@ -1,0 +1,18 @@
+"""Checks a Python kernel against mxcheck's MPFR references. See docs/python.md."""
+
+from ._check import Result, UsageError, bench, check, habits
+from ._golden import decode, open_golden, reference
+from ._kernel import Case, Unsupported
+
+__all__ = [
+    "Case",
+    "Result",
+    "Unsupported",
+    "UsageError",
+    "bench",
+    "check",
+    "decode",
+    "habits",
+    "open_golden",
+    "reference",
+]

@@ -1,0 +1,158 @@
+"""A call's tensors as NumPy arrays or PyTorch tensors, on mxcheck's own memory."""
+
+import contextlib
+import ctypes
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any, Protocol
+
+import numpy as np
+
+from ._library import FORMATS, Argument
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    address: int
+    format: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+    @classmethod
+    def of(cls, argument: Argument) -> "Layout":
+        rows, cols = argument.shape
+        shape, strides = (
+            ((rows * cols,), (1,)) if argument.flat else ((rows, cols), tuple(argument.strides))
+        )
+        return cls(
+            argument.name.decode(), argument.data or 0, FORMATS[argument.format], shape, strides
+        )
+
+    @property
+    def unit_bytes(self) -> int:
+        return {"f32": 4, "bf16": 2, "f16": 2}.get(self.format, 1)
+
+    @property
+    def span_bytes(self) -> int:
+        last = sum(
+            (size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)
+        )
+        return 0 if 0 in self.shape else (last + 1) * self.unit_bytes
+
+    def host_bytes(self) -> "np.ndarray[Any, Any]":
+        return np.ctypeslib.as_array((ctypes.c_uint8 * self.span_bytes).from_address(self.address))
+
+    def check_result(self, shape: tuple[int, ...], size: int, dtype: object, fits: bool) -> None:
+        if not fits:
+            raise TypeError(f"{self.name} is {dtype}, not {self.format} or integers of its width")
+        if shape != self.shape and (len(self.shape) > 1 or size != self.shape[0]):
+            raise ValueError(f"{self.name} has shape {shape}, not {self.shape}")
+
+
+class Arrays(Protocol):
+    def view(self, layout: Layout) -> Any: ...
+
+    def store(self, layout: Layout, result: Any) -> None: ...
+
+    def on_stream(self, stream: int | None) -> contextlib.AbstractContextManager[Any]: ...
+
+
+class NumpyArrays:
+    """Formats that NumPy lacks are unsigned integers, as in a golden file."""
+
+    def view(self, layout: Layout) -> Any:
+        dtype = {"f32": "f4", "f16": "f2"}.get(layout.format, f"u{layout.unit_bytes}")
+        strides = [stride * layout.unit_bytes for stride in layout.strides]
+        if layout.span_bytes == 0:
+            return np.empty(layout.shape, dtype)
+        return np.ndarray(layout.shape, dtype, layout.host_bytes(), strides=strides)
+
+    def store(self, layout: Layout, result: Any) -> None:
+        target, array = self.view(layout), np.asarray(result)
+        array = array.astype(array.dtype.newbyteorder("="), copy=False)
+        # ml_dtypes' types have names such as float8_e4m3fn.
+        is_named = layout.format.removeprefix("u").replace("bf", "bfloat") in array.dtype.name
+        is_same = array.dtype.kind in "iu" or array.dtype == target.dtype or is_named
+        layout.check_result(
+            array.shape, array.size, array.dtype, is_same and array.itemsize == layout.unit_bytes
+        )
+        target[...] = array.view(target.dtype).reshape(layout.shape)
+
+    def on_stream(self, stream: int | None) -> contextlib.AbstractContextManager[Any]:
+        return contextlib.nullcontext()
+
+
+class TorchArrays:
+    """FP6 and packed FP4 are uint8."""
+
+    def __init__(self, device: str) -> None:
+        import torch
+
+        self.torch, self.device = torch, device
+        self.dtypes = {
+            "f32": torch.float32,
+            "bf16": torch.bfloat16,
+            "f16": torch.float16,
+            "e4m3": torch.float8_e4m3fn,
+            "e5m2": torch.float8_e5m2,
+            "e4m3fnuz": torch.float8_e4m3fnuz,
+            "e5m2fnuz": torch.float8_e5m2fnuz,
+            "int8": torch.int8,
+            "e8m0": torch.float8_e8m0fnu,
+            "ue4m3": torch.float8_e4m3fn,
+        }
+
+    def _bits(self, layout: Layout) -> Any:
+        torch = self.torch
+        dtype = {1: torch.uint8, 2: torch.int16, 4: torch.int32}[layout.unit_bytes]
+        if layout.span_bytes == 0:
+            return torch.empty(layout.shape, dtype=dtype, device=self.device)
+        if self.device == "cpu":
+            memory = torch.from_numpy(layout.host_bytes())
+        else:
+            interface = {
+                "shape": (layout.span_bytes,),
+                "typestr": "|u1",
+                "data": (layout.address, False),
+                "version": 2,
+            }
+            memory = torch.as_tensor(
+                SimpleNamespace(__cuda_array_interface__=interface), device="cuda"
+            )
+        return memory.view(dtype).as_strided(layout.shape, layout.strides)
+
+    def view(self, layout: Layout) -> Any:
+        return self._bits(layout).view(self.dtypes.get(layout.format, self.torch.uint8))
+
+    def store(self, layout: Layout, result: Any) -> None:
+        target = self._bits(layout)
+        own = (
+            self.torch.float4_e2m1fn_x2
+            if layout.format == "e2m1"
+            else self.dtypes.get(layout.format)
+        )
+        is_same = result.dtype == own or not result.dtype.is_floating_point
+        layout.check_result(
+            tuple(result.shape),
+            result.numel(),
+            result.dtype,
+            is_same and result.element_size() == layout.unit_bytes,
+        )
+        target.copy_(result.detach().view(target.dtype).reshape(layout.shape))
+
+    def on_stream(self, stream: int | None) -> contextlib.AbstractContextManager[Any]:
+        if not stream:
+            return contextlib.nullcontext()
+        context: contextlib.AbstractContextManager[Any] = self.torch.cuda.stream(
+            self.torch.cuda.ExternalStream(stream)
+        )
+        return context
+
+
+def arrays_for(framework: str, device: str) -> Arrays:
+    if device not in ("cpu", "cuda") or framework not in ("numpy", "torch"):
+        raise ValueError("framework is 'numpy' or 'torch', and device 'cpu' or 'cuda'")
+    if framework == "numpy" and device == "cuda":
+        raise ValueError("device='cuda' needs framework='torch'")
+    return NumpyArrays() if framework == "numpy" else TorchArrays(device)

@@ -1,0 +1,113 @@
+"""tools/runner.h and mxcheck/plugin.h, for ctypes."""
+
+import ctypes
+import functools
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from pathlib import Path
+
+PLUGIN_ABI = 1
+_RUNNING = threading.Lock()
+DECLINED = "unsupported: "
+# In the order of mxc_format.
+FORMATS = (
+    "f32", "bf16", "f16", "e4m3", "e5m2", "e2m3", "e3m2", "e2m1", "e4m3fnuz", "e5m2fnuz", "int8",
+    "e8m0", "ue4m3",
+)  # fmt: skip
+
+
+class Key(ctypes.Structure):
+    _fields_ = [("name", c_char_p), ("value", c_char_p)]
+
+
+class Argument(ctypes.Structure):
+    _fields_ = [
+        ("name", c_char_p),
+        ("data", c_void_p),
+        ("format", c_int),
+        ("shape", c_int64 * 2),
+        ("strides", c_int64 * 2),
+        ("flat", c_int),
+    ]
+
+
+class Call(ctypes.Structure):
+    _fields_ = [
+        ("op", c_char_p),
+        ("text", c_char_p),
+        ("shape", c_int64 * 3),
+        ("key_count", c_int),
+        ("input_count", c_int),
+        ("output_count", c_int),
+        ("keys", POINTER(Key)),
+        ("inputs", POINTER(Argument)),
+        ("outputs", POINTER(Argument)),
+        ("stream", c_void_p),
+        ("workspace", c_void_p),
+        ("workspace_bytes", c_size_t),
+        ("variant", c_int),
+    ]
+
+
+# Returns the address of a string, which the callback must keep alive.
+TextFunction = ctypes.CFUNCTYPE(c_void_p, POINTER(Call))
+
+
+class Kernel(ctypes.Structure):
+    _fields_ = [
+        ("name", c_char_p),
+        ("op", c_char_p),
+        ("device", c_int),
+        ("supports", TextFunction),
+        ("run", TextFunction),
+        ("workspace_bytes", c_void_p),
+        ("path", TextFunction),
+        ("accumulator", c_void_p),
+        ("variant_count", c_void_p),
+    ]
+
+
+class Plugin(ctypes.Structure):
+    _fields_ = [("abi", c_int), ("kernel_count", c_int), ("kernels", POINTER(Kernel))]
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    loaded = ctypes.CDLL(str(Path(__file__).with_name("libmxcheck_runner.so")))
+    loaded.mxc_format_values.restype = POINTER(ctypes.c_double)
+    return loaded
+
+
+def _main(arguments: Sequence[str | os.PathLike[str]], plugin: object, output: object) -> int:
+    words = [b"mxcheck", *map(os.fsencode, arguments)]
+    return int(
+        library().mxc_main(len(words), (c_char_p * (len(words) + 1))(*words), plugin, output)
+    )
+
+
+def run_command(
+    arguments: Sequence[str | os.PathLike[str]], kernel: Kernel | None = None
+) -> tuple[int, str]:
+    """The exit status, and all that the command would have printed."""
+    plugin = None if kernel is None else ctypes.byref(Plugin(PLUGIN_ABI, 1, ctypes.pointer(kernel)))
+    output = c_char_p()
+    if not _RUNNING.acquire(blocking=False):
+        raise RuntimeError(
+            "mxcheck is already running in this process, and does one thing at a time"
+        )
+    try:
+        status = _main(arguments, plugin, ctypes.byref(output))
+    finally:
+        _RUNNING.release()
+    text = (output.value or b"").decode(errors="replace")
+    library().mxc_free(output)
+    return status, text
+
+
+def command_line() -> int:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _main(sys.argv[1:], None, None)
