@@ -43,12 +43,13 @@ def test_guard_bands():
     assert "wrote past the end of data" in run_faulty("overruns", "cast:shape=64x64", 1)
 
 
-def test_the_run_goes_on_after_a_sticky_fault():
-    plugin = BUILD / "tests/libfaulty_cuda.so"
-    kernels = ["--kernel", "traps", "--kernel", "cuda"]
+def test_the_run_goes_on_after_a_sticky_fault(tmp_path):
     cases = ["--case", "cast:shape=64x64", "--case", "cast:shape=32x32"]
-    output = mxcheck("run", "--plugin", plugin, *kernels, *cases, status=1)
-    assert "2 passed, 0 failed, 2 errors" in output
+    plugin = BUILD / "tests/libfaulty_cuda.so"
+    mxcheck("run", "--plugin", plugin, *cases, "--report", tmp_path, status=1)
+    results = json.loads((tmp_path / "report.json").read_text())["cases"]
+    for kernel, verdict in [("traps", "error"), ("synchronises", "pass")]:
+        assert [case["verdict"] for case in results if case["kernel"] == kernel] == [verdict] * 2
 
 
 @pytest.mark.parametrize(
