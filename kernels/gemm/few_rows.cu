@@ -281,9 +281,10 @@ static few_rows_kernel *instance_for(const gemm_job *job) {
                                     : few_rows<MXC_E2M1, MXC_NVFP4_BLOCK>;
 }
 
+/* Whole chunks only: memcheck counts the copy of part of one as a read of all 16 bytes. */
 static bool operand_fits(const scaled_matrix *m) {
     return m->scaling >= MXC_MX && decodes_to_halves(m->data.format) &&
-           rows_are_aligned(&m->data, VECTOR_BYTES);
+           rows_are_aligned(&m->data, VECTOR_BYTES) && m->data.cols % VECTOR_BYTES == 0;
 }
 
 bool mxc_few_rows_fits(const gemm_job *job) {
