@@ -24,7 +24,8 @@ endif()
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(HDF5 1.10 REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET mpfr yaml-0.1 jansson libxxhash libxml-2.0)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+  mpfr yaml-0.1 jansson libxxhash libxml-2.0 liblzf)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 include(cmake/EmbedSuites.cmake)

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <lzf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -14,11 +16,33 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stored units are little-endian");
 
+/* h5py's own compression. Its third parameter is the size of a chunk. */
+static size_t undo_lzf(unsigned flags, size_t parameter_count, const unsigned *parameters,
+                       size_t stored, size_t *room, void **buffer) {
+    if (!(flags & H5Z_FLAG_REVERSE) || parameter_count < 3 || stored == 0 || stored > UINT_MAX)
+        return 0;
+    void *plain = H5allocate_memory(parameters[2], false);
+    if (!plain ||
+        lzf_decompress(*buffer, (unsigned)stored, plain, parameters[2]) != parameters[2]) {
+        H5free_memory(plain);
+        return 0;
+    }
+    H5free_memory(*buffer);
+    *buffer = plain;
+    *room = parameters[2];
+    return *room;
+}
+
 void hdf5_start(void) {
     /* Its exit handler crashes on a file that failed to close, as on a full disk. */
     H5dont_atexit();
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     H5PLset_loading_state(0);
+    H5Zregister(&(H5Z_class2_t){.version = H5Z_CLASS_T_VERS,
+                                .id = 32000,
+                                .decoder_present = 1,
+                                .name = "lzf",
+                                .filter = undo_lzf});
 }
 
 static herr_t take_innermost(unsigned depth, const H5E_error2_t *entry, void *err) {

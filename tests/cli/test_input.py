@@ -68,6 +68,14 @@ def test_any_rank_and_any_way_of_saving_gives_the_same_matrix(tmp_path, writer, 
     assert np.array_equal(read, wanted.reshape(-1, shape[-1] if shape else 1))
 
 
+def test_lzf_on_data_that_it_does_compress(tmp_path):
+    x = np.tile(normal(1, 64), (300, 4))
+    as_hdf5(tmp_path / "tensor", x, compression="lzf")
+    assert (tmp_path / "tensor").stat().st_size < x.nbytes / 4
+    read = only_case(golden_of(tmp_path, "--input", tmp_path / "tensor"))["input/x"]
+    assert np.array_equal(read, x)
+
+
 def test_each_tensor_of_a_checkpoint_is_a_case(tmp_path):
     tensors = {
         "a.weight": ("BF16", bf16_bits(normal(40, 64))),

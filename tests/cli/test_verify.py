@@ -75,6 +75,7 @@ def test_every_case_of_l0_can_be_answered(tmp_path):
     ("change", "options"),
     [
         (np.asfortranarray, {"compression": "gzip", "shuffle": True, "chunks": True}),
+        (np.asarray, {"compression": "lzf", "shuffle": True, "fletcher32": True}),
         (lambda array: array.astype(array.dtype.newbyteorder(">")), {"fletcher32": True}),
         (lambda array: array.view(f"i{array.itemsize}"), {}),
         (lambda array: array.view(np.float16) if array.itemsize == 2 else array, {}),
