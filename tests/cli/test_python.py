@@ -1,11 +1,14 @@
 """The Python package, on this build's library."""
 
 import os
+import shutil
 import signal
 
+import h5py
 import mxcheck
 import numpy as np
 import pytest
+from support import ROOT
 
 CAST = "cast:in=f32,fmt=e4m3,rule=floor"
 ONE_CASE = f"{CAST},shape=8x64,data=varied,strides=dense"
@@ -166,6 +169,25 @@ def test_reference_values_of_given_inputs():
     assert mxcheck.decode(expected["scale"], "e8m0").tolist() == [[2]]
     assert mxcheck.decode(expected["data"], "e4m3").tolist() == [[0.5, -0.15625, 256, 0]]
     assert mxcheck.decode(np.array([0xF1], np.uint8), "e2m1").tolist() == [0.5, -6]
+
+
+def test_a_kernel_can_ask_for_reference_values_but_not_for_another_check(check):
+    def asks(x):
+        expected = mxcheck.reference(CAST, x=x)["expected"]
+        return expected["data"], expected["scale"]
+
+    assert check(asks, ONE_CASE)
+    assert "already running" in check(lambda x: check(cast, ONE_CASE), ONE_CASE).summary
+
+
+def test_a_damaged_golden_file_does_not_open(tmp_path):
+    path = shutil.copy(ROOT / "golden/L0.h5", tmp_path)
+    assert len(mxcheck.open_golden(path)) > 100
+    with h5py.File(path, "r+") as file:
+        cast_group = next(group for group in file.values() if "expected/data" in group)
+        cast_group["expected/data"][0, 0] ^= 1
+    with pytest.raises(mxcheck.UsageError, match="digest"):
+        mxcheck.open_golden(path)
 
 
 def test_habits():

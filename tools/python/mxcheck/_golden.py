@@ -1,5 +1,7 @@
 """Reference values, and golden files."""
 
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -8,16 +10,19 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _library
 from ._check import PathName, UsageError
-from ._library import FORMATS, library, run_command
+from ._library import FORMATS, library
 
 Tensors = dict[str, dict[str, NDArray[Any]]]
 
 
 def _run(*arguments: PathName) -> None:
-    status, output = run_command(arguments)
-    if status != 0:
-        raise UsageError(output)
+    """In a process of its own, so that a kernel under check can ask for reference values."""
+    command = [sys.executable, "-I", _library.__file__, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if done.returncode != 0:
+        raise UsageError(done.stderr)
 
 
 def open_golden(path: PathName) -> dict[str, Tensors]:

@@ -111,3 +111,7 @@ def run_command(
 def command_line() -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     return _main(sys.argv[1:], None, None)
+
+
+if __name__ == "__main__":
+    sys.exit(command_line())
