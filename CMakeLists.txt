@@ -3,6 +3,7 @@ project(mxcheck VERSION 0.1.0 LANGUAGES C)
 
 option(MXCHECK_WERROR "Treat warnings as errors" OFF)
 option(MXCHECK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(MXCHECK_FUZZ "Build the libFuzzer targets, with Clang; tools/fuzz sets this" OFF)
 option(MXCHECK_KERNELS_ONLY "Build only the kernel library, which needs no other library" OFF)
 option(MXCHECK_LONG_CPU_TESTS "Enable L2 to L4 on the CPU in CTest" OFF)
 

@@ -10,4 +10,8 @@ if(MXCHECK_SANITIZE)
   list(APPEND c_flags ${sanitizers} -g -fno-omit-frame-pointer)
   add_link_options(${sanitizers})
 endif()
+if(MXCHECK_FUZZ)
+  # Instrumented loops draw a warning each; the ordinary build is the one that checks warnings.
+  list(APPEND c_flags -O1 -w -fsanitize=fuzzer-no-link)
+endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")

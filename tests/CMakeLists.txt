@@ -41,6 +41,8 @@ foreach(level L0 L1 L2 L3 L4)
   endif()
 endforeach()
 
+add_subdirectory(fuzz)
+
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 if(NOT CMOCKA_FOUND)
   message(STATUS "cmocka is missing: only the levels are registered, not mxcheck's own tests")

@@ -20,7 +20,8 @@ typedef struct campaign {
     int *hangs;  /* by kernel, with the absent one last */
 } campaign;
 
-static void check_one(campaign *job, const task *t, int *hangs) {
+/* Returns how many variants the kernel has for the case. */
+static int64_t check_one(campaign *job, const task *t, int *hangs) {
     /* Each hang costs a whole timeout. */
     enum { MOST_HANGS = 3 };
     task_outcome outcome;
@@ -34,7 +35,7 @@ static void check_one(campaign *job, const task *t, int *hangs) {
         job->results.unchecked =
             text_printable(outcome.data_failed ? outcome.err.text : "the run was interrupted");
         result_free(&outcome.result);
-        return;
+        return 0;
     }
     planned_case planned;
     task_case(t, &planned);
@@ -44,12 +45,14 @@ static void check_one(campaign *job, const task *t, int *hangs) {
     case_free(&planned.c);
     job->tasks = grown(job->tasks, job->results.count, sizeof *t);
     job->tasks[job->results.count] = *t;
+    const int64_t variant_count = outcome.result.variant_count;
     results_add(&job->results, &outcome.result);
     console_case(&job->results, job->o->verbose);
     if (outcome.device_failed)
         job->results.unchecked =
             text_copy("any later cases did not run: the device has failed, and with the kernels in "
                       "this process it cannot be reopened");
+    return variant_count;
 }
 
 /* With variant=all, the first variant's result tells how many more there are. */
@@ -58,9 +61,9 @@ static void check_variants(campaign *job, task t, int *hangs) {
     int64_t count = 1;
     for (int variant = 0; variant < count && !job->results.unchecked; variant++) {
         t.variant = all ? VARIANT_FIRST + variant : t.variant;
-        check_one(job, &t, hangs);
-        if (all && variant == 0 && !job->results.unchecked)
-            count = min64(job->results.cases[job->results.count - 1].variant_count, MAX_VARIANTS);
+        const int64_t declared = check_one(job, &t, hangs);
+        if (all && variant == 0)
+            count = min64(declared, MAX_VARIANTS);
     }
 }
 

@@ -140,6 +140,23 @@ def link_elsewhere(group):
     group["input/x"] = h5py.ExternalLink("other.h5", "/x")
 
 
+def map_from_elsewhere(group):
+    layout = h5py.VirtualLayout((8, 64), np.uint16)
+    layout[...] = h5py.VirtualSource("other.h5", "x", (8, 64))
+    del group["input/x"]
+    group.create_virtual_dataset("input/x", layout)
+
+
+def store_elsewhere(group):
+    replace(group, "input/x", shape=(8, 64), dtype=np.uint16, external="other.bin")
+
+
+def filter_with_a_plugin(group):
+    options = {"compression": 32015, "allow_unknown_filter": True, "chunks": (8, 64)}
+    replace(group, "input/x", shape=(8, 64), dtype=np.uint16, **options)
+    group["input/x"].id.write_direct_chunk((0, 0), bytes(1024))
+
+
 DAMAGE = {
     "newer than": lambda g: g.file.attrs.modify("format_version", 2),
     "digest": lambda g: g["expected/data"].__setitem__((0, 0), 0x7F),
@@ -155,6 +172,9 @@ DAMAGE = {
     "not the 80000x64000": lambda g: rename(g, "8x64", "80000x64000"),
     "cannot be 'e9m9'": lambda g: rename(g, "e4m3", "e9m9"),
     "another file": link_elsewhere,
+    "is in another file": map_from_elsewhere,
+    "its data is in another file": store_elsewhere,
+    "filter": filter_with_a_plugin,
 }
 
 

@@ -1,0 +1,60 @@
+"""Writes valid inputs for each fuzz target to start from: seeds.py MXCHECK FOLDER."""
+
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+SUITES = Path(__file__).resolve().parents[2] / "suites/builtin"
+
+
+def case_texts(command):
+    listed = subprocess.check_output([command, "list", "--level", "L4"]).splitlines()
+    return [line.split()[0] for line in listed[::40]] + [
+        b"cast:data=@a%20b,shape=4x4",
+        b"cast:in=f32,data=maxima,shape=whole",
+        b"gemm:a=e4m3,accum=hopper-p128,shape=1x1x64",
+    ]
+
+
+def npy(array):
+    stream = io.BytesIO()
+    np.save(stream, array)
+    return stream.getvalue().removeprefix(b"\x93NUMPY")
+
+
+def safetensors(dtype, shape):
+    entry = {"dtype": dtype, "shape": shape, "data_offsets": [0, 8]}
+    empty = {"dtype": "F32", "shape": [0, 3], "data_offsets": [8, 8]}
+    return json.dumps({"__metadata__": {}, "a": entry, "b": empty}).encode() + b"\n" + bytes(8)
+
+
+def golden_attributes(version):
+    tensors = b"vbf16\n\nfe4m3\n\nve8m0\nvxxh3:c44bdff4074eecdb\n"
+    return version + b"vcast:shape=1x32\n" + tensors
+
+
+def main(command, folder):
+    lines = [line for path in SUITES.iterdir() for line in path.read_bytes().splitlines()]
+    arrays = [np.ones((2, 3, 2), kind) for kind in ("<f4", ">f2", "f8", "u1", "i8")]
+    seeds = {
+        "case_text": case_texts(command),
+        "suite_file": [b"level: L1\nsweeps:\n" + line for line in lines if line.endswith(b"}")],
+        "npy": [npy(array) for array in [*arrays, arrays[0].T, np.float32(1)]],
+        "safetensors": [
+            safetensors(*entry) for entry in [("BF16", [2, 2]), ("F64", []), ("F4", [2, 8])]
+        ],
+        "golden_attributes": [golden_attributes(version) for version in (b"i1\ni1\n", b"\n\n")],
+        "hex": [b"3f80 0_0 // two\n@3 ffff /* and\n */ @2 1\r\n"],
+    }
+    for target, inputs in seeds.items():
+        Path(folder, target).mkdir(parents=True, exist_ok=True)
+        for number, contents in enumerate(inputs):
+            Path(folder, target, f"seed-{number}").write_bytes(contents)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
