@@ -59,7 +59,7 @@ def test_torchao_passes_on_normal_data(tmp_path, adapters, name, case):
 def test_the_triton_example(tmp_path, removed, passes):
     source = tmp_path / "example.py"
     source.write_text((ROOT / "examples/triton_column_cast.py").read_text().replace(removed, ""))
-    example = runpy.run_path(source)
+    example = runpy.run_path(str(source))
     options = {"framework": "torch", "device": "cuda", "report": tmp_path}
     result = mxcheck.check(example["column_cast"], example["CONTRACT"], **options)
     assert result.passed == passes
