@@ -27,8 +27,14 @@ static int64_t round_up(int64_t count, int64_t step) {
     return divide_up(count, step) * step;
 }
 
-int64_t mxc_blocked_bytes(int64_t lines, int64_t blocks_per_line) {
-    return round_up(lines, SCALE_TILE_LINES) * round_up(blocks_per_line, SCALE_TILE_BLOCKS);
+static int64_t padded_blocks(mxc_scale_layout layout, int64_t blocks) {
+    return round_up(blocks, layout == MXC_BLOCKED_CDNA4 ? 8 : SCALE_TILE_BLOCKS);
+}
+
+int64_t mxc_blocked_bytes(mxc_scale_layout layout, int64_t lines, int64_t blocks_per_line) {
+    return layout == MXC_PLAIN
+               ? lines * blocks_per_line
+               : round_up(lines, tile_lines(layout)) * padded_blocks(layout, blocks_per_line);
 }
 
 static bool stride_fits(int64_t count, int64_t stride) {
@@ -66,13 +72,14 @@ bool mxc_broadcasts(const mxc_tensor *t) {
            ((t->rows > 1 && t->row_stride == 0) || (t->cols > 1 && t->col_stride == 0));
 }
 
-mxc_status mxc_plan_blocked(scale_grid *grid, const mxc_tensor *t, int64_t lines, int64_t blocks) {
+mxc_status mxc_plan_blocked(scale_grid *grid, mxc_scale_layout layout, const mxc_tensor *t,
+                            int64_t lines, int64_t blocks) {
     const mxc_status status = mxc_check_memory(t);
     if (status != MXC_OK)
         return status;
-    *grid = (scale_grid){*t, true, round_up(lines, SCALE_TILE_LINES),
-                         round_up(blocks, SCALE_TILE_BLOCKS)};
-    if (t->rows * t->cols != mxc_blocked_bytes(lines, blocks))
+    *grid = (scale_grid){*t, layout, round_up(lines, tile_lines(layout)),
+                         padded_blocks(layout, blocks)};
+    if (t->rows * t->cols != grid->lines * grid->blocks)
         return MXC_BAD_SHAPE;
     const bool contiguous =
         (t->cols == 1 || t->col_stride == 1) && (t->rows == 1 || t->row_stride == t->cols);

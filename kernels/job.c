@@ -8,7 +8,7 @@ static mxc_tensor oriented(const mxc_tensor *t, mxc_axis axis) {
 
 static mxc_status plan_blocks(block_job *job, const mxc_tensor *wide, const mxc_quantized *narrow,
                               mxc_axis axis, bool nvfp4, bool casts) {
-    if (!narrow || (unsigned)axis > MXC_COLWISE || (unsigned)narrow->layout > MXC_BLOCKED)
+    if (!narrow || (unsigned)axis > MXC_COLWISE || !is_layout(narrow->layout))
         return MXC_BAD_ARGUMENT;
     mxc_status status = mxc_check_wide(wide);
     if (status != MXC_OK)
@@ -32,9 +32,9 @@ static mxc_status plan_blocks(block_job *job, const mxc_tensor *wide, const mxc_
     status = mxc_check_shape(&job->data, lines, divide_up(job->wide.cols, fp4 ? 2 : 1));
     if (status != MXC_OK)
         return status;
-    if (narrow->layout == MXC_BLOCKED)
-        return mxc_plan_blocked(&job->scales, &narrow->scale, lines, blocks);
-    job->scales = (scale_grid){oriented(&narrow->scale, axis), false, lines, blocks};
+    if (narrow->layout != MXC_PLAIN)
+        return mxc_plan_blocked(&job->scales, narrow->layout, &narrow->scale, lines, blocks);
+    job->scales = (scale_grid){oriented(&narrow->scale, axis), MXC_PLAIN, lines, blocks};
     return mxc_check_shape(&job->scales.tensor, lines, blocks);
 }
 
@@ -127,13 +127,15 @@ mxc_status mxc_plan_amax(const mxc_tensor *x, mxc_convention convention, const f
     return amax && is_convention(convention) ? mxc_check_wide(x) : MXC_BAD_ARGUMENT;
 }
 
-mxc_status mxc_plan_swizzle(swizzle_job *job, const mxc_tensor *plain, const mxc_tensor *blocked) {
-    if (!plain || !blocked)
+mxc_status mxc_plan_swizzle(swizzle_job *job, mxc_scale_layout layout, const mxc_tensor *plain,
+                            const mxc_tensor *blocked) {
+    if (!plain || !blocked || layout == MXC_PLAIN || !is_layout(layout))
         return MXC_BAD_ARGUMENT;
     if (plain->format != blocked->format || mxc_unit_bytes(plain->format) != 1)
         return MXC_BAD_FORMAT;
     job->plain = *plain;
     const mxc_status status = mxc_check_memory(plain);
-    return status == MXC_OK ? mxc_plan_blocked(&job->blocked, blocked, plain->rows, plain->cols)
-                            : status;
+    return status == MXC_OK
+               ? mxc_plan_blocked(&job->blocked, layout, blocked, plain->rows, plain->cols)
+               : status;
 }

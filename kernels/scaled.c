@@ -31,9 +31,9 @@ static int64_t scale_count(int64_t elements, int shift) {
 mxc_status mxc_plan_scaled(scaled_matrix *matrix, const mxc_scaled *given, int64_t rows,
                            int64_t cols, bool *in_scale) {
     const mxc_scaling scaling = given->scaling;
-    const bool blocked = given->layout == MXC_BLOCKED;
+    const bool blocked = given->layout != MXC_PLAIN;
     *in_scale = false;
-    if ((unsigned)scaling > MXC_NVFP4 || (unsigned)given->layout > MXC_BLOCKED ||
+    if ((unsigned)scaling > MXC_NVFP4 || !is_layout(given->layout) ||
         (blocked && has_fp32_scales(scaling)))
         return MXC_BAD_ARGUMENT;
     if (!takes_scaling(given->data.format, scaling))
@@ -54,7 +54,7 @@ mxc_status mxc_plan_scaled(scaled_matrix *matrix, const mxc_scaled *given, int64
     const int64_t lines = scale_count(rows, matrix->line_shift);
     const int64_t blocks = scale_count(cols, matrix->block_shift);
     if (blocked)
-        return mxc_plan_blocked(&matrix->scales, &given->scale, lines, blocks);
-    matrix->scales = (scale_grid){given->scale, false, lines, blocks};
+        return mxc_plan_blocked(&matrix->scales, given->layout, &given->scale, lines, blocks);
+    matrix->scales = (scale_grid){given->scale, MXC_PLAIN, lines, blocks};
     return mxc_check_shape(&given->scale, lines, blocks);
 }

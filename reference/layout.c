@@ -2,27 +2,54 @@
 
 #include "common/util.h"
 
-region blocked_region(region plain) {
-    return (region){plain.row / 128, plain.col / 4 * 512, ceil_div(plain.rows, 128),
-                    ceil_div(plain.cols, 4) * 512};
+position layout_tile(scale_layout layout) {
+    static const position tiles[LAYOUT_COUNT] = {{1, 1}, {128, 4}, {8, 4}, {32, 8}};
+    return tiles[layout];
 }
 
-position blocked_position(int64_t line, int64_t block) {
-    return (position){line / 128,
-                      512 * (block / 4) + 16 * (line % 32) + 4 * (line % 128 / 32) + block % 4};
+region blocked_region(scale_layout layout, region plain) {
+    const position tile = layout_tile(layout);
+    return (region){plain.row / tile.row, plain.col * tile.row, ceil_div(plain.rows, tile.row),
+                    next_multiple(plain.cols, tile.col) * tile.row};
 }
 
-position plain_position(position blocked) {
-    const int64_t in_tile = blocked.col % 512;
-    return (position){128 * blocked.row + 32 * (in_tile % 16 / 4) + in_tile / 16,
-                      4 * (blocked.col / 512) + in_tile % 4};
+position blocked_position(scale_layout layout, int64_t line, int64_t block) {
+    switch (layout) {
+    case LAYOUT_128X4:
+        return (position){line / 128,
+                          512 * (block / 4) + 16 * (line % 32) + 4 * (line % 128 / 32) + block % 4};
+    case LAYOUT_8X4:
+        return (position){line / 8, 32 * (block / 4) + 4 * (line % 8) + block % 4};
+    case LAYOUT_CDNA4:
+        return (position){line / 32, 256 * (block / 8) + 64 * (block % 4) + 4 * (line % 16) +
+                                         2 * (block / 4 % 2) + line / 16 % 2};
+    default:
+        return (position){line, block};
+    }
 }
 
-static void reorder(const mxc_tensor *plain, const mxc_tensor *blocked, bool to_blocked) {
+position plain_position(scale_layout layout, position blocked) {
+    const int64_t band = blocked.row;
+    const int64_t at = blocked.col;
+    switch (layout) {
+    case LAYOUT_128X4:
+        return (position){128 * band + 32 * (at % 16 / 4) + at % 512 / 16, 4 * (at / 512) + at % 4};
+    case LAYOUT_8X4:
+        return (position){8 * band + at % 32 / 4, 4 * (at / 32) + at % 4};
+    case LAYOUT_CDNA4:
+        return (position){32 * band + 16 * (at % 2) + at % 64 / 4,
+                          8 * (at / 256) + 4 * (at / 2 % 2) + at % 256 / 64};
+    default:
+        return blocked;
+    }
+}
+
+static void reorder(scale_layout layout, const mxc_tensor *plain, const mxc_tensor *blocked,
+                    bool to_blocked) {
 #pragma omp parallel for if (plain->rows * plain->cols > PARALLEL_ELEMENTS)
     for (int64_t line = 0; line < plain->rows; line++)
         for (int64_t block = 0; block < plain->cols; block++) {
-            const position at = blocked_position(line, block);
+            const position at = blocked_position(layout, line, block);
             if (to_blocked)
                 plane_set(blocked, at.row, at.col, plane_get(plain, line, block));
             else
@@ -30,10 +57,10 @@ static void reorder(const mxc_tensor *plain, const mxc_tensor *blocked, bool to_
         }
 }
 
-void layout_swizzle(const mxc_tensor *plain, const mxc_tensor *blocked) {
-    reorder(plain, blocked, true);
+void layout_swizzle(scale_layout layout, const mxc_tensor *plain, const mxc_tensor *blocked) {
+    reorder(layout, plain, blocked, true);
 }
 
-void layout_unswizzle(const mxc_tensor *blocked, const mxc_tensor *plain) {
-    reorder(plain, blocked, false);
+void layout_unswizzle(scale_layout layout, const mxc_tensor *blocked, const mxc_tensor *plain) {
+    reorder(layout, plain, blocked, false);
 }

@@ -1,21 +1,33 @@
-/* The blocked scale layout, held as one row of bytes for each band of 128 lines. */
+/* Tiled scale layouts, held as one row of bytes for each band of tiles. */
 #ifndef REFERENCE_LAYOUT_H
 #define REFERENCE_LAYOUT_H
 
 #include "common/plane.h"
 
+/* Each but the first is tiled, and "blocked" below means stored in any of those. */
+typedef enum scale_layout {
+    LAYOUT_PLAIN,
+    LAYOUT_128X4,
+    LAYOUT_8X4,
+    LAYOUT_CDNA4,
+    LAYOUT_COUNT
+} scale_layout;
+
 typedef struct position {
     int64_t row, col;
 } position;
 
-/* The part of a blocked plane that holds a region of plain scales starting on a tile's corner. */
-region blocked_region(region plain);
+/* Lines by blocks. */
+position layout_tile(scale_layout layout);
 
-position blocked_position(int64_t line, int64_t block);
-position plain_position(position blocked);
+/* The part of a blocked plane that holds a region of plain scales starting on a tile's corner. */
+region blocked_region(scale_layout layout, region plain);
+
+position blocked_position(scale_layout layout, int64_t line, int64_t block);
+position plain_position(scale_layout layout, position blocked);
 
 /* `blocked` must start out zeroed, which is its padding. */
-void layout_swizzle(const mxc_tensor *plain, const mxc_tensor *blocked);
-void layout_unswizzle(const mxc_tensor *blocked, const mxc_tensor *plain);
+void layout_swizzle(scale_layout layout, const mxc_tensor *plain, const mxc_tensor *blocked);
+void layout_unswizzle(scale_layout layout, const mxc_tensor *blocked, const mxc_tensor *plain);
 
 #endif

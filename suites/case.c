@@ -174,7 +174,7 @@ static bool check_size(const test_case *c, error *err) {
                     "a large sweep needs multiples of %d rows and columns, and at most %d columns",
                     CHUNK_STEP, MAX_SWEEP_COLS);
     if (c->value[KEY_LEVELS] == LEVELS_TWO || c->value[KEY_BLOCK] == BLOCK_16X16 ||
-        c->value[KEY_SCALES] != SCALES_PLAIN || c->value[KEY_STRIDES] != STRIDES_DENSE)
+        c->value[KEY_SCALES] != LAYOUT_PLAIN || c->value[KEY_STRIDES] != STRIDES_DENSE)
         return FAIL(err,
                     "a large sweep needs scales=plain and strides=dense, and for NVFP4 levels=1 "
                     "and block=1x16");

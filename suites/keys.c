@@ -36,7 +36,7 @@ static const struct {
     [KEY_LEVELS] = {"levels", {"1", "2"}},
     [KEY_BLOCK] = {"block", {"1x16", "16x16"}},
     [KEY_AMAX] = {"amax", {"computed", "given", "low", "high"}},
-    [KEY_SCALES] = {"scales", {"plain", "blocked"}},
+    [KEY_SCALES] = {"scales", {"plain", "blocked", "8x4", "cdna4"}},
     [KEY_ORDER] = {"order", {"row-major", "col-major"}},
     [KEY_CONVENTION] = {"convention", {"default", "torchao", "torchao-cpu", "transformer-engine"}},
     [KEY_FAST] = {"fast", {"off", "on"}},

@@ -38,12 +38,12 @@ typedef enum key_id {
 /* A key that is not given, or does not apply to the case. */
 enum { KEY_UNSET = -1 };
 
-/* Formats, rules, conventions and patterns are values of their own enums. */
+/* Formats, rules, conventions, layouts and patterns are values of their own enums. */
 enum { AXIS_ROW, AXIS_COL, AXIS_BOTH };
 enum { LEVELS_ONE, LEVELS_TWO };
 enum { BLOCK_1X16, BLOCK_16X16 };
 enum { AMAX_COMPUTED, AMAX_GIVEN, AMAX_LOW, AMAX_HIGH };
-enum { SCALES_PLAIN, SCALES_BLOCKED };
+
 enum { ORDER_ROW_MAJOR, ORDER_COL_MAJOR };
 
 enum { INPUTS_BF16, INPUTS_MXFP8 };

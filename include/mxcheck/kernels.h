@@ -36,8 +36,13 @@ typedef enum mxc_convention {
 /* MXC_ROWWISE blocks are runs within a row; MXC_COLWISE blocks are runs within a column. */
 typedef enum mxc_axis { MXC_ROWWISE, MXC_COLWISE } mxc_axis;
 
-/* MXC_BLOCKED is cuBLASLt's layout of 128x4 tiles, padded with zero bytes. */
-typedef enum mxc_scale_layout { MXC_PLAIN, MXC_BLOCKED } mxc_scale_layout;
+/* All but the first are blocked: made of tiles, and padded with zero bytes. */
+typedef enum mxc_scale_layout {
+    MXC_PLAIN,
+    MXC_BLOCKED,      /* cuBLASLt's 128x4 */
+    MXC_BLOCKED_8X4,  /* FlashInfer's, for few rows */
+    MXC_BLOCKED_CDNA4 /* 32x8, for AMD's scaled matrix instructions */
+} mxc_scale_layout;
 
 /*
  * The quantized form of an R x C matrix. With blocks of B elements:
@@ -57,7 +62,7 @@ typedef struct mxc_quantized {
 const char *mxc_status_text(mxc_status status);
 
 /* `lines` counts rows for a row-wise cast and columns for a column-wise one. */
-int64_t mxc_blocked_bytes(int64_t lines, int64_t blocks_per_line);
+int64_t mxc_blocked_bytes(mxc_scale_layout layout, int64_t lines, int64_t blocks_per_line);
 
 /* MX cast with E8M0 scales. Either output may be NULL; giving both reads x once. */
 mxc_status mxc_cpu_cast(const mxc_tensor *x, mxc_rule rule, mxc_convention convention,
@@ -88,10 +93,14 @@ mxc_status mxc_cuda_nvfp4_dequantize(const mxc_quantized *in, const float *amax,
                                      mxc_convention convention, const mxc_tensor *y, void *stream);
 
 /* `plain` is lines x blocks with any strides, of any one-byte format. */
-mxc_status mxc_cpu_swizzle(const mxc_tensor *plain, const mxc_tensor *blocked);
-mxc_status mxc_cuda_swizzle(const mxc_tensor *plain, const mxc_tensor *blocked, void *stream);
-mxc_status mxc_cpu_unswizzle(const mxc_tensor *blocked, const mxc_tensor *plain);
-mxc_status mxc_cuda_unswizzle(const mxc_tensor *blocked, const mxc_tensor *plain, void *stream);
+mxc_status mxc_cpu_swizzle(mxc_scale_layout layout, const mxc_tensor *plain,
+                           const mxc_tensor *blocked);
+mxc_status mxc_cuda_swizzle(mxc_scale_layout layout, const mxc_tensor *plain,
+                            const mxc_tensor *blocked, void *stream);
+mxc_status mxc_cpu_unswizzle(mxc_scale_layout layout, const mxc_tensor *blocked,
+                             const mxc_tensor *plain);
+mxc_status mxc_cuda_unswizzle(mxc_scale_layout layout, const mxc_tensor *blocked,
+                              const mxc_tensor *plain, void *stream);
 
 #ifdef __cplusplus
 }

@@ -60,7 +60,7 @@ static __global__ void __launch_bounds__(THREADS) row_dequantize(const block_job
 
     const uint8_t *source =
         (const uint8_t *)job.data.data + row * job.data.row_stride + run * (fp4 ? 4 : 8);
-    const uint8_t *scale = scale_at(&job.scales, row, (int64_t)(run >> (job.nvfp4 ? 1 : 2)));
+    const uint8_t *scale = tuned_scale_at(&job.scales, row, (int64_t)(run >> (job.nvfp4 ? 1 : 2)));
     uint2 codes[ROWS] = {};
     uint32_t bytes[ROWS] = {};
 #pragma unroll
@@ -89,7 +89,8 @@ static __global__ void __launch_bounds__(THREADS) row_dequantize(const block_job
 }
 
 bool mxc_row_dequantize_fits(const block_job *job) {
-    return job->wide.cols % RUN == 0 && rows_are_aligned(&job->wide, VECTOR_BYTES) &&
+    return has_tuned_layout(&job->scales) && job->wide.cols % RUN == 0 &&
+           rows_are_aligned(&job->wide, VECTOR_BYTES) &&
            rows_are_aligned(&job->data, job->data.format == MXC_E2M1 ? RUN / 2 : RUN);
 }
 

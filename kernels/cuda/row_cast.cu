@@ -111,7 +111,7 @@ static __global__ void __launch_bounds__(THREADS) row_cast(const row_cast_argume
         return;
     const int scale_rows = count_within(row, ROWS, job.scales.lines);
     const int64_t step = scale_line_step(&job.scales);
-    target = scale_at(&job.scales, row, block);
+    target = tuned_scale_at(&job.scales, row, block);
 #pragma unroll
     for (int r = 0; r < ROWS; r++, target += step)
         if (r < scale_rows)
@@ -119,8 +119,8 @@ static __global__ void __launch_bounds__(THREADS) row_cast(const row_cast_argume
 }
 
 bool mxc_row_cast_fits(const block_job *job) {
-    return has_tuned_encoder(job->data.format) && job->wide.cols % SPAN == 0 &&
-           rows_are_aligned(&job->wide, VECTOR_BYTES) &&
+    return has_tuned_encoder(job->data.format) && has_tuned_layout(&job->scales) &&
+           job->wide.cols % SPAN == 0 && rows_are_aligned(&job->wide, VECTOR_BYTES) &&
            rows_are_aligned(&job->data, job->data.format == MXC_E2M1 ? SPAN / 2 : SPAN);
 }
 

@@ -1,4 +1,4 @@
-/* Between plain scales at any strides and the blocked layout. */
+/* Between plain scales at any strides and a blocked layout. */
 #include "kernels/block.h"
 #include "kernels/cuda/launch.cuh"
 
@@ -30,7 +30,7 @@ KERNEL_FN uint8_t *locate(const swizzle_job &job, unsigned i, panel_place &place
     const int64_t line = (int64_t)(blockIdx.x / panels_across) * LINES + place.line;
     const int64_t block = (int64_t)(blockIdx.x % panels_across) * BLOCKS + place.block;
     if (BLOCKED)
-        return block < job.blocked.blocks ? scale_at(&job.blocked, line, block) : nullptr;
+        return block < job.blocked.blocks ? tuned_scale_at(&job.blocked, line, block) : nullptr;
     return line < job.plain.rows && block < job.plain.cols ? byte_at(&job.plain, line, block)
                                                            : nullptr;
 }
@@ -53,20 +53,38 @@ static __global__ void __launch_bounds__(THREADS) reorder_scales(const swizzle_j
     }
 }
 
-static mxc_status launch_reorder(void (*kernel)(swizzle_job), const mxc_tensor *plain,
+template <bool TO_BLOCKED>
+static __global__ void __launch_bounds__(THREADS) reorder_any_layout(const swizzle_job job) {
+    const int64_t line = thread_index() / job.blocked.blocks;
+    const int64_t block = thread_index() % job.blocked.blocks;
+    const bool inside = line < job.plain.rows && block < job.plain.cols;
+    if (TO_BLOCKED && line < job.blocked.lines)
+        *scale_at(&job.blocked, line, block) = inside ? *byte_at(&job.plain, line, block) : 0;
+    else if (inside)
+        *byte_at(&job.plain, line, block) = *scale_at(&job.blocked, line, block);
+}
+
+template <bool TO_BLOCKED>
+static mxc_status launch_reorder(mxc_scale_layout layout, const mxc_tensor *plain,
                                  const mxc_tensor *blocked, void *stream) {
     swizzle_job job;
-    const mxc_status status = mxc_plan_swizzle(&job, plain, blocked);
+    const mxc_status status = mxc_plan_swizzle(&job, layout, plain, blocked);
     if (status != MXC_OK)
         return status;
+    if (layout != MXC_BLOCKED)
+        return launch(reorder_any_layout<TO_BLOCKED>,
+                      divide_up(job.blocked.lines * job.blocked.blocks, THREADS), THREADS, job,
+                      stream);
     const int64_t panels = job.blocked.lines / LINES * divide_up(job.blocked.blocks, BLOCKS);
-    return launch(kernel, panels, THREADS, job, stream);
+    return launch(reorder_scales<TO_BLOCKED>, panels, THREADS, job, stream);
 }
 
-mxc_status mxc_cuda_swizzle(const mxc_tensor *plain, const mxc_tensor *blocked, void *stream) {
-    return launch_reorder(reorder_scales<true>, plain, blocked, stream);
+mxc_status mxc_cuda_swizzle(mxc_scale_layout layout, const mxc_tensor *plain,
+                            const mxc_tensor *blocked, void *stream) {
+    return launch_reorder<true>(layout, plain, blocked, stream);
 }
 
-mxc_status mxc_cuda_unswizzle(const mxc_tensor *blocked, const mxc_tensor *plain, void *stream) {
-    return launch_reorder(reorder_scales<false>, plain, blocked, stream);
+mxc_status mxc_cuda_unswizzle(mxc_scale_layout layout, const mxc_tensor *blocked,
+                              const mxc_tensor *plain, void *stream) {
+    return launch_reorder<false>(layout, plain, blocked, stream);
 }

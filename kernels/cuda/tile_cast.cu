@@ -120,8 +120,8 @@ KERNEL_FN void store_scale_word(uint32_t word, const scale_grid &grid, uint64_t 
     const int64_t block = (int64_t)(index / MXC_MX_BLOCK);
     const int count =
         (int64_t)line < grid.lines ? count_within(block, SCALE_TILE_BLOCKS, grid.blocks) : 0;
-    const int64_t step = grid.blocked ? 1 : grid.tensor.col_stride;
-    uint8_t *target = scale_at(&grid, (int64_t)line, block);
+    const int64_t step = grid.layout == MXC_BLOCKED ? 1 : grid.tensor.col_stride;
+    uint8_t *target = tuned_scale_at(&grid, (int64_t)line, block);
     if (count == SCALE_TILE_BLOCKS && step == 1 && (uintptr_t)target % sizeof word == 0) {
         *(uint32_t *)target = word;
         return;
@@ -136,7 +136,7 @@ KERNEL_FN void store_scale_word(uint32_t word, const scale_grid &grid, uint64_t 
 KERNEL_FN void store_scale_tile(const scale_tile &scales, const scale_grid &grid,
                                 uint64_t first_line, uint64_t index) {
     const unsigned thread = threadIdx.x % TILE;
-    const unsigned line = grid.blocked ? thread / 4 + thread % 4 * 32 : thread;
+    const unsigned line = grid.layout == MXC_BLOCKED ? thread / 4 + thread % 4 * 32 : thread;
     store_scale_word(scales.word[line], grid, first_line + line, index);
 }
 
@@ -208,11 +208,12 @@ static bool is_column_major(const block_job *colwise) {
 bool mxc_tile_cast_fits(const block_job *colwise, const block_job *rowwise) {
     const mxc_tensor x = transposed(&colwise->wide);
     const mxc_tensor untransposed = transposed(&colwise->data);
-    if (rowwise &&
-        (rowwise->data.format != colwise->data.format || !rows_are_aligned(&rowwise->data, RUN)))
+    if (rowwise && (rowwise->data.format != colwise->data.format ||
+                    !has_tuned_layout(&rowwise->scales) || !rows_are_aligned(&rowwise->data, RUN)))
         return false;
-    return !colwise->nvfp4 && has_tuned_encoder(colwise->data.format) && x.rows % RUN == 0 &&
-           x.cols % RUN == 0 && rows_are_aligned(&x, VECTOR_BYTES) &&
+    return !colwise->nvfp4 && has_tuned_layout(&colwise->scales) &&
+           has_tuned_encoder(colwise->data.format) && x.rows % RUN == 0 && x.cols % RUN == 0 &&
+           rows_are_aligned(&x, VECTOR_BYTES) &&
            (is_column_major(colwise) || rows_are_aligned(&untransposed, RUN));
 }
 
@@ -221,8 +222,9 @@ bool mxc_tile_cast_fits(const block_job *colwise, const block_job *rowwise) {
  * Eight tiles in a cluster swap theirs to write whole 32-byte sectors.
  */
 static bool gains_from_clusters(const block_job *rowwise, int64_t tiles_across) {
-    return rowwise && !rowwise->scales.blocked && rowwise->scales.tensor.col_stride == 1 &&
-           tiles_across % CLUSTER_BLOCKS == 0 && device_has_clusters();
+    return rowwise && rowwise->scales.layout == MXC_PLAIN &&
+           rowwise->scales.tensor.col_stride == 1 && tiles_across % CLUSTER_BLOCKS == 0 &&
+           device_has_clusters();
 }
 
 /* Scattered writes cost more than scattered reads, so the order of tiles follows the outputs. */

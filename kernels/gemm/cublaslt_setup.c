@@ -45,8 +45,9 @@ static const char *refuse_operand(const scaled_matrix *m) {
                    : "cuBLASLt needs contiguous rows or columns";
     if (format != MXC_E4M3 && format != MXC_E5M2 && m->scaling != MXC_NVFP4)
         return "cuBLASLt's only narrow inputs are E4M3, E5M2 and NVFP4";
-    if (m->scaling >= MXC_MX && (!m->scales.blocked || (uintptr_t)m->scales.tensor.data % 16 != 0))
-        return "cuBLASLt needs MX and NVFP4 scales blocked, and 16-byte aligned";
+    if (m->scaling >= MXC_MX &&
+        (m->scales.layout != MXC_BLOCKED || (uintptr_t)m->scales.tensor.data % 16 != 0))
+        return "cuBLASLt needs MX and NVFP4 scales in its 128x4 layout, and 16-byte aligned";
     return NULL;
 }
 

@@ -86,7 +86,8 @@ struct scale_stream {
 };
 
 KERNEL_FN int64_t block_step(const scale_grid &grid) {
-    return grid.blocked ? SCALE_TILE_BYTES / SCALE_TILE_BLOCKS : grid.tensor.col_stride;
+    return grid.layout == MXC_BLOCKED ? SCALE_TILE_BYTES / SCALE_TILE_BLOCKS
+                                      : grid.tensor.col_stride;
 }
 
 template <int BLOCK>
@@ -101,7 +102,7 @@ KERNEL_FN void open_scales(scale_stream<BLOCK> &s, const gemm_job &job, int64_t 
         const scaled_matrix &from = of_a ? job.a : job.b;
         const int64_t line =
             (of_a ? 0 : first_line + i * s.LINES_PER_SLOT) + threadIdx.x / s.PER_STAGE;
-        s.source[i] = scale_at(&from.scales, line_within(from, line), block);
+        s.source[i] = tuned_scale_at(&from.scales, line_within(from, line), block);
     }
 }
 
@@ -283,8 +284,9 @@ static few_rows_kernel *instance_for(const gemm_job *job) {
 
 /* Whole chunks only: memcheck counts the copy of part of one as a read of all 16 bytes. */
 static bool operand_fits(const scaled_matrix *m) {
-    return m->scaling >= MXC_MX && decodes_to_halves(m->data.format) &&
-           rows_are_aligned(&m->data, VECTOR_BYTES) && m->data.cols % VECTOR_BYTES == 0;
+    return m->scaling >= MXC_MX && has_tuned_layout(&m->scales) &&
+           decodes_to_halves(m->data.format) && rows_are_aligned(&m->data, VECTOR_BYTES) &&
+           m->data.cols % VECTOR_BYTES == 0;
 }
 
 bool mxc_few_rows_fits(const gemm_job *job) {

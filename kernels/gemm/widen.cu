@@ -59,7 +59,7 @@ KERNEL_FN unsigned widen_packed(const widen_arguments &arguments, int64_t row, i
     const scaled_matrix &from = arguments.from;
     const bool fp4 = from.data.format == MXC_E2M1;
     const uint8_t *source = byte_at(&from.data, row, fp4 ? col / 2 : col);
-    const uint8_t *scale = scale_at(&from.scales, row, col >> from.block_shift);
+    const uint8_t *scale = tuned_scale_at(&from.scales, row, col >> from.block_shift);
     uint2 codes[ROWS];
     uint32_t bytes[ROWS];
 #pragma unroll
@@ -107,7 +107,7 @@ static __global__ void __launch_bounds__(THREADS) widen_down(const widen_argumen
     const int64_t k = thread_index() / across * DOWN;
     if (k >= arguments.k)
         return;
-    const uint2 bytes = __ldg((const uint2 *)scale_at(&from.scales, line, k / MXC_MX_BLOCK));
+    const uint2 bytes = __ldg((const uint2 *)tuned_scale_at(&from.scales, line, k / MXC_MX_BLOCK));
     uint2 codes[DOWN];
 #pragma unroll
     for (int i = 0; i < DOWN; i++)
@@ -129,9 +129,9 @@ static __global__ void __launch_bounds__(THREADS) widen_down(const widen_argumen
 bool mxc_widens_down_columns(const scaled_matrix *from) {
     const mxc_tensor codes = transposed(&from->data);
     const mxc_tensor scales = transposed(&from->scales.tensor);
-    return codes.format == MXC_E4M3 && from->scaling == MXC_MX && !from->scales.blocked &&
-           codes.rows % DOWN == 0 && codes.cols % RUN == 0 && rows_are_aligned(&codes, RUN) &&
-           rows_are_aligned(&scales, RUN);
+    return codes.format == MXC_E4M3 && from->scaling == MXC_MX &&
+           from->scales.layout == MXC_PLAIN && codes.rows % DOWN == 0 && codes.cols % RUN == 0 &&
+           rows_are_aligned(&codes, RUN) && rows_are_aligned(&scales, RUN);
 }
 
 mxc_status mxc_clear_spoiled_lines(const spoiled_lines *spoiled, void *stream) {
@@ -146,6 +146,7 @@ mxc_status mxc_launch_widen(const scaled_matrix *from, int64_t k, const mxc_tens
                             void *stream) {
     const bool packed_runs =
         decodes_to_halves(from->data.format) && from->scaling != MXC_UNSCALED &&
+        has_tuned_layout(&from->scales) &&
         rows_are_aligned(&from->data, from->data.format == MXC_E2M1 ? RUN / 2 : RUN);
     const widen_arguments arguments = {*from, k, *wide, spoiled, any_spoiled, packed_runs};
     if (wide->col_stride != 1)

@@ -13,14 +13,18 @@ static int choice(const mxc_call *call, const char *key, const char *const *name
     return 0;
 }
 
+mxc_scale_layout mxc_read_layout(const mxc_call *call) {
+    static const char *const layouts[] = {"plain", "blocked", "8x4", "cdna4", NULL};
+    return (mxc_scale_layout)choice(call, "scales", layouts);
+}
+
 static const mxc_quantized *quantized(mxc_quantized *storage, const mxc_call *call,
                                       const char *data_name, const char *scale_name) {
     const mxc_tensor *data = mxc_find(call, data_name);
     const mxc_tensor *scale = mxc_find(call, scale_name);
     if (!data || !scale)
         return NULL;
-    *storage =
-        (mxc_quantized){*data, *scale, mxc_is(call, "scales", "blocked") ? MXC_BLOCKED : MXC_PLAIN};
+    *storage = (mxc_quantized){*data, *scale, mxc_read_layout(call)};
     return storage;
 }
 
@@ -45,8 +49,7 @@ static mxc_scaled scaled(const mxc_call *call, const char *data_name, const char
         return matrix;
     matrix.scale = *scale;
     matrix.scaling = (mxc_scaling)choice(call, key, scalings);
-    matrix.layout =
-        matrix.scaling >= MXC_MX && mxc_is(call, "scales", "blocked") ? MXC_BLOCKED : MXC_PLAIN;
+    matrix.layout = matrix.scaling >= MXC_MX ? mxc_read_layout(call) : MXC_PLAIN;
     return matrix;
 }
 

@@ -18,6 +18,7 @@ typedef struct library_arguments {
 
 void mxc_read_arguments(library_arguments *arguments, const mxc_call *call);
 
+mxc_scale_layout mxc_read_layout(const mxc_call *call);
 mxc_gemm mxc_read_gemm(const mxc_call *call);
 mxc_proj_rope mxc_read_proj_rope(const mxc_call *call);
 

@@ -76,13 +76,13 @@ static const char *nvfp4_dequantize_path(const mxc_call *call) {
 }
 
 static const char *run_swizzle(const mxc_call *call) {
-    return mxc_status_problem(
-        mxc_cuda_swizzle(mxc_find(call, "scale"), mxc_find(call, "blocked"), call->stream));
+    return mxc_status_problem(mxc_cuda_swizzle(mxc_read_layout(call), mxc_find(call, "scale"),
+                                               mxc_find(call, "blocked"), call->stream));
 }
 
 static const char *run_unswizzle(const mxc_call *call) {
-    return mxc_status_problem(
-        mxc_cuda_unswizzle(mxc_find(call, "blocked"), mxc_find(call, "scale"), call->stream));
+    return mxc_status_problem(mxc_cuda_unswizzle(mxc_read_layout(call), mxc_find(call, "blocked"),
+                                                 mxc_find(call, "scale"), call->stream));
 }
 
 static const char *run_fp8_cast(const mxc_call *call) {

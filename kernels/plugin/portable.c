@@ -31,12 +31,13 @@ static const char *run_nvfp4_dequantize(const mxc_call *call) {
 }
 
 static const char *run_swizzle(const mxc_call *call) {
-    return mxc_status_problem(mxc_cpu_swizzle(mxc_find(call, "scale"), mxc_find(call, "blocked")));
+    return mxc_status_problem(
+        mxc_cpu_swizzle(mxc_read_layout(call), mxc_find(call, "scale"), mxc_find(call, "blocked")));
 }
 
 static const char *run_unswizzle(const mxc_call *call) {
-    return mxc_status_problem(
-        mxc_cpu_unswizzle(mxc_find(call, "blocked"), mxc_find(call, "scale")));
+    return mxc_status_problem(mxc_cpu_unswizzle(mxc_read_layout(call), mxc_find(call, "blocked"),
+                                                mxc_find(call, "scale")));
 }
 
 static const char *run_fp8_cast(const mxc_call *call) {

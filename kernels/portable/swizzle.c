@@ -1,8 +1,9 @@
 #include "kernels/job.h"
 
-mxc_status mxc_cpu_swizzle(const mxc_tensor *plain, const mxc_tensor *blocked) {
+mxc_status mxc_cpu_swizzle(mxc_scale_layout layout, const mxc_tensor *plain,
+                           const mxc_tensor *blocked) {
     swizzle_job job;
-    const mxc_status status = mxc_plan_swizzle(&job, plain, blocked);
+    const mxc_status status = mxc_plan_swizzle(&job, layout, plain, blocked);
     if (status != MXC_OK)
         return status;
     for (int64_t line = 0; line < job.blocked.lines; line++)
@@ -12,9 +13,10 @@ mxc_status mxc_cpu_swizzle(const mxc_tensor *plain, const mxc_tensor *blocked) {
     return MXC_OK;
 }
 
-mxc_status mxc_cpu_unswizzle(const mxc_tensor *blocked, const mxc_tensor *plain) {
+mxc_status mxc_cpu_unswizzle(mxc_scale_layout layout, const mxc_tensor *blocked,
+                             const mxc_tensor *plain) {
     swizzle_job job;
-    const mxc_status status = mxc_plan_swizzle(&job, plain, blocked);
+    const mxc_status status = mxc_plan_swizzle(&job, layout, plain, blocked);
     if (status != MXC_OK)
         return status;
     for (int64_t line = 0; line < plain->rows; line++)

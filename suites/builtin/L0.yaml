@@ -7,7 +7,7 @@ sweeps:
   - {op: cast, in: [f32, f16], fmt: [e4m3, e2m1], axis: [row, both], data: varied, shape: 32x64}
   - {op: cast, fmt: [e4m3, e2m1], rule: rceil, axis: [col, both], order: all, data: varied, shape: 64x64}
   - {op: cast, rule: rceil, axis: [row, both], scales: blocked, data: normal, shape: 128x128}
-  - {op: cast, fmt: [e4m3, e2m1], axis: both, scales: all, data: varied, shape: 33x35}
+  - {op: cast, fmt: [e4m3, e2m1], axis: both, scales: [plain, blocked], data: varied, shape: 33x35}
   - {op: cast, rule: rceil, convention: all, data: [zeros, specials], shape: whole}
 
   - {op: nvfp4_cast, levels: all, data: [ones, identity, zeros, specials], shape: 32x160}

@@ -41,19 +41,19 @@ sweeps:
     fmt: [e4m3, e2m1]
     axis: all
     order: all
-    scales: all
+    scales: [plain, blocked]
     data: varied
     shape: &shapes
       [0x0, 0x64, 64x0, 1x1, 1x32, 1x4096, 1x4099, 4099x1, 3x31, 31x33, 33x63, 8x40, 40x48, 96x160,
        127x129, 129x127, 128x128, 136x264, 257x96, 288x544, 1184x160, 144x1000, 288x2048]
-  - {op: cast, in: all, fmt: all, rule: rceil, axis: both, scales: all, data: varied, shape: [33x63, 160x288]}
+  - {op: cast, in: all, fmt: all, rule: rceil, axis: both, scales: [plain, blocked], data: varied, shape: [33x63, 160x288]}
   # Strides and alignment.
   - op: cast
     in: [f32, bf16]
     fmt: [e4m3, e2m1]
     axis: all
     order: all
-    scales: all
+    scales: [plain, blocked]
     strides: &strided [padded, odd, offset-in, offset-out, transposed, transposed-scales]
     data: varied
     shape: [37x70, 160x96]
@@ -72,15 +72,15 @@ sweeps:
   - {op: nvfp4_cast, strides: odd, convention: all, data: [midpoints, specials], shape: whole}
   - {op: nvfp4_cast, in: all, amax: all, convention: all, data: [normal, varied], shape: 128x256}
   - {op: nvfp4_cast, levels: all, convention: all, data: bits, shape: 64x128}
-  - {op: nvfp4_cast, levels: all, block: all, scales: all, data: varied, shape: *shapes}
-  - {op: nvfp4_cast, in: [f32, bf16], block: all, scales: all, strides: *strided, data: varied, shape: [37x70, 160x96]}
+  - {op: nvfp4_cast, levels: all, block: all, scales: [plain, blocked], data: varied, shape: *shapes}
+  - {op: nvfp4_cast, in: [f32, bf16], block: all, scales: [plain, blocked], strides: *strided, data: varied, shape: [37x70, 160x96]}
 
   - {op: dequantize, fmt: all, out: all, axis: all, data: codes, shape: whole}
-  - {op: dequantize, fmt: [e4m3, e2m1], axis: all, order: all, scales: all, data: bits, shape: *shapes}
-  - {op: dequantize, fmt: [e5m2, e2m1], out: [f32, bf16], axis: all, scales: all, strides: *strided, data: bits, shape: [37x70, 160x96]}
+  - {op: dequantize, fmt: [e4m3, e2m1], axis: all, order: all, scales: [plain, blocked], data: bits, shape: *shapes}
+  - {op: dequantize, fmt: [e5m2, e2m1], out: [f32, bf16], axis: all, scales: [plain, blocked], strides: *strided, data: bits, shape: [37x70, 160x96]}
   - {op: nvfp4_dequantize, out: all, levels: all, convention: all, data: codes, shape: whole}
-  - {op: nvfp4_dequantize, scales: all, data: bits, shape: *shapes}
-  - {op: nvfp4_dequantize, scales: all, strides: *strided, data: bits, shape: [37x70, 160x96]}
+  - {op: nvfp4_dequantize, scales: [plain, blocked], data: bits, shape: *shapes}
+  - {op: nvfp4_dequantize, scales: [plain, blocked], strides: *strided, data: bits, shape: [37x70, 160x96]}
 
   - op: swizzle
     order: all
@@ -126,8 +126,8 @@ sweeps:
   - {op: gemm, a: f16, out: [f32, f16], data: *sharp, shape: *products}
   - {op: gemm, a: e4m3, scale: [scalar, outer, vec128, block128], out: bf16, data: *sharp, shape: *products}
   - {op: gemm, a: e4m3, scale: scalar, fast: on, data: *sharp, shape: *products}
-  - {op: gemm, a: [e4m3, e2m1], scale: mx, scales: all, data: [exact, varied], shape: *products}
-  - {op: gemm, scale: nvfp4, scales: all, out: bf16, data: [exact, varied], shape: *products}
+  - {op: gemm, a: [e4m3, e2m1], scale: mx, scales: [plain, blocked], data: [exact, varied], shape: *products}
+  - {op: gemm, scale: nvfp4, scales: [plain, blocked], out: bf16, data: [exact, varied], shape: *products}
   # Long K, where kernels split it, and the error's growth.
   - op: gemm
     a: bf16
@@ -143,14 +143,14 @@ sweeps:
   - {op: gemm, scale: mx, data: [normal, positive], shape: *depths}
   # Quantized results.
   - {op: gemm, a: bf16, out: *mx, rule: all, data: &results [exact, normal, specials, extremes], shape: 24x72x96}
-  - {op: gemm, scale: mx, out: [e4m3, e2m1], scales: all, data: *results, shape: [9x37x128, 130x160x128]}
-  - {op: gemm, scale: nvfp4, out: e2m1, out_scale: nvfp4, scales: all, data: *results, shape: [9x37x128, 130x160x128]}
+  - {op: gemm, scale: mx, out: [e4m3, e2m1], scales: [plain, blocked], data: *results, shape: [9x37x128, 130x160x128]}
+  - {op: gemm, scale: nvfp4, out: e2m1, out_scale: nvfp4, scales: [plain, blocked], data: *results, shape: [9x37x128, 130x160x128]}
   - {op: gemm, a: e4m3, b: [e4m3, e5m2], scale: scalar, out: [e4m3, e5m2], out_scale: none, data: *results, shape: 32x48x160}
   # Strides and alignment.
   - {op: gemm, a: bf16, out: [f32, bf16], strides: *strided, data: *sharp, shape: [37x70x75, 48x96x160]}
   - {op: gemm, a: e4m3, scale: [outer, vec128, block128], strides: *strided, data: exact, shape: 48x160x288}
-  - {op: gemm, a: [e4m3, e2m1], scale: mx, scales: all, strides: *strided, data: exact, shape: [11x70x75, 48x96x160]}
-  - {op: gemm, scale: nvfp4, scales: all, strides: *strided, data: exact, shape: [11x70x75, 48x96x160]}
+  - {op: gemm, a: [e4m3, e2m1], scale: mx, scales: [plain, blocked], strides: *strided, data: exact, shape: [11x70x75, 48x96x160]}
+  - {op: gemm, scale: nvfp4, scales: [plain, blocked], strides: *strided, data: exact, shape: [11x70x75, 48x96x160]}
 
   # The fused projection. N is 192 for each head.
   - {op: proj_rope, in: all, w: all, tables: random, data: *ladder, shape: 128x384x128}

@@ -34,8 +34,8 @@ sweeps:
   # Every scale boundary in every lane, for the formats and axes that L1 leaves out.
   - {op: cast, in: all, fmt: all, rule: all, axis: all, data: boundaries, shape: whole}
 
-  - {op: dequantize, fmt: [e4m3, e2m1], axis: all, scales: all, shape: 4096x7168}
-  - {op: nvfp4_dequantize, scales: all, shape: 4096x7168}
+  - {op: dequantize, fmt: [e4m3, e2m1], axis: all, scales: [plain, blocked], shape: 4096x7168}
+  - {op: nvfp4_dequantize, scales: [plain, blocked], shape: 4096x7168}
   - {op: swizzle, order: all, shape: &scales [8192x448, 128256x128, 16384x224]}
   - {op: unswizzle, order: all, shape: *scales}
 
@@ -50,7 +50,7 @@ sweeps:
   - {op: gemm, a: e2m1, scale: [mx, nvfp4], scales: blocked, out: bf16, data: [exact, heavy], shape: *deepseek_layers}
   - {op: gemm, a: e4m3, b: [e2m3, e2m1], scale: mx, out: e4m3, data: heavy, shape: 512x2048x7168}
   # Decoding.
-  - {op: gemm, a: [e4m3, e2m1], scale: mx, scales: all, out: bf16, data: [exact, outliers], shape: [1x4096x14336, 16x7168x2048]}
+  - {op: gemm, a: [e4m3, e2m1], scale: mx, scales: [plain, blocked], out: bf16, data: [exact, outliers], shape: [1x4096x14336, 16x7168x2048]}
   - {op: gemm, scale: nvfp4, scales: blocked, out: bf16, data: [exact, outliers], shape: 8x7168x2048}
   # The whole range of scales, on many tiles.
   - {op: gemm, scale: mx, data: [varied, extremes, specials], shape: 640x768x1024}

@@ -31,7 +31,7 @@ sweeps:
     fmt: [e4m3, e2m1]
     axis: all
     order: all
-    scales: all
+    scales: [plain, blocked]
     launch: &launches [delayed, graph, loaded]
     data: varied
     shape: &busy [2048x4096, 515x1030]

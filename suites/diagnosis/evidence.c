@@ -20,7 +20,7 @@ static stored_block stored_at(const axis_view *view, int64_t line, int64_t block
 
 static uint32_t transposed_scale(const axis_pair *axis, int64_t line, int64_t block) {
     const axis_view *view = &axis->expected;
-    if (view->blocked || !axis->is_whole)
+    if (view->layout || !axis->is_whole)
         return view_scale(view, line, block);
     const mxc_tensor stored = view->columnwise ? plane_transposed(&view->scale) : view->scale;
     const position at = view_turn(view, line, block);
@@ -90,8 +90,9 @@ static void weigh_block(evidence *seen, const cast_facts *facts, const axis_pair
 static bool padding_is_right(const axis_pair *axis) {
     const axis_view *view = &axis->actual;
     const int64_t blocks = ceil_div(view->wide.cols, view->block_length);
-    for (int64_t i = 0; view->blocked && i < view->scale.rows * view->scale.cols; i++) {
-        const position at = plain_position((position){i / view->scale.cols, i % view->scale.cols});
+    for (int64_t i = 0; view->layout && i < view->scale.rows * view->scale.cols; i++) {
+        const position at =
+            plain_position(view->layout, (position){i / view->scale.cols, i % view->scale.cols});
         if ((at.row >= view->wide.rows || at.col >= blocks) &&
             ((const uint8_t *)view->scale.data)[i])
             return false;

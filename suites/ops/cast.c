@@ -45,10 +45,10 @@ static void cast_reference(const chunk *part) {
         axis_view view;
         if (!view_axis(&view, part, part->plane, columnwise))
             continue;
-        mxc_tensor plain = view.blocked ? view_new_plain_scales(&view) : view.scale;
+        mxc_tensor plain = view.layout ? view_new_plain_scales(&view) : view.scale;
         bulk_cast(&q, &view.wide, &view.data, &plain);
-        if (view.blocked) {
-            layout_swizzle(&plain, &view.scale);
+        if (view.layout) {
+            layout_swizzle(view.layout, &plain, &view.scale);
             plane_free(&plain);
         }
     }
@@ -81,8 +81,8 @@ static char *explain_code(const chunk *part, const axis_view *view, int64_t row,
 }
 
 static char *explain_scale(const chunk *part, const axis_view *view, int64_t row, int64_t col) {
-    const position block =
-        view->blocked ? plain_position((position){row, col}) : view_turn(view, row, col);
+    const position block = view->layout ? plain_position(view->layout, (position){row, col})
+                                        : view_turn(view, row, col);
     const int64_t start = block.col * view->block_length;
     if (block.row >= view->wide.rows || start >= view->wide.cols)
         return text_copy("none; this byte pads the blocked layout");
@@ -119,7 +119,7 @@ const operation cast_operation = {
             [KEY_FMT] = {.allowed = ELEMENT_FORMATS, .fallback = MXC_E4M3},
             [KEY_RULE] = {.allowed = RANGE_OF(0, RULE_COUNT - 1), .fallback = RULE_FLOOR},
             [KEY_AXIS] = {.allowed = RANGE_OF(AXIS_ROW, AXIS_BOTH), .fallback = AXIS_ROW},
-            [KEY_SCALES] = {.allowed = ALL_LAYOUTS, .fallback = SCALES_PLAIN},
+            [KEY_SCALES] = {.allowed = ALL_LAYOUTS, .fallback = LAYOUT_PLAIN},
             [KEY_ORDER] = {.allowed = ALL_ORDERS,
                            .fallback = ORDER_COL_MAJOR,
                            .applies = has_columnwise},
@@ -149,7 +149,7 @@ const operation nvfp4_cast_operation = {
             [KEY_AMAX] = {.allowed = RANGE_OF(AMAX_COMPUTED, AMAX_HIGH),
                           .fallback = AMAX_COMPUTED,
                           .applies = has_two_levels},
-            [KEY_SCALES] = {.allowed = ALL_LAYOUTS, .fallback = SCALES_PLAIN},
+            [KEY_SCALES] = {.allowed = ALL_LAYOUTS, .fallback = LAYOUT_PLAIN},
             [KEY_CONVENTION] = {.allowed = ALL_CONVENTIONS, .fallback = CONVENTION_DEFAULT},
             HARNESS_KEYS,
             [KEY_DATA] = {.allowed = RANGE_OF(PATTERN_NORMAL, PATTERN_MAXIMA),

@@ -41,11 +41,11 @@ static bool dequantize_inputs(input_source *source, const chunk *part, error *er
 static void dequantize_reference(const chunk *part) {
     const quantizer q = chunk_quantizer(part);
     const axis_view view = view_of_tensor(part, DATA_INDEX);
-    mxc_tensor plain = view.blocked ? view_new_plain_scales(&view) : view.scale;
-    if (view.blocked)
-        layout_unswizzle(&view.scale, &plain);
+    mxc_tensor plain = view.layout ? view_new_plain_scales(&view) : view.scale;
+    if (view.layout)
+        layout_unswizzle(view.layout, &view.scale, &plain);
     bulk_dequantize(&q, &view.data, &plain, &view.wide);
-    if (view.blocked)
+    if (view.layout)
         plane_free(&plain);
 }
 
@@ -71,7 +71,7 @@ const operation dequantize_operation = {
             [KEY_FMT] = {.allowed = ELEMENT_FORMATS, .fallback = MXC_E4M3},
             [KEY_OUT] = {.allowed = WIDE_FORMATS, .fallback = MXC_BF16},
             [KEY_AXIS] = {.allowed = RANGE_OF(AXIS_ROW, AXIS_COL), .fallback = AXIS_ROW},
-            [KEY_SCALES] = {.allowed = ALL_LAYOUTS, .fallback = SCALES_PLAIN},
+            [KEY_SCALES] = {.allowed = ALL_LAYOUTS, .fallback = LAYOUT_PLAIN},
             [KEY_ORDER] = {.allowed = ALL_ORDERS,
                            .fallback = ORDER_COL_MAJOR,
                            .applies = has_columnwise},
@@ -92,7 +92,7 @@ const operation nvfp4_dequantize_operation = {
         {
             [KEY_OUT] = {.allowed = WIDE_FORMATS, .fallback = MXC_BF16},
             [KEY_LEVELS] = {.allowed = ALL_LEVELS, .fallback = LEVELS_TWO},
-            [KEY_SCALES] = {.allowed = ALL_LAYOUTS, .fallback = SCALES_PLAIN},
+            [KEY_SCALES] = {.allowed = ALL_LAYOUTS, .fallback = LAYOUT_PLAIN},
             [KEY_CONVENTION] = {.allowed = ALL_CONVENTIONS, .fallback = CONVENTION_DEFAULT},
             HARNESS_KEYS,
             [KEY_DATA] = {.allowed = CODE_PATTERNS, .fallback = PATTERN_BITS},

@@ -30,7 +30,7 @@ static region fp8_chunk_shape(const test_case *c, region area) {
 static void fp8_tensors(const test_case *c, region area, tensor_list *list) {
     add_x(list, c, area);
     tensors_add(list, codes_spec("data", (mxc_format)c->value[KEY_FMT], area, true));
-    tensors_add(list, scales_spec("scale", scaling_in(c), false, area, true));
+    tensors_add(list, scales_spec("scale", scaling_in(c), LAYOUT_PLAIN, area, true));
 }
 
 /* torchao's is the convention whose maximum leaves nothing out. */

@@ -104,25 +104,27 @@ region product_chunk_shape(const test_case *c, region area) {
     const int64_t width = max64(min64(area.cols, USUAL_SIDE), CHUNK_STEP);
     const int64_t rows = min64(most_lines, RESULT_ELEMENTS / width) / CHUNK_STEP * CHUNK_STEP;
     const int64_t height = max64(min64(area.rows, rows), CHUNK_STEP);
+    const int64_t step = c->value[KEY_OUT_SCALE] > SCALING_NONE ? SCALE_TILE_STEP : CHUNK_STEP;
     return (region){0, 0, rows,
-                    min64(most_lines, RESULT_ELEMENTS / height) / CHUNK_STEP * CHUNK_STEP};
+                    max64(min64(most_lines, RESULT_ELEMENTS / height) / step, 1) * step};
 }
 
 static void gemm_tensors(const test_case *c, region area, tensor_list *list) {
-    const bool blocked = c->value[KEY_SCALES] == SCALES_BLOCKED;
+    const scale_layout layout = case_layout(c);
     for (side which = SIDE_A; which < SIDES; which++)
         tensors_add(list, codes_spec(factor_names[which], factor_format(c, which),
                                      factor_window(c, which, area), false));
     for (side which = SIDE_A; which < SIDES; which++)
         if (factor_scaling(c, which)->id != SCALING_NONE)
             tensors_add(list, scales_spec(factor_scale_names[which], factor_scaling(c, which),
-                                          blocked, factor_window(c, which, area), false));
+                                          layout, factor_window(c, which, area), false));
     if (has_two_levels(c))
-        tensors_add(list, scales_spec("alpha", scaling_of(SCALING_SCALAR), false, area, false));
+        tensors_add(list,
+                    scales_spec("alpha", scaling_of(SCALING_SCALAR), LAYOUT_PLAIN, area, false));
     tensors_add(list, codes_spec("d", (mxc_format)c->value[KEY_OUT], area, true));
     if (c->value[KEY_OUT_SCALE] > SCALING_NONE)
         tensors_add(
-            list, scales_spec("d_scale", scaling_of(c->value[KEY_OUT_SCALE]), blocked, area, true));
+            list, scales_spec("d_scale", scaling_of(c->value[KEY_OUT_SCALE]), layout, area, true));
 }
 
 static operand open_factor(const chunk *part, side which) {
@@ -136,7 +138,7 @@ static operand open_factor(const chunk *part, side which) {
                             s->block_shift);
     const region window = scaling_window(s, factor_window(part->c, which, part->area));
     mxc_tensor plain = plane_new(s->format, window.rows, window.cols);
-    layout_unswizzle(&part->plane[index], &plain);
+    layout_unswizzle(case_layout(part->c), &part->plane[index], &plain);
     const operand x = operand_open(codes, part->c->depth, &plain, s->line_shift, s->block_shift);
     plane_free(&plain);
     return x;
@@ -182,7 +184,7 @@ const operation gemm_operation = {
                           .applies = has_mx_result},
             [KEY_LEVELS] = {.allowed = ALL_LEVELS, .fallback = LEVELS_TWO, .applies = is_nvfp4},
             [KEY_SCALES] = {.allowed = ALL_LAYOUTS,
-                            .fallback = SCALES_PLAIN,
+                            .fallback = LAYOUT_PLAIN,
                             .applies = has_byte_scales},
             [KEY_FAST] = {.allowed = OFF_OR_ON,
                           .fallback = SWITCH_OFF,

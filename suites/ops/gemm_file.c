@@ -78,9 +78,8 @@ static bool check_scales(const test_case *c, side which, const tensor_file *file
     if (s->format == MXC_F32 ? scales->type != IMPORT_F32 : !import_holds_codes(scales, s->format))
         return FAIL(err, "tensor '%s' is %s, but scale=%s needs %s", name, scales->type_name, kind,
                     format_of(s->format)->name);
-    const tensor_spec spec =
-        scales_spec(name, s, c->value[KEY_SCALES] == SCALES_BLOCKED,
-                    factor_window(c, which, (region){0, 0, c->rows, c->cols}), false);
+    const tensor_spec spec = scales_spec(
+        name, s, case_layout(c), factor_window(c, which, (region){0, 0, c->rows, c->cols}), false);
     const int64_t count = spec.window.rows * spec.window.cols;
     if (spec.flat || s->id == SCALING_OUTER)
         return scales->rows * scales->cols == count ||
@@ -178,12 +177,12 @@ bool read_factor(const input_source *source, const factor *f, error *err) {
         tensor_file_read(source->file, index, (region){0, 0, all.rows, all.cols}, &all, err);
 
     /* Whatever shape the file gives them, scales are rows as long as the window's. */
-    const bool blocked = all.format != MXC_F32 && f->c->value[KEY_SCALES] == SCALES_BLOCKED;
-    const region window = scales_spec("", f->scaling, blocked, f->window, false).window;
+    const scale_layout layout = all.format == MXC_F32 ? LAYOUT_PLAIN : case_layout(f->c);
+    const region window = scales_spec("", f->scaling, layout, f->window, false).window;
     all.row_stride = window.cols;
     const mxc_tensor part = plane_window(&all, window);
-    if (blocked)
-        layout_unswizzle(&part, &f->scales);
+    if (layout)
+        layout_unswizzle(layout, &part, &f->scales);
     else
         plane_copy(&f->scales, &part);
     plane_free(&all);

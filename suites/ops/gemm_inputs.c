@@ -76,11 +76,11 @@ static bool fill_factor(const input_source *source, const factor *f, error *err)
 }
 
 /* Lines that only pad the layout get NaN, which must not reach the result. */
-static void store_blocked(const mxc_tensor *plain, const mxc_tensor *blocked) {
-    layout_swizzle(plain, blocked);
-    for (int64_t line = plain->rows; line < next_multiple(plain->rows, 128); line++)
+static void store_blocked(scale_layout layout, const mxc_tensor *plain, const mxc_tensor *blocked) {
+    layout_swizzle(layout, plain, blocked);
+    for (int64_t line = plain->rows; line < blocked->rows * layout_tile(layout).row; line++)
         for (int64_t block = 0; block < plain->cols; block++) {
-            const position at = blocked_position(line, block);
+            const position at = blocked_position(layout, line, block);
             plane_set(blocked, at.row, at.col, format_nan_code(plain->format));
         }
 }
@@ -94,13 +94,13 @@ static bool load_factor(const input_source *source, const chunk *part, side whic
                 .window = factor_window(c, which, part->area),
                 .codes = part->plane[chunk_find(part, factor_names[which])]};
     const region window = scaling_window(f.scaling, f.window);
-    const bool blocked = f.scaling->format != MXC_F32 && c->value[KEY_SCALES] == SCALES_BLOCKED;
+    const bool blocked = f.scaling->format != MXC_F32 && case_layout(c);
     if (scale_index >= 0)
         f.scales = blocked ? plane_new(f.scaling->format, window.rows, window.cols)
                            : part->plane[scale_index];
     const bool filled = fill_factor(source, &f, err);
     if (blocked) {
-        store_blocked(&f.scales, &part->plane[scale_index]);
+        store_blocked(case_layout(c), &f.scales, &part->plane[scale_index]);
         plane_free(&f.scales);
     }
     return filled;

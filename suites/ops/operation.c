@@ -27,10 +27,10 @@ enum { CHUNK_ELEMENTS = 1 << 22 };
 /* A flat chunk may not be too wide, since blocked scales pad it to 128 rows. */
 region usual_chunk_shape(region area) {
     enum { USUAL_COLS = 1 << 13, MAX_COLS = 1 << 19 };
-    const int64_t fitting = CHUNK_ELEMENTS / area.rows / CHUNK_STEP * CHUNK_STEP;
+    const int64_t fitting = CHUNK_ELEMENTS / area.rows / SCALE_TILE_STEP * SCALE_TILE_STEP;
     const int64_t cols =
         min64(max64(fitting, USUAL_COLS), min64(MAX_COLS, next_multiple(area.cols, CHUNK_STEP)));
-    return (region){0, 0, next_multiple(CHUNK_ELEMENTS / cols, CHUNK_STEP), cols};
+    return (region){0, 0, next_multiple(CHUNK_ELEMENTS / cols, SCALE_TILE_STEP), cols};
 }
 
 static region chunk_shape(const test_case *c, region area) {

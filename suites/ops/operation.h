@@ -4,11 +4,19 @@
 
 #include "common/tensor_spec.h"
 #include "golden/import.h"
+#include "reference/layout.h"
 #include "reports/result.h"
 #include "suites/data/pattern.h"
 
-/* A case is worked through in chunks, which start on multiples of CHUNK_STEP both ways. */
-enum { CHUNK_STEP = 128 };
+/*
+ * A case is worked through in chunks, which start on multiples of CHUNK_STEP both ways. Along an
+ * axis that is cast, they start on multiples of SCALE_TILE_STEP, to hold whole tiles of any layout.
+ */
+enum { CHUNK_STEP = 128, SCALE_TILE_STEP = 256 };
+
+static inline scale_layout case_layout(const test_case *c) {
+    return c->value[KEY_SCALES] == KEY_UNSET ? LAYOUT_PLAIN : (scale_layout)c->value[KEY_SCALES];
+}
 
 region usual_chunk_shape(region area);
 int64_t chunk_count(const test_case *c, region area);

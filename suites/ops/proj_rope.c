@@ -59,9 +59,9 @@ static void proj_rope_tensors(const test_case *c, region area, tensor_list *list
     tensors_add(list, codes_spec("cos", MXC_BF16, table, false));
     tensors_add(list, codes_spec("sin", MXC_BF16, table, false));
     if (has_mxfp8_inputs(c)) {
-        tensors_add(list, scales_spec("x_scale", scaling_of(SCALING_MX), false, x, false));
-        tensors_add(list,
-                    oriented(c, scales_spec("w_scale", scaling_of(SCALING_MX), false, w, false)));
+        tensors_add(list, scales_spec("x_scale", scaling_of(SCALING_MX), LAYOUT_PLAIN, x, false));
+        tensors_add(list, oriented(c, scales_spec("w_scale", scaling_of(SCALING_MX), LAYOUT_PLAIN,
+                                                  w, false)));
     }
     test_case cast = *c;
     cast.value[KEY_FMT] = MXC_E4M3;

@@ -41,7 +41,7 @@ static void add_axis(tensor_list *list, const test_case *c, region area, bool is
     const quantizer q = case_quantizer(c, 0);
     const region lines = turned(area, columnwise);
     const region blocks = grouped(lines, q.block_length);
-    const bool blocked = c->value[KEY_SCALES] == SCALES_BLOCKED;
+    const scale_layout layout = case_layout(c);
     const bool col_major = columnwise && c->value[KEY_ORDER] == ORDER_COL_MAJOR;
     tensors_add(list, (tensor_spec){.name = data_names[columnwise],
                                     .format = q.element,
@@ -50,13 +50,13 @@ static void add_axis(tensor_list *list, const test_case *c, region area, bool is
                                     .is_output = is_output,
                                     .col_major = col_major,
                                     .pairs_down = columnwise});
-    tensors_add(
-        list, (tensor_spec){.name = scale_names[columnwise],
-                            .format = q.scale,
-                            .window = blocked ? blocked_region(blocks) : turned(blocks, columnwise),
-                            .is_output = is_output,
-                            .is_scale = true,
-                            .flat = blocked});
+    tensors_add(list, (tensor_spec){.name = scale_names[columnwise],
+                                    .format = q.scale,
+                                    .window = layout ? blocked_region(layout, blocks)
+                                                     : turned(blocks, columnwise),
+                                    .is_output = is_output,
+                                    .is_scale = true,
+                                    .flat = layout != LAYOUT_PLAIN});
 }
 
 void add_quantized(tensor_list *list, const test_case *c, region area, bool is_output) {
@@ -80,7 +80,7 @@ bool view_axis(axis_view *view, const chunk *part, const mxc_tensor *planes, boo
         return false;
     const int x = chunk_find(part, "x");
     *view = (axis_view){.columnwise = columnwise,
-                        .blocked = part->tensors.spec[data + 1].flat,
+                        .layout = case_layout(part->c),
                         .data_index = data,
                         .scale_index = data + 1,
                         .block_length = case_quantizer(part->c, 0).block_length,
@@ -90,7 +90,7 @@ bool view_axis(axis_view *view, const chunk *part, const mxc_tensor *planes, boo
     if (columnwise) {
         view->wide = plane_transposed(&view->wide);
         view->data = plane_transposed(&view->data);
-        if (!view->blocked)
+        if (!view->layout)
             view->scale = plane_transposed(&view->scale);
     }
     return true;
@@ -108,7 +108,8 @@ position view_turn(const axis_view *view, int64_t a, int64_t b) {
 }
 
 position view_scale_position(const axis_view *view, int64_t line, int64_t block) {
-    return view->blocked ? blocked_position(line, block) : view_turn(view, line, block);
+    return view->layout ? blocked_position(view->layout, line, block)
+                        : view_turn(view, line, block);
 }
 
 mxc_tensor view_new_plain_scales(const axis_view *view) {

@@ -9,7 +9,7 @@
 #define WIDE_FORMATS RANGE_OF(MXC_F32, MXC_F16)
 #define ELEMENT_FORMATS RANGE_OF(MXC_E4M3, MXC_INT8)
 #define ALL_CONVENTIONS RANGE_OF(0, CONVENTION_COUNT - 1)
-#define ALL_LAYOUTS RANGE_OF(SCALES_PLAIN, SCALES_BLOCKED)
+#define ALL_LAYOUTS RANGE_OF(LAYOUT_PLAIN, LAYOUT_COUNT - 1)
 #define ALL_ORDERS RANGE_OF(ORDER_ROW_MAJOR, ORDER_COL_MAJOR)
 #define ALL_LEVELS RANGE_OF(LEVELS_ONE, LEVELS_TWO)
 
@@ -25,7 +25,8 @@ quantizer chunk_quantizer(const chunk *part);
 
 /* One axis of a chunk, turned so that its blocks run along rows. */
 typedef struct axis_view {
-    bool columnwise, blocked;
+    bool columnwise;
+    scale_layout layout;
     int data_index, scale_index;
     int block_length;
     mxc_tensor wide, data, scale; /* a blocked scale is as stored */
@@ -44,7 +45,8 @@ position view_turn(const axis_view *view, int64_t a, int64_t b);
 position view_scale_position(const axis_view *view, int64_t line, int64_t block);
 
 static inline uint32_t view_scale(const axis_view *view, int64_t line, int64_t block) {
-    const position at = view->blocked ? blocked_position(line, block) : (position){line, block};
+    const position at =
+        view->layout ? blocked_position(view->layout, line, block) : (position){line, block};
     return plane_get(&view->scale, at.row, at.col);
 }
 

@@ -41,13 +41,13 @@ tensor_spec codes_spec(const char *name, mxc_format format, region elements, boo
                          .is_output = is_output};
 }
 
-tensor_spec scales_spec(const char *name, const scaling *s, bool blocked, region elements,
+tensor_spec scales_spec(const char *name, const scaling *s, scale_layout layout, region elements,
                         bool is_output) {
     const region plain = scaling_window(s, elements);
-    blocked = blocked && s->format != MXC_F32;
+    const bool blocked = layout && s->format != MXC_F32;
     return (tensor_spec){.name = name,
                          .format = s->format,
-                         .window = blocked ? blocked_region(plain) : plain,
+                         .window = blocked ? blocked_region(layout, plain) : plain,
                          .is_output = is_output,
                          .is_scale = true,
                          .flat = blocked || s->id == SCALING_SCALAR};

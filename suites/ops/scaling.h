@@ -19,7 +19,7 @@ region scaling_window(const scaling *s, region elements);
 
 /* The codes of a matrix whose blocks run along its rows. */
 tensor_spec codes_spec(const char *name, mxc_format format, region elements, bool is_output);
-tensor_spec scales_spec(const char *name, const scaling *s, bool blocked, region elements,
+tensor_spec scales_spec(const char *name, const scaling *s, scale_layout layout, region elements,
                         bool is_output);
 
 /* Casts x by the scaling's usual recipe; `tensor_amax` is for a scalar, or two-level NVFP4. */

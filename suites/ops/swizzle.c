@@ -1,4 +1,4 @@
-/* Between plain scales and the blocked layout. The shape is that of the plain scales. */
+/* Between plain scales and a tiled layout. The shape is that of the plain scales. */
 #include "common/text.h"
 #include "suites/ops/quantized.h"
 
@@ -13,10 +13,10 @@ static tensor_spec plain_spec(const test_case *c, region area, bool is_output) {
                          .col_major = c->value[KEY_ORDER] == ORDER_COL_MAJOR};
 }
 
-static tensor_spec blocked_spec(region area, bool is_output) {
+static tensor_spec blocked_spec(const test_case *c, region area, bool is_output) {
     return (tensor_spec){.name = "blocked",
                          .format = MXC_E8M0,
-                         .window = blocked_region(area),
+                         .window = blocked_region(case_layout(c), area),
                          .is_output = is_output,
                          .is_scale = true,
                          .flat = true};
@@ -24,11 +24,11 @@ static tensor_spec blocked_spec(region area, bool is_output) {
 
 static void swizzle_tensors(const test_case *c, region area, tensor_list *list) {
     tensors_add(list, plain_spec(c, area, false));
-    tensors_add(list, blocked_spec(area, true));
+    tensors_add(list, blocked_spec(c, area, true));
 }
 
 static void unswizzle_tensors(const test_case *c, region area, tensor_list *list) {
-    tensors_add(list, blocked_spec(area, false));
+    tensors_add(list, blocked_spec(c, area, false));
     tensors_add(list, plain_spec(c, area, true));
 }
 
@@ -41,16 +41,16 @@ static bool random_scales(input_source *source, const chunk *part, error *err) {
 }
 
 static void swizzle_reference(const chunk *part) {
-    layout_swizzle(&part->plane[INPUT_INDEX], &part->plane[OUTPUT_INDEX]);
+    layout_swizzle(case_layout(part->c), &part->plane[INPUT_INDEX], &part->plane[OUTPUT_INDEX]);
 }
 
 static void unswizzle_reference(const chunk *part) {
-    layout_unswizzle(&part->plane[INPUT_INDEX], &part->plane[OUTPUT_INDEX]);
+    layout_unswizzle(case_layout(part->c), &part->plane[INPUT_INDEX], &part->plane[OUTPUT_INDEX]);
 }
 
 static char *swizzle_explain(const chunk *part, int tensor, int64_t row, int64_t col) {
     (void)tensor;
-    const position at = plain_position((position){row, col});
+    const position at = plain_position(case_layout(part->c), (position){row, col});
     if (at.row >= part->area.rows || at.col >= part->area.cols)
         return text_copy("none; this byte pads the blocked layout");
     return describe_element(part, INPUT_INDEX, at.row, at.col);
@@ -58,12 +58,15 @@ static char *swizzle_explain(const chunk *part, int tensor, int64_t row, int64_t
 
 static char *unswizzle_explain(const chunk *part, int tensor, int64_t row, int64_t col) {
     (void)tensor;
-    const position at = blocked_position(row, col);
+    const position at = blocked_position(case_layout(part->c), row, col);
     return describe_element(part, INPUT_INDEX, at.row, at.col);
 }
 
 #define SWIZZLE_KEYS                                                                               \
     {                                                                                              \
+        [KEY_SCALES] = {.allowed = ALL_LAYOUTS & ~ONE_OF(LAYOUT_PLAIN),                            \
+                        .fallback = LAYOUT_128X4,                                                  \
+                        .quiet = true},                                                            \
         [KEY_ORDER] = {.allowed = ALL_ORDERS, .fallback = ORDER_ROW_MAJOR},                        \
         HARNESS_KEYS,                                                                              \
         [KEY_DATA] = {.allowed = ONE_OF(PATTERN_BITS), .fallback = PATTERN_BITS},                  \
@@ -71,7 +74,7 @@ static char *unswizzle_explain(const chunk *part, int tensor, int64_t row, int64
 
 const operation swizzle_operation = {
     .name = "swizzle",
-    .summary = "plain scales to the blocked 128x4 layout",
+    .summary = "plain scales to a tiled layout",
     .keys = SWIZZLE_KEYS,
     .tensors = swizzle_tensors,
     .inputs = random_scales,
@@ -81,7 +84,7 @@ const operation swizzle_operation = {
 
 const operation unswizzle_operation = {
     .name = "unswizzle",
-    .summary = "the blocked 128x4 layout to plain scales",
+    .summary = "a tiled layout to plain scales",
     .keys = SWIZZLE_KEYS,
     .tensors = unswizzle_tensors,
     .inputs = random_scales,

@@ -107,7 +107,7 @@ char *explain_sum(const chunk *part, int tensor, int64_t row, int64_t col) {
     const bool is_scale = tensor == form->scales_index;
     position at = {row, col};
     if (is_scale) {
-        at = form->blocked ? plain_position(at) : form_turn(form, at);
+        at = form->layout ? plain_position(form->layout, at) : form_turn(form, at);
         at = form_turn(form, (position){at.row, at.col * form->run});
     }
     if (at.row >= part->area.rows || at.col >= part->area.cols)

@@ -39,7 +39,8 @@ typedef struct result_form {
     float_grid grid;
     const double *values, *scale_values;
     const cast_tables *tables; /* with scales */
-    bool blocked, columnwise;
+    scale_layout layout;
+    bool columnwise;
     int run;
 } result_form;
 

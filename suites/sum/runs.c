@@ -22,7 +22,7 @@ static result_form form_at(const chunk *part, int index) {
             : nvfp4_quantizer(NULL, 1, CONVENTION_DEFAULT);
     form.scale_values = format_values(q.scale);
     form.tables = tables_for(&q);
-    form.blocked = spec[1].flat;
+    form.layout = case_layout(part->c);
     form.run = q.block_length;
     return form;
 }
@@ -59,7 +59,8 @@ patch_run patch_run_at(const result_form *form, const patch *values, int index) 
 
 static position scale_place(const result_form *form, const patch_run *r) {
     const position plain = {r->line, r->start / form->run};
-    return form->blocked ? blocked_position(plain.row, plain.col) : form_turn(form, plain);
+    return form->layout ? blocked_position(form->layout, plain.row, plain.col)
+                        : form_turn(form, plain);
 }
 
 static mxc_tensor codes_by_line(const result_form *form, const mxc_tensor *planes) {

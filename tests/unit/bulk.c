@@ -146,13 +146,19 @@ TEST(ragged_tensors_in_both_orders) {
     }
 }
 
-TEST(blocked_layout) {
-    const position known = blocked_position(128 + 96 + 5, 6);
-    assert_int_equal(known.row, 1);
-    assert_int_equal(known.col, 512 + 16 * 5 + 4 * 3 + 2);
-    for (int i = 0; i < 256 * 12; i++) {
-        const position back = plain_position(blocked_position(i / 12, i % 12));
-        assert_int_equal(back.row * 12 + back.col, i);
+/* From each layout's published formula. */
+TEST(blocked_layouts) {
+    static const position known[LAYOUT_COUNT] = {{229, 14},
+                                                 {1, 3 * 512 + 16 * 5 + 4 * 3 + 2},
+                                                 {28, 3 * 32 + 4 * 5 + 2},
+                                                 {7, 256 + 64 * 2 + 4 * 5 + 2}};
+    for (scale_layout layout = 0; layout < LAYOUT_COUNT; layout++) {
+        assert_int_equal(blocked_position(layout, 229, 14).row, known[layout].row);
+        assert_int_equal(blocked_position(layout, 229, 14).col, known[layout].col);
+        for (int64_t i = 0; i < 256 * 24; i++) {
+            const position back = plain_position(layout, blocked_position(layout, i / 24, i % 24));
+            assert_true(back.row == i / 24 && back.col == i % 24);
+        }
     }
 }
 
@@ -160,6 +166,6 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(mx_codes_at_every_boundary_under_every_scale),
         cmocka_unit_test(mx_scales_at_every_boundary), cmocka_unit_test(nvfp4_at_every_boundary),
-        cmocka_unit_test(ragged_tensors_in_both_orders), cmocka_unit_test(blocked_layout)};
+        cmocka_unit_test(ragged_tensors_in_both_orders), cmocka_unit_test(blocked_layouts)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

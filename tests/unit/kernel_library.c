@@ -34,7 +34,7 @@ TEST(bad_calls_are_refused_and_write_nothing) {
     assert_int_equal(mxc_cpu_cast(&x, MXC_FLOOR, MXC_DEFAULT, &out, &out), MXC_BAD_SHAPE);
     assert_int_equal(mxc_cpu_nvfp4_cast(&x, NULL, 1, MXC_DEFAULT, &out), MXC_BAD_FORMAT);
     assert_int_equal(mxc_cpu_nvfp4_cast(&x, NULL, 8, MXC_DEFAULT, &out), MXC_BAD_ARGUMENT);
-    assert_int_equal(mxc_cpu_swizzle(&out.scale, &out.scale), MXC_BAD_SHAPE);
+    assert_int_equal(mxc_cpu_swizzle(MXC_BLOCKED, &out.scale, &out.scale), MXC_BAD_SHAPE);
     REFUSES_INPUT(format, MXC_E4M3, MXC_BAD_FORMAT);
     REFUSES_INPUT(rows, -2, MXC_BAD_SHAPE);
     REFUSES_INPUT(cols, INT64_MAX, MXC_BAD_SHAPE);
@@ -63,7 +63,9 @@ TEST(negative_skipping_and_broadcast_strides) {
 }
 
 TEST(a_blocked_scale_may_be_flat) {
-    assert_int_equal(mxc_blocked_bytes(129, 5), 256 * 8);
+    assert_int_equal(mxc_blocked_bytes(MXC_BLOCKED, 129, 5), 256 * 8);
+    assert_int_equal(mxc_blocked_bytes(MXC_BLOCKED_8X4, 129, 9), 136 * 12);
+    assert_int_equal(mxc_blocked_bytes(MXC_BLOCKED_CDNA4, 129, 9), 160 * 16);
     memset(scales, 0xEE, sizeof scales);
     for (int i = 0; i < 80; i++)
         values[i] = 256;

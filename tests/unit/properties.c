@@ -91,17 +91,18 @@ TEST(what_the_floor_rule_gave_is_cast_to_itself) {
     }
 }
 
-TEST(the_blocked_layout_is_a_bijection_at_any_shape) {
+TEST(each_layout_is_a_bijection_at_any_shape) {
     for (int trial = 0; trial < TRIALS / 10; trial++) {
         const region size = {0, 0, 1 + below(400), 1 + below(20)};
-        const region stored = blocked_region(size);
+        const scale_layout layout = (scale_layout)(LAYOUT_128X4 + trial % (LAYOUT_COUNT - 1));
+        const region stored = blocked_region(layout, size);
         mxc_tensor plain = plane_new(MXC_E8M0, size.rows, size.cols);
         mxc_tensor back = plane_new(MXC_E8M0, size.rows, size.cols);
         mxc_tensor blocked = plane_new(MXC_E8M0, stored.rows, stored.cols);
         for (size_t i = 0; i < plane_bytes(&plain); i++)
             ((uint8_t *)plain.data)[i] = (uint8_t)(1 + below(255));
-        layout_swizzle(&plain, &blocked);
-        layout_unswizzle(&blocked, &back);
+        layout_swizzle(layout, &plain, &blocked);
+        layout_unswizzle(layout, &blocked, &back);
         size_t filled = 0;
         for (size_t i = 0; i < plane_bytes(&blocked); i++)
             filled += ((uint8_t *)blocked.data)[i] != 0;
@@ -114,10 +115,10 @@ TEST(the_blocked_layout_is_a_bijection_at_any_shape) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(rounding_keeps_the_order), cmocka_unit_test(no_other_code_is_nearer),
-        cmocka_unit_test(a_power_of_two_moves_only_the_scale),
-        cmocka_unit_test(what_the_floor_rule_gave_is_cast_to_itself),
-        cmocka_unit_test(the_blocked_layout_is_a_bijection_at_any_shape)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(rounding_keeps_the_order),
+                                       cmocka_unit_test(no_other_code_is_nearer),
+                                       cmocka_unit_test(a_power_of_two_moves_only_the_scale),
+                                       cmocka_unit_test(what_the_floor_rule_gave_is_cast_to_itself),
+                                       cmocka_unit_test(each_layout_is_a_bijection_at_any_shape)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,13 +12,13 @@ static operand open_matrix(const scaled_matrix *m, int64_t depth) {
     if (m->scaling == MXC_UNSCALED)
         return operand_open(&codes, depth, NULL, 0, 0);
     mxc_tensor plain = m->scales.tensor;
-    if (m->scales.blocked) {
+    if (m->scales.layout) {
         plain = plane_new(plain.format, codes.rows, divide_up(depth, 1 << m->block_shift));
-        mxc_cpu_unswizzle(&m->scales.tensor, &plain);
+        mxc_cpu_unswizzle(m->scales.layout, &m->scales.tensor, &plain);
     }
     const operand x =
         operand_open(&codes, depth, &plain, shift_of(m->line_shift), shift_of(m->block_shift));
-    if (m->scales.blocked)
+    if (m->scales.layout)
         plane_free(&plain);
     return x;
 }

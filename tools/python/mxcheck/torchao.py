@@ -27,6 +27,8 @@ def _whole_blocks(x: Any, length: int) -> Any:
 
 
 def _laid_out(scale: Any, case: Case) -> Any:
+    if case["scales"] not in ("plain", "blocked"):
+        raise Unsupported(f"torchao has no {case['scales']} layout")
     return to_blocked(scale) if case["scales"] == "blocked" else scale
 
 
