@@ -63,7 +63,8 @@ target_link_options(mxcheck_runner PRIVATE LINKER:--exclude-libs,ALL)
 
 if(MXCHECK_CUDA)
   target_sources(mxcheck_core PRIVATE
-    suites/device/cuda.c suites/device/busy.cu suites/device/sweep.cu suites/device/sums.cu)
+    suites/device/cuda.c suites/device/launches.c suites/device/busy.cu
+    suites/device/sweep.cu suites/device/sums.cu)
   target_sources(mxcheck_commands PRIVATE tools/bench/cuda_timing.c)
   target_compile_definitions(mxcheck_commands PRIVATE MXCHECK_CUDA)
 else()

@@ -33,6 +33,18 @@ void plane_free(mxc_tensor *plane) {
     plane->data = NULL;
 }
 
+uint64_t plane_unit(const mxc_tensor *plane, int64_t index) {
+    const int unit = mxc_unit_bytes(plane->format);
+    uint64_t bits = 0;
+    memcpy(&bits, (const char *)plane->data + index * unit, (size_t)unit);
+    return bits;
+}
+
+void plane_set_unit(const mxc_tensor *plane, int64_t index, uint64_t bits) {
+    const int unit = mxc_unit_bytes(plane->format);
+    memcpy((char *)plane->data + index * unit, &bits, (size_t)unit);
+}
+
 int64_t tile_count(const mxc_tensor *t, int64_t rows, int64_t cols) {
     return ceil_div(t->rows, rows) * ceil_div(t->cols, cols);
 }

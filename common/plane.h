@@ -52,6 +52,14 @@ static inline mxc_tensor plane_window(const mxc_tensor *t, region window) {
 int64_t tile_count(const mxc_tensor *t, int64_t rows, int64_t cols);
 region tile_at(const mxc_tensor *t, int64_t rows, int64_t cols, int64_t index);
 
+static inline bool is_integer_format(mxc_format format) {
+    return format == MXC_INT32 || format == MXC_INT64;
+}
+
+/* Unit `index` of a dense plane of any format. plane_get and plane_set stop at 32 bits. */
+uint64_t plane_unit(const mxc_tensor *plane, int64_t index);
+void plane_set_unit(const mxc_tensor *plane, int64_t index, uint64_t bits);
+
 static inline uint32_t plane_get(const mxc_tensor *plane, int64_t row, int64_t col) {
     const int64_t at = row * plane->row_stride + col * plane->col_stride;
     switch (mxc_unit_bytes(plane->format)) {

@@ -8,10 +8,8 @@
 #include "common/util.h"
 
 void hex_write(FILE *stream, const mxc_tensor *plane) {
-    for (int64_t row = 0; row < plane->rows; row++)
-        for (int64_t col = 0; col < plane->cols; col++)
-            fprintf(stream, "%0*" PRIx32 "\n", 2 * mxc_unit_bytes(plane->format),
-                    plane_get(plane, row, col));
+    for (int64_t i = 0; i < plane->rows * plane->cols; i++)
+        fprintf(stream, "%0*" PRIx64 "\n", 2 * mxc_unit_bytes(plane->format), plane_unit(plane, i));
 }
 
 typedef struct reader {

@@ -41,7 +41,7 @@ static void describe_integer(hid_t dataset, size_t size, imported_tensor *tensor
     } else if (size == 4) {
         tensor->type = IMPORT_BITS32;
     } else {
-        tensor->type = stated ? (import_type)format : IMPORT_BITS16;
+        tensor->type = stated && size == 2 ? (import_type)format : IMPORT_BITS16;
     }
 }
 

@@ -2,6 +2,7 @@
 #ifndef KERNELS_BLOCK_H
 #define KERNELS_BLOCK_H
 
+#include "kernels/draws.h"
 #include "kernels/job.h"
 
 KERNEL_FN uint32_t run_amax(const mxc_tensor *x, int64_t line, int64_t start, int length,
@@ -35,6 +36,28 @@ KERNEL_FN void encode_run(const block_job *job, int64_t line, int64_t start, int
     }
 }
 
+KERNEL_FN void draw_run(const block_job *job, int64_t line, int64_t start, int length,
+                        float multiplier) {
+    for (int64_t first = start; first < start + length; first += DRAWS_PER_COUNTER) {
+        const draws random = draws_at(*job->seed, line, first / DRAWS_PER_COUNTER);
+        const int count = count_within(first, DRAWS_PER_COUNTER, start + length);
+        uint32_t codes = 0;
+        for (int i = 0; i < count; i++) {
+            const float scaled = load_wide(&job->wide, line, first + i) * multiplier;
+            codes |= encode_element(drawn_value(scaled, draw_of(&random, i)), &job->type) << 4 * i;
+        }
+        for (int i = 0; i < count; i += 2)
+            *byte_at(&job->data, line, (first + i) / 2) = (uint8_t)(codes >> 4 * i);
+    }
+}
+
+KERNEL_FN block_scale scale_for_amax(const block_job *job, uint32_t amax) {
+    if (!job->nvfp4)
+        return mx_scale(amax, &job->mx);
+    const nvfp4_scaling scaling = nvfp4_scaling_for(job->amax, job->convention);
+    return nvfp4_scale(amax, &scaling);
+}
+
 /* `band` counts groups of job->block_lines lines. Blocks in the padding get scale byte 0. */
 KERNEL_FN void cast_block(const block_job *job, int64_t band, int64_t block) {
     const int64_t first_line = band * job->block_lines;
@@ -46,15 +69,12 @@ KERNEL_FN void cast_block(const block_job *job, int64_t band, int64_t block) {
     uint32_t amax = 0;
     for (int i = 0; i < lines; i++)
         amax = larger(amax, run_amax(&job->wide, first_line + i, start, length, limit));
-    block_scale scale;
-    if (job->nvfp4) {
-        const nvfp4_scaling scaling = nvfp4_scaling_for(job->amax, job->convention);
-        scale = nvfp4_scale(amax, &scaling);
-    } else {
-        scale = mx_scale(amax, &job->mx);
-    }
+    const block_scale scale = scale_for_amax(job, amax);
     for (int i = 0; i < lines; i++)
-        encode_run(job, first_line + i, start, length, scale.multiplier);
+        if (job->seed)
+            draw_run(job, first_line + i, start, length, scale.multiplier);
+        else
+            encode_run(job, first_line + i, start, length, scale.multiplier);
     for (int i = 0; i < count_within(first_line, job->block_lines, job->scales.lines); i++)
         *scale_at(&job->scales, first_line + i, block) = (uint8_t)(i < lines ? scale.byte : 0);
 }

@@ -123,6 +123,15 @@ mxc_status mxc_plan_nvfp4_dequantize(block_job *job, const mxc_quantized *in, co
     return plan_nvfp4(job, y, amax, convention, in, false);
 }
 
+mxc_status mxc_plan_draws(block_job *job, mxc_status planned, const uint64_t *seed) {
+    if (planned != MXC_OK)
+        return planned;
+    job->seed = seed;
+    if (!seed)
+        return MXC_BAD_ARGUMENT;
+    return job->data.format == MXC_E2M1 ? MXC_OK : MXC_BAD_FORMAT;
+}
+
 mxc_status mxc_plan_amax(const mxc_tensor *x, mxc_convention convention, const float *amax) {
     return amax && is_convention(convention) ? mxc_check_wide(x) : MXC_BAD_ARGUMENT;
 }

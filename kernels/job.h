@@ -25,6 +25,7 @@ typedef struct block_job {
     int block_lines, block_length;
     mx_scaling mx;
     const float *amax;
+    const uint64_t *seed; /* for stochastic rounding; else NULL */
     mxc_convention convention;
 } block_job;
 
@@ -46,6 +47,8 @@ mxc_status mxc_plan_nvfp4_cast(block_job *job, const mxc_tensor *x, const float 
                                int block_rows, mxc_convention convention, const mxc_quantized *out);
 mxc_status mxc_plan_nvfp4_dequantize(block_job *job, const mxc_quantized *in, const float *amax,
                                      mxc_convention convention, const mxc_tensor *y);
+/* Turns a planned cast into a stochastic one, or passes on its failure. */
+mxc_status mxc_plan_draws(block_job *job, mxc_status planned, const uint64_t *seed);
 mxc_status mxc_plan_amax(const mxc_tensor *x, mxc_convention convention, const float *amax);
 mxc_status mxc_plan_swizzle(swizzle_job *job, mxc_scale_layout layout, const mxc_tensor *plain,
                             const mxc_tensor *blocked);

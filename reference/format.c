@@ -17,6 +17,9 @@ static const format_info formats[MXC_FORMAT_COUNT] = {
     [MXC_INT8] = {"int8", 1, 6, 1, NO_SPECIALS, TWOS_COMPLEMENT_SIGN},
     [MXC_E8M0] = {"e8m0", 8, 0, 127, ALL_ONES_IS_NAN, NO_SIGN},
     [MXC_UE4M3] = {"ue4m3", 4, 3, 7, ALL_ONES_IS_NAN, IGNORED_SIGN},
+    /* Nothing is rounded to these. */
+    [MXC_INT32] = {.name = "int32"},
+    [MXC_INT64] = {.name = "int64"},
 };
 
 const format_info *format_of(mxc_format format) {

@@ -88,6 +88,9 @@ void console_case(const run_results *results, bool verbose) {
         free(details);
     } else if (result->verdict == VERDICT_UNSUPPORTED) {
         say("  %s\n", result->reason);
+    } else if (result->draws) {
+        say("  %" PRId64 " draws; frequencies within %.0f%% of their limits\n", result->draws,
+            100 * result->draw_limit_used);
     } else if (has_sums(result)) {
         char *checks = describe_checks(result);
         say("  %s; rms error %.2g, bias %.2g, %.2g%% of the bound\n", checks,

@@ -101,15 +101,18 @@ static json_t *case_object(const case_result *result) {
     for (int i = 0; i < result->loss_count; i++)
         json_object_set_new(losses, result->losses[i].name, loss_object(&result->losses[i]));
     return json_pack(
-        "{ss ss ss ss? ss? ss? so sf sI sI ss s{so so} so so so}", "case", result->text, "kernel",
-        result->kernel, "verdict", verdict_names[result->verdict], "reason", result->reason, "path",
-        result->path, "tensor", result->tensor, "level",
+        "{ss ss ss ss? ss? ss? so sf sI sI ss s{so so} so so so so}", "case", result->text,
+        "kernel", result->kernel, "verdict", verdict_names[result->verdict], "reason",
+        result->reason, "path", result->path, "tensor", result->tensor, "level",
         result->level < 0 ? json_null() : json_sprintf("L%d", result->level), "seconds",
         result->seconds, "elements", (json_int_t)result->elements, "screened_on_gpu",
         (json_int_t)result->screened, "replay", result->replay, "kernel_error", "sqnr_db",
         decibels(has_sums(result) ? result->sums.energy : result->kernel_energy), "outputs",
-        outputs, "quantization_loss", losses, "sums", sums_object(result), "diagnosis",
-        diagnosis_array(result));
+        outputs, "quantization_loss", losses, "sums", sums_object(result), "stochastic",
+        result->draws ? json_pack("{sI sf}", "draws", (json_int_t)result->draws, "limit_used",
+                                  result->draw_limit_used)
+                      : json_null(),
+        "diagnosis", diagnosis_array(result));
 }
 
 void write_json(FILE *stream, const run_results *results) {

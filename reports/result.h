@@ -127,7 +127,9 @@ typedef struct case_result {
     quantization_loss losses[MAX_LOSSES];
     int finding_count;
     finding findings[MAX_FINDINGS];
-    int variant_count; /* that the kernel has for the case */
+    int variant_count;      /* that the kernel has for the case */
+    int64_t draws;          /* of stochastic rounding, whose frequencies were tested */
+    double draw_limit_used; /* the largest share of its limit that a frequency was off by */
     /* The rest is for products. */
     char *accumulator; /* what the sums were held to, or NULL */
     char *series;      /* the case without its K */

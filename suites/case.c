@@ -59,8 +59,8 @@ static char *trimmed(char *text) {
 }
 
 static bool set_shape(test_case *c, const char *value, error *err) {
-    const bool sums = c->op->summation != NULL;
-    if (!sums && strcasecmp(value, "whole") == 0) {
+    const bool sums = has_depth(c->op);
+    if (!c->op->summation && strcasecmp(value, "whole") == 0) {
         c->shape_kind = SHAPE_WHOLE;
         return true;
     }
@@ -74,8 +74,9 @@ static bool set_shape(test_case *c, const char *value, error *err) {
     free(copy);
     if (!parsed)
         return FAIL(err, "shape '%s' is %s", value,
-                    sums ? "not MxNxK, as in 128x256x512"
-                         : "neither ROWSxCOLUMNS, as in 128x256, nor 'whole'");
+                    sums               ? "not MxNxK, as in 128x256x512"
+                    : c->op->summation ? "not ROWSxCOLUMNS, as in 128x256"
+                                       : "neither ROWSxCOLUMNS, as in 128x256, nor 'whole'");
     for (int i = 0; i < COUNT_OF(sizes); i++)
         if (sizes[i] > MAX_STORED_ELEMENTS)
             return FAIL(err, "shape %s is over the limit of 2^34 elements", value);
@@ -190,9 +191,9 @@ static char *full_text(const test_case *c, bool with_depth) {
                         key_value_name((key_id)key, c->value[key]));
     }
     text_append(&text, "shape=%" PRId64 "x%" PRId64, c->rows, c->cols);
-    if (c->op->summation && with_depth)
+    if (has_depth(c->op) && with_depth)
         text_append(&text, "x%" PRId64, c->depth);
-    else if (c->op->summation)
+    else if (has_depth(c->op))
         text_append(&text, "xK");
     text_append(&text, ",data=%s%s", c->tensor ? "@" : "",
                 c->tensor ? c->tensor : patterns[c->value[KEY_DATA]].name);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "common/text.h"
 #include "reference/format.h"
@@ -36,15 +37,21 @@ static const struct {
     [KEY_LEVELS] = {"levels", {"1", "2"}},
     [KEY_BLOCK] = {"block", {"1x16", "16x16"}},
     [KEY_AMAX] = {"amax", {"computed", "given", "low", "high"}},
+    [KEY_AMAX_IN] = {"amax_in", {"f32", "bf16", "f16"}},
+    [KEY_SIGNS] = {"signs", {0}},
     [KEY_SCALES] = {"scales", {"plain", "blocked", "8x4", "cdna4"}},
     [KEY_ORDER] = {"order", {"row-major", "col-major"}},
     [KEY_CONVENTION] = {"convention", {"default", "torchao", "torchao-cpu", "transformer-engine"}},
     [KEY_FAST] = {"fast", {"off", "on"}},
     [KEY_ACCUM] = {"accum", {"declared", "exact"}},
+    [KEY_GROUPING] = {"grouping", {"packed", "masked"}},
+    [KEY_INDEX] = {"index", {"int32", "int64"}},
+    [KEY_GROUPS] = {"groups", {0}},
+    [KEY_SIZES] = {"sizes", {"uneven", "even", "sparse", "aligned"}},
     [KEY_STRIDES] = {"strides",
                      {"dense", "padded", "odd", "offset-in", "offset-out", "transposed",
                       "transposed-scales"}},
-    [KEY_LAUNCH] = {"launch", {"plain", "delayed", "graph", "loaded"}},
+    [KEY_LAUNCH] = {"launch", {"plain", "delayed", "chained", "graph", "loaded"}},
     [KEY_VARIANT] = {"variant", {"default", "all"}},
     [KEY_DATA] = {"data", {0}},
 };
@@ -53,12 +60,18 @@ const char *key_name(key_id key) {
     return keys[key].name;
 }
 
-static const char *variant_name(int variant) {
+static const char *number_name(int number) {
     static char names[MAX_VARIANTS][4];
-    if (variant < 0 || variant >= MAX_VARIANTS)
+    if (number < 0 || number >= MAX_VARIANTS)
         return NULL;
-    snprintf(names[variant], sizeof *names, "%d", variant);
-    return names[variant];
+    snprintf(names[number], sizeof *names, "%d", number);
+    return names[number];
+}
+
+static const char *mask_name(int mask) {
+    static char names[UINT16_MAX + 1][7];
+    snprintf(names[(uint16_t)mask], sizeof *names, "0x%04x", (uint16_t)mask);
+    return names[(uint16_t)mask];
 }
 
 const char *key_value_name(key_id key, int value) {
@@ -67,7 +80,11 @@ const char *key_value_name(key_id key, int value) {
     if (key == KEY_ACCUM && value >= FIRST_SCHEDULE)
         return schedules[value - FIRST_SCHEDULE];
     if (key == KEY_VARIANT && value >= VARIANT_FIRST)
-        return variant_name(value - VARIANT_FIRST);
+        return number_name(value - VARIANT_FIRST);
+    if (key == KEY_GROUPS)
+        return number_name(value);
+    if (key == KEY_SIGNS)
+        return mask_name(value ^ RECIPE_SIGNS);
     if (key <= KEY_OUT)
         return value < MXC_FORMAT_COUNT ? format_of((mxc_format)value)->name : NULL;
     return value < MAX_LISTED ? keys[key].values[value] : NULL;
@@ -76,6 +93,10 @@ const char *key_value_name(key_id key, int value) {
 const char *key_other_values(key_id key) {
     if (key == KEY_ACCUM)
         return "or a model such as hopper, hopper-p128, blackwell";
+    if (key == KEY_GROUPS)
+        return "or any number up to 512";
+    if (key == KEY_SIGNS)
+        return "or any 16-bit mask";
     return key == KEY_VARIANT ? "or a number from 0" : NULL;
 }
 
@@ -95,9 +116,29 @@ static bool parse_schedule(const char *text, int *value, error *err) {
     return index < MAX_SCHEDULES || FAIL(err, "there are over %d different models", MAX_SCHEDULES);
 }
 
+static bool parse_mask(const char *text, int *value, error *err) {
+    char *end = NULL;
+    const unsigned long mask = strtoul(text, &end, 16);
+    *value = (int)(mask & UINT16_MAX) ^ RECIPE_SIGNS;
+    return (strncasecmp(text, "0x", 2) == 0 && !*end && mask <= UINT16_MAX) ||
+           FAIL(err, "signs is a mask from 0x0000 to 0xffff, not '%s'", text);
+}
+
+static bool parse_groups(const char *text, int *value, error *err) {
+    uint64_t number = 0;
+    if (!text_to_count(text, &number) || number < 1 || number > MAX_GROUPS)
+        return FAIL(err, "groups is a number from 1 to %d, not '%s'", MAX_GROUPS, text);
+    *value = (int)number;
+    return true;
+}
+
 bool key_parse_other(key_id key, const char *text, int *value, error *err) {
     if (key == KEY_ACCUM)
         return parse_schedule(text, value, err);
+    if (key == KEY_SIGNS)
+        return parse_mask(text, value, err);
+    if (key == KEY_GROUPS)
+        return parse_groups(text, value, err);
     uint64_t number = 0;
     if (!text_to_count(text, &number) || number >= MAX_VARIANTS)
         return FAIL(err, "variant is default, all or a number below %d, not '%s'", MAX_VARIANTS,

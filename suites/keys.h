@@ -23,11 +23,17 @@ typedef enum key_id {
     KEY_LEVELS,
     KEY_BLOCK,
     KEY_AMAX,
+    KEY_AMAX_IN,
+    KEY_SIGNS,
     KEY_SCALES,
     KEY_ORDER,
     KEY_CONVENTION,
     KEY_FAST,
     KEY_ACCUM,
+    KEY_GROUPING,
+    KEY_INDEX,
+    KEY_GROUPS,
+    KEY_SIZES,
     KEY_STRIDES,
     KEY_LAUNCH,
     KEY_VARIANT,
@@ -50,11 +56,17 @@ enum { INPUTS_BF16, INPUTS_MXFP8 };
 enum { W_OUT_IN, W_IN_OUT };
 enum { ROUND_BF16, ROUND_NONE };
 enum { TABLES_YARN, TABLES_RANDOM };
+enum { GROUPING_PACKED, GROUPING_MASKED };
+enum { INDEX_INT32, INDEX_INT64 };
+enum { SIZES_UNEVEN, SIZES_EVEN, SIZES_SPARSE, SIZES_ALIGNED };
 enum { SWITCH_OFF, SWITCH_ON };
 
 /* These two keys go on past their listed values: with schedules, and with the numbers from 0. */
 enum { ACCUM_DECLARED, ACCUM_EXACT };
 enum { VARIANT_DEFAULT, VARIANT_ALL, VARIANT_FIRST, MAX_VARIANTS = 1000 };
+
+/* KEY_GROUPS holds the number itself, and KEY_SIGNS the bits in which a mask differs from this. */
+enum { MAX_GROUPS = 512, RECIPE_SIGNS = 0xD7E8 };
 
 typedef enum scaling_id {
     SCALING_NONE,
@@ -76,7 +88,13 @@ typedef enum strides_mode {
     STRIDES_TRANSPOSED_SCALES
 } strides_mode;
 
-typedef enum launch_mode { LAUNCH_PLAIN, LAUNCH_DELAYED, LAUNCH_GRAPH, LAUNCH_LOADED } launch_mode;
+typedef enum launch_mode {
+    LAUNCH_PLAIN,
+    LAUNCH_DELAYED,
+    LAUNCH_CHAINED,
+    LAUNCH_GRAPH,
+    LAUNCH_LOADED
+} launch_mode;
 
 const char *key_name(key_id key);
 

@@ -6,7 +6,7 @@
 
 #include "common/text.h"
 #include "common/util.h"
-#include "suites/sum/claim.h"
+#include "suites/piece.h"
 
 enum { DEFAULT_LEVEL = 1 };
 
@@ -46,9 +46,10 @@ static bool in_levels(const selection *chosen, int level) {
     return chosen->only ? level == chosen->level : level <= chosen->level;
 }
 
-/* The suite's shape, data and strides, where the contract leaves them open. */
+/* The suite's shape, data, strides, launch and variant, where the contract leaves them open. */
 static void add_under_contract(planner *state, int contract, const test_case *swept, int level) {
-    static const key_id sweeping[] = {KEY_DATA, KEY_TABLES, KEY_STRIDES};
+    static const key_id sweeping[] = {KEY_DATA,    KEY_TABLES, KEY_GROUPS, KEY_SIZES,
+                                      KEY_STRIDES, KEY_LAUNCH, KEY_VARIANT};
     test_case c = state->filters[contract];
     for (int i = 0; i < COUNT_OF(sweeping); i++)
         if (c.value[sweeping[i]] == KEY_UNSET)
@@ -113,11 +114,7 @@ static void visit_level_case(const test_case *c, int level, void *texts) {
 }
 
 tensor_list stored_tensors(const test_case *c) {
-    const region whole = {0, 0, c->rows, c->cols};
-    tensor_list list = {0};
-    c->op->tensors(c, whole, &list);
-    add_bounds(c, whole, &list);
-    return list;
+    return listed_tensors(c, (region){0, 0, c->rows, c->cols}, true);
 }
 
 static bool plan_golden_case(planner *state, int index, const json_t *levels, error *err) {
@@ -197,7 +194,8 @@ static bool plan_tensor(planner *state, int contract, planned_case entry, error 
 static bool check_contract(const test_case *terms, error *err) {
     if (!terms->op->adopt)
         return FAIL(err,
-                    "--input supplies the x of a cast or the factors of a product, and %s has none",
+                    "--input supplies the x of a cast or the factors of a product, which %s does "
+                    "not take from a file",
                     terms->op->name);
     return (terms->value[KEY_DATA] == KEY_UNSET && terms->shape_kind != SHAPE_WHOLE) ||
            FAIL(err, "with --input the data comes from the file; data=@NAME picks one tensor");

@@ -2,14 +2,17 @@
 #ifndef SUITES_PROBLEM_H
 #define SUITES_PROBLEM_H
 
-#include "suites/ops/operation.h"
+#include "suites/piece.h"
 #include "suites/plan.h"
 
 typedef struct problem {
     const planned_case *planned;
     region area;
     tensor_list tensors;
-    input_source source;
+    uint64_t seed;
+    input_source source; /* of the group last loaded */
+    test_case member;    /* that group alone */
+    piece piece;
     chunk chunk; /* the one last loaded */
     bool has_inputs, has_expected;
     bool with_bounds; /* of its sums, as a golden file holds them */
@@ -17,8 +20,8 @@ typedef struct problem {
 
 void problem_open(problem *p, const planned_case *planned, uint64_t seed);
 
-/* Makes p->chunk hold `area`, at no cost if it already does. */
-bool problem_load(problem *p, region area, bool with_expected, error *err);
+/* Makes p->chunk hold the piece, at no cost if it already does. */
+bool problem_load(problem *p, piece part, bool with_expected, error *err);
 void problem_close(problem *p);
 
 /* Appends the case to a golden file. */

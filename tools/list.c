@@ -38,7 +38,7 @@ static bool list_everything(const options *o, error *err) {
         say_line("\nKernels");
         for (int i = 0; i < set.count; i++) {
             char *name = text_printable(set.kernels[i].name);
-            say("  %-11s %-17s on %s\n", name, set.kernels[i].op,
+            say("  %-11s %-22s on %s\n", name, set.kernels[i].op,
                 device_kind_name(set.kernels[i].device));
             free(name);
         }

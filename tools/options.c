@@ -72,7 +72,7 @@ static const struct {
     [OPTION_CASE] = {"case", "OP:KEY=VALUE,..", ANY | HABITS,
                      "a filter; alone and with a shape, one case; repeatable"},
     [OPTION_CONTRACT] = {"contract", NULL, GENERATING,
-                         "--case fixes every key, and only shape, data and strides are swept"},
+                         "--case fixes every key but shape, data, strides, launch and variant"},
     [OPTION_SUITE] = {"suite", "FILE", GENERATING, "cases from a YAML file"},
     [OPTION_INPUT] = {"input", "FILE", GENERATING,
                       "each tensor of a .safetensors, .npy or HDF5 file; repeatable"},

@@ -45,6 +45,7 @@ typedef struct mxc_accumulator {
     mxc_format partial_format; /* in which split-K partial sums are stored */
     int partial_roundings;     /* how often a sum is rounded to that format; 0 means once */
     const char *model;         /* a tensor-core model and schedule to be held to, or NULL */
+    int order_varies;          /* from launch to launch, as with atomic additions */
 } mxc_accumulator;
 
 /* `run` may also decline, by returning this followed by the reason. */

@@ -19,6 +19,8 @@ typedef enum mxc_format {
     MXC_INT8,
     MXC_E8M0,
     MXC_UE4M3,
+    MXC_INT32, /* whole numbers: row counts and seeds */
+    MXC_INT64,
     MXC_FORMAT_COUNT
 } mxc_format;
 
@@ -38,8 +40,10 @@ typedef struct mxc_tensor {
 } mxc_tensor;
 
 static inline int mxc_unit_bytes(mxc_format format) {
-    if (format == MXC_F32)
+    if (format == MXC_F32 || format == MXC_INT32)
         return 4;
+    if (format == MXC_INT64)
+        return 8;
     return format == MXC_BF16 || format == MXC_F16 ? 2 : 1;
 }
 

@@ -16,13 +16,6 @@ KERNEL_FN uint32_t include_value(uint32_t amax, float value, uint32_t limit) {
     return larger(amax, magnitude > limit ? 0 : magnitude);
 }
 
-KERNEL_FN void publish(uint32_t amax, uint32_t *result) {
-    for (int lanes = 1; lanes < 32; lanes *= 2)
-        amax = larger(amax, __shfl_xor_sync(WHOLE_WARP, amax, lanes));
-    if (threadIdx.x % 32 == 0)
-        atomicMax(result, amax);
-}
-
 template <mxc_format IN>
 static __global__ void __launch_bounds__(THREADS) aligned_amax(const amax_arguments arguments) {
     const mxc_tensor &x = arguments.x;
@@ -44,7 +37,7 @@ static __global__ void __launch_bounds__(THREADS) aligned_amax(const amax_argume
         for (int i = 0; i < RUNS_IN_FLIGHT * RUN; i++)
             amax = include_value(amax, run_element<IN>(runs[i / RUN], i % RUN), arguments.limit);
     }
-    publish(amax, arguments.result);
+    publish_maximum(amax, arguments.result);
 }
 
 static __global__ void __launch_bounds__(THREADS) general_amax(const amax_arguments arguments) {
@@ -52,7 +45,7 @@ static __global__ void __launch_bounds__(THREADS) general_amax(const amax_argume
     uint32_t amax = 0;
     for (int64_t i = thread_index(); i < x.rows * x.cols; i += (int64_t)gridDim.x * THREADS)
         amax = include_value(amax, load_wide(&x, i / x.cols, i % x.cols), arguments.limit);
-    publish(amax, arguments.result);
+    publish_maximum(amax, arguments.result);
 }
 
 mxc_status mxc_cuda_amax(const mxc_tensor *x, mxc_convention convention, float *amax,

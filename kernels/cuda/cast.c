@@ -1,5 +1,6 @@
 /* Chooses the CUDA path for each cast. */
 #include "kernels/cuda/paths.h"
+#include "mxcheck/training.h"
 
 static bool fits_in_one_read(const cast_jobs *jobs) {
     return !job_is_empty(&jobs->rowwise) && !job_is_empty(&jobs->colwise) &&
@@ -42,4 +43,25 @@ mxc_status mxc_cuda_nvfp4_cast(const mxc_tensor *x, const float *amax, int block
     block_job job;
     const mxc_status status = mxc_plan_nvfp4_cast(&job, x, amax, block_rows, convention, out);
     return status == MXC_OK ? launch_cast(&job, stream) : status;
+}
+
+static mxc_status launch_with_draws(block_job *job, mxc_status planned, const uint64_t *seed,
+                                    void *stream) {
+    const mxc_status status = mxc_plan_draws(job, planned, seed);
+    return status == MXC_OK ? mxc_launch_general_cast(job, stream) : status;
+}
+
+mxc_status mxc_cuda_stochastic_cast(const mxc_tensor *x, mxc_rule rule, mxc_convention convention,
+                                    const uint64_t *seed, const mxc_quantized *out, void *stream) {
+    cast_jobs jobs;
+    return launch_with_draws(&jobs.rowwise, mxc_plan_cast(&jobs, x, rule, convention, out, NULL),
+                             seed, stream);
+}
+
+mxc_status mxc_cuda_stochastic_nvfp4_cast(const mxc_tensor *x, const float *amax, int block_rows,
+                                          mxc_convention convention, const uint64_t *seed,
+                                          const mxc_quantized *out, void *stream) {
+    block_job job;
+    return launch_with_draws(&job, mxc_plan_nvfp4_cast(&job, x, amax, block_rows, convention, out),
+                             seed, stream);
 }

@@ -39,6 +39,14 @@ static __device__ __forceinline__ int64_t thread_index() {
     return (int64_t)blockIdx.x * THREADS + threadIdx.x;
 }
 
+/* For a whole warp. */
+KERNEL_FN void publish_maximum(uint32_t amax, uint32_t *result) {
+    for (int lanes = 1; lanes < 32; lanes *= 2)
+        amax = larger(amax, __shfl_xor_sync(WHOLE_WARP, amax, lanes));
+    if (threadIdx.x % 32 == 0)
+        atomicMax(result, amax);
+}
+
 KERNEL_FN unsigned shared_address(const void *pointer) {
     return (unsigned)__cvta_generic_to_shared(pointer);
 }

@@ -1,5 +1,7 @@
 #include "kernels/plugin/arguments.h"
 
+#include <stdlib.h>
+
 static const char *const rules[] = {"floor", "ceil", "even", "rceil", NULL};
 static const char *const conventions[] = {"default", "torchao", "torchao-cpu", "transformer-engine",
                                           NULL};
@@ -28,6 +30,27 @@ static const mxc_quantized *quantized(mxc_quantized *storage, const mxc_call *ca
     return storage;
 }
 
+static mxc_tensor tensor_or_none(const mxc_call *call, const char *name) {
+    const mxc_tensor *tensor = mxc_find(call, name);
+    return tensor ? *tensor : (mxc_tensor){0};
+}
+
+mxc_groups mxc_read_groups(const mxc_call *call) {
+    return (mxc_groups){tensor_or_none(call, "counts"), mxc_is(call, "grouping", "masked")};
+}
+
+size_t mxc_arguments_workspace(const mxc_call *call) {
+    if (strcmp(call->op, "hadamard") == 0)
+        return mxc_find(call, "y") ? 0 : (size_t)(2 * call->shape[0] * call->shape[1]);
+    return tensor_or_none(call, "amax").format == MXC_F32 ? 0 : sizeof(float);
+}
+
+size_t mxc_grouped_gemm_call_workspace(const mxc_call *call) {
+    const mxc_groups groups = mxc_read_groups(call);
+    const mxc_gemm gemm = mxc_read_gemm(call);
+    return mxc_grouped_gemm_workspace(&groups, &gemm);
+}
+
 void mxc_read_arguments(library_arguments *arguments, const mxc_call *call) {
     const mxc_tensor *amax = mxc_find(call, "amax");
     arguments->x = mxc_find(call, "x");
@@ -38,6 +61,16 @@ void mxc_read_arguments(library_arguments *arguments, const mxc_call *call) {
     arguments->convention = (mxc_convention)choice(call, "convention", conventions);
     arguments->axis = mxc_is(call, "axis", "col") ? MXC_COLWISE : MXC_ROWWISE;
     arguments->amax = amax ? amax->data : NULL;
+    arguments->narrow_amax = amax && amax->format != MXC_F32 ? amax : NULL;
+    if (arguments->narrow_amax && call->workspace)
+        arguments->amax = call->workspace;
+    arguments->computes_amax = mxc_is(call, "amax", "computed");
+    arguments->seed = tensor_or_none(call, "seed").data;
+    arguments->groups = mxc_read_groups(call);
+    arguments->signs = (uint16_t)strtoul(mxc_value(call, "signs"), NULL, 16);
+    arguments->transformed =
+        arguments->y ? *arguments->y : (mxc_tensor){call->workspace, MXC_BF16,       call->shape[0],
+                                                    call->shape[1],  call->shape[1], 1};
     arguments->block_rows = mxc_is(call, "block", "16x16") ? MXC_NVFP4_BLOCK : 1;
 }
 
@@ -68,11 +101,6 @@ mxc_gemm mxc_read_gemm(const mxc_call *call) {
     return gemm;
 }
 
-static mxc_tensor tensor_or_none(const mxc_call *call, const char *name) {
-    const mxc_tensor *tensor = mxc_find(call, name);
-    return tensor ? *tensor : (mxc_tensor){0};
-}
-
 #define NAMED(name) .name = tensor_or_none(call, #name)
 
 mxc_proj_rope mxc_read_proj_rope(const mxc_call *call) {
@@ -92,6 +120,12 @@ mxc_proj_rope mxc_read_proj_rope(const mxc_call *call) {
 
 mxc_scaled mxc_read_fp8_result(const mxc_call *call) {
     return scaled(call, "data", "scale", "scale");
+}
+
+const char *mxc_declared_accum_only(const mxc_call *call) {
+    return mxc_is(call, "accum", "declared")
+               ? NULL
+               : "it does not follow the model that the case names, or round the exact sum";
 }
 
 const char *mxc_status_problem(mxc_status status) {

@@ -26,11 +26,52 @@ static const char *run_nvfp4_cast(const mxc_call *call) {
     library_arguments a;
     mxc_read_arguments(&a, call);
     mxc_status status = MXC_OK;
-    if (mxc_is(call, "amax", "computed"))
+    if (a.computes_amax)
         status = mxc_cuda_amax(a.x, a.convention, a.amax, call->stream);
-    if (status == MXC_OK)
+    else if (a.narrow_amax) /* this convention keeps NaN and Inf */
+        status = mxc_cuda_amax(a.narrow_amax, MXC_TORCHAO, a.amax, call->stream);
+    if (status != MXC_OK)
+        return mxc_status_problem(status);
+    return mxc_status_problem(a.seed ? mxc_cuda_stochastic_nvfp4_cast(a.x, a.amax, a.block_rows,
+                                                                      a.convention, a.seed,
+                                                                      a.rowwise, call->stream)
+                                     : mxc_cuda_nvfp4_cast(a.x, a.amax, a.block_rows, a.convention,
+                                                           a.rowwise, call->stream));
+}
+
+static const char *run_stochastic_cast(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    return mxc_status_problem(
+        mxc_cuda_stochastic_cast(a.x, a.rule, a.convention, a.seed, a.rowwise, call->stream));
+}
+
+static const char *run_hadamard(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    mxc_status status = mxc_cuda_hadamard(a.x, a.signs, &a.transformed, call->stream);
+    if (status == MXC_OK && a.rowwise)
         status =
-            mxc_cuda_nvfp4_cast(a.x, a.amax, a.block_rows, a.convention, a.rowwise, call->stream);
+            mxc_cuda_nvfp4_cast(&a.transformed, a.amax, 1, MXC_DEFAULT, a.rowwise, call->stream);
+    return mxc_status_problem(status);
+}
+
+static const char *run_grouped_cast(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    return mxc_status_problem(
+        mxc_cuda_grouped_cast(&a.groups, a.x, a.rule, a.convention, a.rowwise, call->stream));
+}
+
+static const char *run_grouped_nvfp4_cast(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    mxc_status status = MXC_OK;
+    if (a.computes_amax)
+        status = mxc_cuda_grouped_amax(&a.groups, a.x, a.convention, a.amax, call->stream);
+    if (status == MXC_OK)
+        status = mxc_cuda_grouped_nvfp4_cast(&a.groups, a.x, a.amax, a.convention, a.rowwise,
+                                             call->stream);
     return mxc_status_problem(status);
 }
 
@@ -91,21 +132,32 @@ static const char *run_fp8_cast(const mxc_call *call) {
         mxc_cuda_fp8_cast(mxc_find(call, "x"), mxc_is(call, "pow2", "on"), &out, call->stream));
 }
 
-#define CUDA(operation, path_of)                                                                   \
+#define CUDA(operation, function, path_of)                                                         \
     {.name = "cuda",                                                                               \
-     .op = #operation,                                                                             \
+     .op = (operation),                                                                            \
      .device = MXC_CUDA,                                                                           \
-     .run = run_##operation,                                                                       \
+     .run = (function),                                                                            \
+     .workspace_bytes = mxc_arguments_workspace,                                                   \
      .path = (path_of)}
 
 static const mxc_kernel kernels[] = {
-    CUDA(cast, cast_path),
-    CUDA(nvfp4_cast, nvfp4_cast_path),
-    CUDA(dequantize, dequantize_path),
-    CUDA(nvfp4_dequantize, nvfp4_dequantize_path),
-    CUDA(swizzle, NULL),
-    CUDA(unswizzle, NULL),
-    CUDA(fp8_cast, NULL),
+    CUDA("cast", run_cast, cast_path),
+    CUDA("nvfp4_cast", run_nvfp4_cast, nvfp4_cast_path),
+    CUDA("dequantize", run_dequantize, dequantize_path),
+    CUDA("nvfp4_dequantize", run_nvfp4_dequantize, nvfp4_dequantize_path),
+    CUDA("swizzle", run_swizzle, NULL),
+    CUDA("unswizzle", run_unswizzle, NULL),
+    CUDA("fp8_cast", run_fp8_cast, NULL),
+    CUDA("stochastic_cast", run_stochastic_cast, NULL),
+    CUDA("stochastic_nvfp4_cast", run_nvfp4_cast, NULL),
+    CUDA("grouped_cast", run_grouped_cast, NULL),
+    CUDA("grouped_nvfp4_cast", run_grouped_nvfp4_cast, NULL),
+    {.name = "cuda",
+     .op = "hadamard",
+     .device = MXC_CUDA,
+     .supports = mxc_declared_accum_only,
+     .run = run_hadamard,
+     .workspace_bytes = mxc_arguments_workspace},
 };
 
 const mxc_plugin mxc_cuda_plugin = {MXC_PLUGIN_ABI, sizeof kernels / sizeof *kernels, kernels};

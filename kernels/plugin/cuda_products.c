@@ -15,9 +15,8 @@ static const char *open_cublaslt(void) {
 }
 
 static const char *takes_its_own_accum(const mxc_call *call) {
-    if (!mxc_is(call, "accum", "declared"))
-        return "it does not follow the model that the case names, or round the exact sum";
-    return open_cublaslt();
+    const char *refusal = mxc_declared_accum_only(call);
+    return refusal ? refusal : open_cublaslt();
 }
 
 static const char *own_gemm_run(const mxc_call *call) {
@@ -33,6 +32,12 @@ static size_t own_gemm_workspace(const mxc_call *call) {
 static const char *own_gemm_path(const mxc_call *call) {
     const mxc_gemm gemm = mxc_read_gemm(call);
     return mxc_cuda_gemm_path(&gemm);
+}
+
+static const char *grouped_gemm_run(const mxc_call *call) {
+    const mxc_groups groups = mxc_read_groups(call);
+    const mxc_gemm gemm = mxc_read_gemm(call);
+    return mxc_status_problem(mxc_cuda_grouped_gemm(&groups, &gemm, call->workspace, call->stream));
 }
 
 static mxc_cublaslt_options options_for(const mxc_call *call, int variant) {
@@ -167,6 +172,12 @@ static const mxc_kernel kernels[] = {
     {ROW("cuda", "proj_rope", fused), .supports = fused_supports, .path = fused_path,
      .accumulator = fused_accumulator},
     {ROW("cublaslt", "proj_rope", chain), .supports = takes_its_own_accum},
+    {.name = "cuda",
+     .op = "grouped_gemm",
+     .device = MXC_CUDA,
+     .supports = mxc_declared_accum_only,
+     .run = grouped_gemm_run,
+     .workspace_bytes = mxc_grouped_gemm_call_workspace},
 };
 
 const mxc_plugin mxc_cuda_products_plugin = {MXC_PLUGIN_ABI, sizeof kernels / sizeof *kernels,

@@ -11,10 +11,49 @@ static const char *run_nvfp4_cast(const mxc_call *call) {
     library_arguments a;
     mxc_read_arguments(&a, call);
     mxc_status status = MXC_OK;
-    if (mxc_is(call, "amax", "computed"))
+    if (a.computes_amax)
         status = mxc_cpu_amax(a.x, a.convention, a.amax);
+    else if (a.narrow_amax) /* this convention keeps NaN and Inf */
+        status = mxc_cpu_amax(a.narrow_amax, MXC_TORCHAO, a.amax);
+    if (status != MXC_OK)
+        return mxc_status_problem(status);
+    return mxc_status_problem(
+        a.seed ? mxc_cpu_stochastic_nvfp4_cast(a.x, a.amax, a.block_rows, a.convention, a.seed,
+                                               a.rowwise)
+               : mxc_cpu_nvfp4_cast(a.x, a.amax, a.block_rows, a.convention, a.rowwise));
+}
+
+static const char *run_stochastic_cast(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    return mxc_status_problem(
+        mxc_cpu_stochastic_cast(a.x, a.rule, a.convention, a.seed, a.rowwise));
+}
+
+static const char *run_hadamard(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    mxc_status status = mxc_cpu_hadamard(a.x, a.signs, &a.transformed);
+    if (status == MXC_OK && a.rowwise)
+        status = mxc_cpu_nvfp4_cast(&a.transformed, a.amax, 1, MXC_DEFAULT, a.rowwise);
+    return mxc_status_problem(status);
+}
+
+static const char *run_grouped_cast(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    return mxc_status_problem(
+        mxc_cpu_grouped_cast(&a.groups, a.x, a.rule, a.convention, a.rowwise));
+}
+
+static const char *run_grouped_nvfp4_cast(const mxc_call *call) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    mxc_status status = MXC_OK;
+    if (a.computes_amax)
+        status = mxc_cpu_grouped_amax(&a.groups, a.x, a.convention, a.amax);
     if (status == MXC_OK)
-        status = mxc_cpu_nvfp4_cast(a.x, a.amax, a.block_rows, a.convention, a.rowwise);
+        status = mxc_cpu_grouped_nvfp4_cast(&a.groups, a.x, a.amax, a.convention, a.rowwise);
     return mxc_status_problem(status);
 }
 
@@ -74,20 +113,38 @@ static const char *run_proj_rope(const mxc_call *call) {
         mxc_cpu_proj_rope(&arguments, mxc_is(call, "accum", "exact"), call->workspace));
 }
 
-#define PRODUCT(operation)                                                                         \
+static const char *run_grouped_gemm(const mxc_call *call) {
+    const mxc_groups groups = mxc_read_groups(call);
+    const mxc_gemm gemm = mxc_read_gemm(call);
+    return mxc_status_problem(
+        mxc_cpu_grouped_gemm(&groups, &gemm, mxc_is(call, "accum", "exact"), call->workspace));
+}
+
+#define ROW(operation, function, takes, workspace)                                                 \
     {.name = "portable",                                                                           \
-     .op = #operation,                                                                             \
+     .op = (operation),                                                                            \
      .device = MXC_CPU,                                                                            \
-     .supports = product_supports,                                                                 \
-     .run = run_##operation,                                                                       \
-     .workspace_bytes = operation##_workspace}
-#define PORTABLE(operation)                                                                        \
-    {.name = "portable", .op = #operation, .device = MXC_CPU, .run = run_##operation}
+     .supports = (takes),                                                                          \
+     .run = (function),                                                                            \
+     .workspace_bytes = (workspace)}
+#define PORTABLE(operation, function) ROW(operation, function, NULL, mxc_arguments_workspace)
 
 static const mxc_kernel kernels[] = {
-    PORTABLE(cast),     PORTABLE(nvfp4_cast), PORTABLE(dequantize), PORTABLE(nvfp4_dequantize),
-    PORTABLE(swizzle),  PORTABLE(unswizzle),  PORTABLE(fp8_cast),   PRODUCT(gemm),
-    PRODUCT(proj_rope),
+    PORTABLE("cast", run_cast),
+    PORTABLE("nvfp4_cast", run_nvfp4_cast),
+    PORTABLE("dequantize", run_dequantize),
+    PORTABLE("nvfp4_dequantize", run_nvfp4_dequantize),
+    PORTABLE("swizzle", run_swizzle),
+    PORTABLE("unswizzle", run_unswizzle),
+    PORTABLE("fp8_cast", run_fp8_cast),
+    PORTABLE("stochastic_cast", run_stochastic_cast),
+    PORTABLE("stochastic_nvfp4_cast", run_nvfp4_cast),
+    PORTABLE("grouped_cast", run_grouped_cast),
+    PORTABLE("grouped_nvfp4_cast", run_grouped_nvfp4_cast),
+    ROW("hadamard", run_hadamard, mxc_declared_accum_only, mxc_arguments_workspace),
+    ROW("gemm", run_gemm, product_supports, gemm_workspace),
+    ROW("grouped_gemm", run_grouped_gemm, product_supports, mxc_grouped_gemm_call_workspace),
+    ROW("proj_rope", run_proj_rope, product_supports, proj_rope_workspace),
 };
 
 const mxc_plugin mxc_portable_plugin = {MXC_PLUGIN_ABI, sizeof kernels / sizeof *kernels, kernels};

@@ -1,9 +1,11 @@
 #include "kernels/block.h"
+#include "kernels/portable/jobs.h"
+#include "mxcheck/training.h"
 
 /* Below this many blocks, starting threads costs more than it saves. */
 enum { PARALLEL_BLOCKS = 2048 };
 
-static void cast_all(const block_job *job) {
+void mxc_cpu_cast_job(const block_job *job) {
     if (job_is_empty(job))
         return;
     const int64_t bands = divide_up(job->scales.lines, job->block_lines);
@@ -33,8 +35,8 @@ mxc_status mxc_cpu_cast(const mxc_tensor *x, mxc_rule rule, mxc_convention conve
     cast_jobs jobs;
     const mxc_status status = mxc_plan_cast(&jobs, x, rule, convention, rowwise, colwise);
     if (status == MXC_OK) {
-        cast_all(&jobs.rowwise);
-        cast_all(&jobs.colwise);
+        mxc_cpu_cast_job(&jobs.rowwise);
+        mxc_cpu_cast_job(&jobs.colwise);
     }
     return status;
 }
@@ -44,8 +46,30 @@ mxc_status mxc_cpu_nvfp4_cast(const mxc_tensor *x, const float *amax, int block_
     block_job job;
     const mxc_status status = mxc_plan_nvfp4_cast(&job, x, amax, block_rows, convention, out);
     if (status == MXC_OK)
-        cast_all(&job);
+        mxc_cpu_cast_job(&job);
     return status;
+}
+
+static mxc_status cast_with_draws(block_job *job, mxc_status planned, const uint64_t *seed) {
+    const mxc_status status = mxc_plan_draws(job, planned, seed);
+    if (status == MXC_OK)
+        mxc_cpu_cast_job(job);
+    return status;
+}
+
+mxc_status mxc_cpu_stochastic_cast(const mxc_tensor *x, mxc_rule rule, mxc_convention convention,
+                                   const uint64_t *seed, const mxc_quantized *out) {
+    cast_jobs jobs;
+    return cast_with_draws(&jobs.rowwise, mxc_plan_cast(&jobs, x, rule, convention, out, NULL),
+                           seed);
+}
+
+mxc_status mxc_cpu_stochastic_nvfp4_cast(const mxc_tensor *x, const float *amax, int block_rows,
+                                         mxc_convention convention, const uint64_t *seed,
+                                         const mxc_quantized *out) {
+    block_job job;
+    return cast_with_draws(&job, mxc_plan_nvfp4_cast(&job, x, amax, block_rows, convention, out),
+                           seed);
 }
 
 mxc_status mxc_cpu_amax(const mxc_tensor *x, mxc_convention convention, float *amax) {

@@ -1,4 +1,4 @@
-#include "kernels/gemm/job.h"
+#include "kernels/portable/jobs.h"
 #include "kernels/portable/long_sum.h"
 
 enum { SIDE = 32, EXACT_SIDE = 8, DEPTH = 64, PARALLEL_PRODUCTS = 1 << 16 };
@@ -69,6 +69,20 @@ static void multiply_exactly(const gemm_job *job, result_tile t) {
                          mxc_long_sum_result(&sums[i][j], job->d.format != MXC_F32));
 }
 
+void mxc_cpu_gemm_job(const gemm_job *job, bool exact) {
+    const int side = exact ? EXACT_SIDE : SIDE;
+    const int64_t across = divide_up(job->d.cols, side);
+    const double products = (double)job->d.rows * (double)job->d.cols * (double)job->k;
+#pragma omp parallel for schedule(dynamic) if (products > PARALLEL_PRODUCTS)
+    for (int64_t i = 0; i < divide_up(job->d.rows, side) * across; i++) {
+        const int64_t row = i / across * side;
+        const int64_t col = i % across * side;
+        const result_tile t = {row, col, count_within(row, side, job->d.rows),
+                               count_within(col, side, job->d.cols)};
+        (exact ? multiply_exactly : multiply_in_fp32)(job, t);
+    }
+}
+
 size_t mxc_cpu_gemm_workspace(const mxc_gemm *gemm) {
     gemm_job job;
     arena sizes = {NULL, 0};
@@ -84,17 +98,7 @@ mxc_status mxc_cpu_gemm(const mxc_gemm *gemm, bool exact, void *workspace) {
         return status;
     if (pieces.used && !workspace)
         return MXC_BAD_ARGUMENT;
-    const int side = exact ? EXACT_SIDE : SIDE;
-    const int64_t across = divide_up(gemm->n, side);
-    const double products = (double)gemm->m * (double)gemm->n * (double)gemm->k;
-#pragma omp parallel for schedule(dynamic) if (products > PARALLEL_PRODUCTS)
-    for (int64_t i = 0; i < divide_up(gemm->m, side) * across; i++) {
-        const int64_t row = i / across * side;
-        const int64_t col = i % across * side;
-        const result_tile t = {row, col, count_within(row, side, gemm->m),
-                               count_within(col, side, gemm->n)};
-        (exact ? multiply_exactly : multiply_in_fp32)(&job, t);
-    }
+    mxc_cpu_gemm_job(&job, exact);
     const mxc_quantized result = quantized_result(gemm);
     if (gemm->d.scaling == MXC_MX)
         return mxc_cpu_cast(&job.d, gemm->rule, MXC_DEFAULT, &result, NULL);

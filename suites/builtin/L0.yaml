@@ -31,3 +31,11 @@ sweeps:
   - {op: gemm, scale: [mx, nvfp4], out: e2m1, out_scale: [mx, nvfp4], data: normal, shape: 8x32x64}
 
   - {op: proj_rope, in: all, w: all, data: [exact, normal], shape: 3x192x32}
+
+  - {op: swizzle, scales: [8x4, cdna4], shape: 33x9}
+  - {op: stochastic_cast, shape: 32x64}
+  - {op: stochastic_nvfp4_cast, shape: 32x64}
+  - {op: hadamard, out: [bf16, e2m1], data: [identity, normal], shape: 16x32}
+  - {op: grouped_cast, grouping: all, sizes: sparse, shape: 64x32}
+  - {op: grouped_nvfp4_cast, grouping: all, sizes: sparse, shape: 64x32}
+  - {op: grouped_gemm, scale: nvfp4, grouping: all, sizes: sparse, shape: 64x8x32}

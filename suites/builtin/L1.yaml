@@ -61,6 +61,25 @@ sweeps:
   - {op: cast, in: all, fmt: [e3m2, e2m1], axis: both, strides: [dense, padded], data: varied, shape: 160x992}
   - {op: cast, fmt: *mx, rule: all, data: normal, shape: 256x256}
 
+  # Just under, on and just over each likely tile, along both axes, for every variant of a kernel.
+  # The second half does the same in whole blocks, for kernels that decline ragged ones.
+  - op: cast
+    fmt: [e4m3, e2m1]
+    axis: [row, col]
+    variant: [all]
+    data: varied
+    shape: &tiles
+      [7x513, 9x511, 15x257, 17x255, 47x193, 49x191, 63x97, 65x95, 95x65, 97x63, 191x49, 193x47,
+       255x17, 257x15, 511x9, 513x7, 1023x33, 1025x31, 5x1023, 6x1025,
+       32x1056, 64x992, 96x544, 128x512, 160x480, 192x384, 224x288, 256x256, 288x224, 384x192,
+       480x160, 512x128, 544x96, 992x64, 1056x32, 128x128, 384x640, 640x384]
+  - {op: cast, axis: both, scales: blocked, variant: [all], data: varied, shape: *tiles}
+  # Long and thin, where kernels change their plan, loop, or run out of 16 bits.
+  - {op: cast, axis: all, variant: [all], data: varied, shape: &thin [2x8224, 3x16416, 1x65568, 8224x32, 32x8224, 65568x32]}
+  - {op: cast, in: [f32, bf16], fmt: [e4m3, e2m1], rule: [floor, rceil], axis: [row, col], variant: [all], data: &directed [midpoints, subnormals, specials], shape: whole}
+  # The other layouts, round their own tiles.
+  - {op: cast, fmt: [e4m3, e2m1], axis: all, scales: &other_layouts [8x4, cdna4], data: varied, shape: &small_tiles [0x32, 1x32, 9x160, 33x289, 64x256, 96x544]}
+
   - op: nvfp4_cast
     in: all
     levels: all
@@ -75,6 +94,14 @@ sweeps:
   - {op: nvfp4_cast, levels: all, block: all, scales: [plain, blocked], data: varied, shape: *shapes}
   - {op: nvfp4_cast, in: [f32, bf16], block: all, scales: [plain, blocked], strides: *strided, data: varied, shape: [37x70, 160x96]}
 
+  - {op: nvfp4_cast, amax: given, scales: [plain, blocked], variant: [all], data: varied, shape: *tiles}
+  - {op: nvfp4_cast, variant: [all], data: varied, shape: *thin}
+  - {op: nvfp4_cast, in: [f32, bf16], amax: [computed, given], variant: [all], data: [rescaled, zeros, specials], shape: whole}
+  - {op: nvfp4_cast, block: all, scales: *other_layouts, data: varied, shape: *small_tiles}
+  - {op: nvfp4_cast, amax: [given, low], amax_in: all, convention: all, data: varied, shape: 64x128}
+  # Zero blocks among others, and a tensor whose own amax is tiny.
+  - {op: nvfp4_cast, amax: given, convention: all, data: [identity, subnormals], shape: 64x256}
+
   - {op: dequantize, fmt: all, out: all, axis: all, data: codes, shape: whole}
   - {op: dequantize, fmt: [e4m3, e2m1], axis: all, order: all, scales: [plain, blocked], data: bits, shape: *shapes}
   - {op: dequantize, fmt: [e5m2, e2m1], out: [f32, bf16], axis: all, scales: [plain, blocked], strides: *strided, data: bits, shape: [37x70, 160x96]}
@@ -82,17 +109,53 @@ sweeps:
   - {op: nvfp4_dequantize, scales: [plain, blocked], data: bits, shape: *shapes}
   - {op: nvfp4_dequantize, scales: [plain, blocked], strides: *strided, data: bits, shape: [37x70, 160x96]}
 
+  - {op: dequantize, variant: [all], shape: *tiles}
+  - {op: nvfp4_dequantize, variant: [all], shape: *tiles}
+  - {op: dequantize, axis: all, scales: *other_layouts, shape: *small_tiles}
+  - {op: nvfp4_dequantize, scales: *other_layouts, shape: *small_tiles}
+
   - op: swizzle
     order: all
     strides: [dense, padded, odd, offset-in, offset-out]
     shape: &scale_shapes [0x0, 0x4, 5x0, 1x1, 1x9, 127x3, 129x5, 256x32, 300x33, 640x70]
   - {op: unswizzle, order: all, strides: [dense, padded, odd, offset-in, offset-out], shape: *scale_shapes}
 
+  - {op: swizzle, scales: all, order: all, variant: [all], shape: &scale_tiles [1x1, 7x5, 9x7, 31x9, 33x8, 64x16, 255x17, 257x63, 513x65]}
+  - {op: unswizzle, scales: all, order: all, variant: [all], shape: *scale_tiles}
+
   - {op: fp8_cast, in: all, fmt: all, scale: all, pow2: all, data: [varied, bits], shape: 130x264}
   - {op: fp8_cast, in: [f32, bf16], scale: all, pow2: on, data: [zeros, midpoints, subnormals, specials, extremes], shape: whole}
   - {op: fp8_cast, in: f32, scale: vec128, pow2: all, data: boundaries, shape: 608x256}
   - {op: fp8_cast, scale: all, data: varied, shape: *shapes}
   - {op: fp8_cast, scale: all, strides: *strided, data: varied, shape: [37x70, 160x288]}
+
+  - {op: fp8_cast, scale: [vec128, block128], variant: [all], data: varied, shape: *tiles}
+  - {op: fp8_cast, scale: [scalar, outer], variant: [all], data: varied, shape: *thin}
+
+  # Stochastic rounding. Frequencies need the large shapes.
+  - {op: stochastic_cast, in: all, rule: [floor, rceil], data: &drawn [zeros, midpoints, scales, subnormals, specials, extremes], shape: whole}
+  - {op: stochastic_nvfp4_cast, in: [f32, bf16], levels: all, data: *drawn, shape: whole}
+  - {op: stochastic_cast, in: [f32, bf16], rule: [floor, rceil], variant: [all], shape: 1024x1024}
+  - {op: stochastic_nvfp4_cast, in: [f32, bf16], amax: [computed, given], variant: [all], shape: 1024x1024}
+  - {op: stochastic_cast, scales: [plain, blocked], data: varied, shape: &ragged [0x32, 1x1, 3x31, 33x63, 129x160, 128x256]}
+  - {op: stochastic_nvfp4_cast, block: all, scales: [plain, blocked], data: varied, shape: *ragged}
+  - {op: stochastic_cast, strides: *strided, data: varied, shape: 160x96}
+  - {op: stochastic_nvfp4_cast, convention: [default, torchao], strides: *strided, data: varied, shape: 160x96}
+
+  - {op: hadamard, in: all, out: all, data: [identity, normal, varied, zeros, subnormals, specials], shape: 64x128}
+  - {op: hadamard, out: [bf16, e2m1], signs: [0xd7e8, 0x1b35], variant: [all], data: varied, shape: [0x16, 1x16, 7x48, 33x272, 129x144, 128x128, 260x1040]}
+  - {op: hadamard, out: e2m1, levels: all, scales: all, data: varied, shape: 130x144}
+  - {op: hadamard, out: [bf16, e2m1], strides: *strided, data: varied, shape: 144x160}
+
+  # Groups: empty, ragged and full ones, with poison in the rows between them.
+  - {op: grouped_cast, fmt: [e4m3, e2m1], scales: [plain, blocked], grouping: all, sizes: all, data: varied, shape: &grouped [64x70, 3072x160]}
+  - {op: grouped_nvfp4_cast, amax: [computed, given], scales: [plain, blocked], grouping: all, sizes: all, data: varied, shape: *grouped}
+  - {op: grouped_cast, scales: all, grouping: all, index: all, groups: &groups [1, 3, 40], variant: [all], data: varied, shape: 1200x96}
+  - {op: grouped_nvfp4_cast, scales: blocked, grouping: all, index: all, groups: *groups, variant: [all], data: varied, shape: [0x32, 1200x96]}
+  - {op: grouped_cast, in: [f32, bf16], rule: rceil, data: *directed, shape: 512x256}
+  - {op: grouped_nvfp4_cast, levels: all, data: *directed, shape: 512x256}
+  - {op: grouped_cast, grouping: all, strides: *strided, data: varied, shape: 160x96}
+  - {op: grouped_nvfp4_cast, grouping: all, strides: *strided, data: varied, shape: 160x96}
 
   # Products: the ladder from the simplest data up, on one tile and on few rows.
   - op: gemm
@@ -152,6 +215,37 @@ sweeps:
   - {op: gemm, a: [e4m3, e2m1], scale: mx, scales: [plain, blocked], strides: *strided, data: exact, shape: [11x70x75, 48x96x160]}
   - {op: gemm, scale: nvfp4, scales: [plain, blocked], strides: *strided, data: exact, shape: [11x70x75, 48x96x160]}
 
+  # Round each likely tile of M, N and K, in sizes that an aligned kernel takes too; every variant.
+  - op: gemm
+    a: bf16
+    out: bf16
+    variant: [all]
+    data: exact
+    shape: &product_tiles [15x264x72, 63x136x136, 136x56x264, 264x24x520]
+  - {op: gemm, a: e4m3, scale: [scalar, block128], out: bf16, variant: [all], data: exact, shape: [144x272x400, 128x256x512]}
+  - {op: gemm, scale: [mx, nvfp4], scales: [plain, blocked], out: bf16, variant: [all], data: exact, shape: *product_tiles}
+  - op: gemm
+    scale: [mx, nvfp4]
+    scales: blocked
+    out: bf16
+    variant: [all]
+    data: exact
+    shape: [31x256x512, 32x160x288, 96x288x160, 160x96x544, 192x192x384, 257x128x128, 288x32x96, 128x384x640, 8x8224x64, 8224x8x64]
+  - {op: gemm, a: e2m1, scale: [mx, nvfp4], scales: *other_layouts, out: [bf16, e2m1], data: exact, shape: [5x256x512, 33x72x288]}
+
+  - op: grouped_gemm
+    scale: [none, scalar, block128, mx, nvfp4]
+    out: bf16
+    grouping: all
+    sizes: [uneven, sparse]
+    data: *sharp
+    shape: [200x72x160]
+  - {op: grouped_gemm, scale: [mx, nvfp4], scales: blocked, out: bf16, grouping: all, sizes: all, variant: [all], data: exact, shape: [2176x128x128, 72x37x75]}
+  - {op: grouped_gemm, scale: [mx, nvfp4], scales: all, out: e2m1, out_scale: [mx, nvfp4], grouping: all, shape: 320x40x96}
+  - {op: grouped_gemm, scale: [outer, nvfp4], grouping: all, index: all, groups: *groups, shape: 120x24x64}
+  - {op: grouped_gemm, scale: mx, strides: *strided, data: exact, shape: 96x40x96}
+  - {op: grouped_gemm, scale: mx, data: [range, specials], shape: [0x8x32, 16x0x32, 16x8x0, 96x40x96]}
+
   # The fused projection. N is 192 for each head.
   - {op: proj_rope, in: all, w: all, tables: random, data: *ladder, shape: 128x384x128}
   - {op: proj_rope, in: all, round: none, tables: all, data: [exact, cancel, normal, specials, extremes], shape: 40x192x96}
@@ -164,3 +258,4 @@ sweeps:
   - {op: proj_rope, in: all, w: all, tables: random, data: [exact, varied], shape: [128x384x1536, 128x576x1024, 520x192x2080]}
   - {op: proj_rope, in: all, w: all, tables: random, strides: *strided, data: cancel, shape: 70x576x96}
   - {op: proj_rope, in: all, tables: random, strides: padded, data: cancel, shape: 256x384x128}
+  - {op: proj_rope, in: all, tables: random, variant: [all], data: cancel, shape: [63x768x160, 257x384x96, 1025x384x32]}

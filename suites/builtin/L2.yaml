@@ -59,3 +59,11 @@ sweeps:
   # DeepSeek-V3's Q up-projection, and the sixteenth of it that tensor parallelism leaves.
   - {op: proj_rope, in: all, w: all, data: normal, shape: 2048x24576x1536}
   - {op: proj_rope, in: all, w: all, tables: random, data: exact, shape: 4099x1536x1536}
+
+  # Gradients under the NVFP4 training recipe, and DeepSeek-V3's experts.
+  - {op: stochastic_cast, rule: rceil, scales: blocked, data: heavy, shape: 8192x4096}
+  - {op: stochastic_nvfp4_cast, scales: blocked, data: heavy, shape: 8192x4096}
+  - {op: hadamard, out: [bf16, e2m1], scales: blocked, strides: transposed, data: outliers, shape: 2048x4096}
+  - {op: grouped_cast, rule: rceil, scales: blocked, grouping: all, groups: 32, data: outliers, shape: 8192x7168}
+  - {op: grouped_nvfp4_cast, scales: blocked, grouping: all, groups: 256, sizes: sparse, data: outliers, shape: 16384x2048}
+  - {op: grouped_gemm, scale: [block128, mx], scales: blocked, out: bf16, grouping: masked, data: exact, shape: 1024x2048x7168}

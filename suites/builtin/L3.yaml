@@ -13,10 +13,21 @@ sweeps:
   - {op: nvfp4_dequantize, scales: blocked, shape: 798944x2688}
   - {op: swizzle, shape: 66561x32769}
   - {op: unswizzle, shape: 66561x32769}
+  # Just short of 2^31 elements and 2^32 bytes, where a kernel may still count in 32 bits, and on them.
+  - {op: cast, axis: both, data: varied, shape: 65504x32768}
+  - {op: nvfp4_cast, amax: given, data: varied, shape: 65536x32768}
+  - {op: grouped_cast, scales: blocked, grouping: masked, groups: 256, data: varied, shape: 327680x7168}
   # Past 2^32 elements.
   - {op: cast, fmt: e2m1, axis: both, data: varied, shape: 131200x32768}
 
-  # More than 65535 rows, tiles of rows, or tiles of columns.
+  # Just under, on and over 65535 rows, tiles of rows, or tiles of columns.
+  - {op: cast, axis: both, data: varied, shape: &limits [65535x64, 65536x64, 2097120x32, 2097152x32, 32x2097120]}
+  - {op: nvfp4_cast, data: varied, shape: *limits}
+  - {op: fp8_cast, data: varied, shape: [65535x128, 65536x128, 262141x128]}
+  - {op: stochastic_nvfp4_cast, data: varied, shape: 262141x128}
+  - {op: stochastic_cast, data: varied, shape: 262141x128}
+  - {op: hadamard, data: varied, shape: 262141x32}
+  - {op: grouped_nvfp4_cast, grouping: all, groups: 2, data: varied, shape: 262142x128}
   - op: cast
     axis: [row, both]
     scales: blocked
@@ -32,7 +43,7 @@ sweeps:
     axis: all
     order: all
     scales: [plain, blocked]
-    launch: &launches [delayed, graph, loaded]
+    launch: &launches [delayed, chained, graph, loaded]
     data: varied
     shape: &busy [2048x4096, 515x1030]
   - {op: nvfp4_cast, block: all, scales: blocked, launch: *launches, data: varied, shape: *busy}
@@ -44,6 +55,14 @@ sweeps:
   - {op: fp8_cast, scale: [scalar, vec128], data: varied, shape: 66560x32768}
   - {op: fp8_cast, scale: [outer, block128], data: varied, shape: [262141x128, 130x262144]}
   - {op: fp8_cast, scale: all, launch: *launches, data: varied, shape: 515x1032}
+
+  - {op: fp8_cast, scale: outer, launch: loaded, data: varied, shape: 128x32768}
+  - {op: stochastic_cast, launch: *launches, shape: 515x1030}
+  - {op: stochastic_nvfp4_cast, launch: *launches, shape: 515x1030}
+  - {op: hadamard, out: [bf16, e2m1], launch: *launches, shape: 515x1040}
+  - {op: grouped_cast, scales: blocked, grouping: all, launch: *launches, data: varied, shape: 1024x1030}
+  - {op: grouped_nvfp4_cast, scales: blocked, grouping: all, launch: *launches, data: varied, shape: 1024x1030}
+  - {op: grouped_gemm, scale: nvfp4, out: bf16, grouping: all, launch: *launches, shape: 512x136x288}
 
   # Every algorithm.
   - op: gemm
@@ -58,6 +77,7 @@ sweeps:
   - {op: gemm, scale: [mx, nvfp4], scales: blocked, out: bf16, variant: all, data: exact, shape: *tunable_fp8}
   # Past 2^31 elements of b and of d, and more than 65535 tiles.
   - {op: gemm, scale: mx, out: bf16, data: exact, shape: [16x262272x8192, 46464x46464x32, 17x4194368x32, 4194368x8x32]}
+  - {op: grouped_gemm, scale: mx, out: bf16, groups: 130, data: exact, shape: 520x4096x4096}
   - {op: gemm, a: bf16, out: bf16, launch: *launches, data: normal, shape: &busy_products [128x128x4096, 260x400x144]}
   - {op: gemm, a: e4m3, scale: block128, out: bf16, launch: *launches, data: normal, shape: *busy_products}
   - {op: gemm, scale: [mx, nvfp4], out: [bf16, e4m3], launch: *launches, data: varied, shape: [16x4096x1024, 260x400x144]}

@@ -3,14 +3,18 @@
 #include "common/tensor_spec.h"
 #include "suites/device/cuda_parts.h"
 
-cudaStream_t harness_stream;
-static cudaStream_t load_stream;
+cudaStream_t harness_stream, load_stream;
 static cudaError_t first_fault;
 static struct cudaDeviceProp properties;
 
 /* Pinned, which makes transfers several times faster. */
 enum { STAGING_BYTES = 32 << 20 };
 static void *staging;
+
+/* Small cases would spend most of their time mapping memory. cudaFree returns a piece to its pool.
+ */
+enum { POOLED_BYTES = 64 << 20, POOL_KEPT_BYTES = 512 << 20 };
+static cudaMemPool_t pool;
 
 void cuda_check(cudaError_t status) {
     if (first_fault == cudaSuccess)
@@ -21,13 +25,17 @@ int cuda_multiprocessors(void) {
     return properties.multiProcessorCount;
 }
 
-static const char *fault(void) {
+const char *cuda_fault(void) {
     return first_fault == cudaSuccess ? NULL : cudaGetErrorString(first_fault);
 }
 
 void *cuda_allocate(size_t bytes) {
     void *memory = NULL;
-    const cudaError_t status = cudaMalloc(&memory, bytes ? bytes : 1);
+    const cudaError_t status =
+        bytes <= POOLED_BYTES
+            ? cudaMallocFromPoolAsync(&memory, bytes ? bytes : 1, pool, harness_stream)
+            : cudaMalloc(&memory, bytes);
+    cuda_check(cudaStreamSynchronize(harness_stream));
     if (status == cudaErrorMemoryAllocation)
         cudaGetLastError();
     else
@@ -35,7 +43,9 @@ void *cuda_allocate(size_t bytes) {
     return memory;
 }
 
-static void release(void *memory) {
+void cuda_release(void *memory) {
+    /* For pooled memory, cudaFree does not wait. */
+    cuda_check(cudaStreamSynchronize(harness_stream));
     cuda_check(cudaFree(memory));
 }
 
@@ -99,99 +109,6 @@ void cuda_download(void *target, const void *source, size_t bytes) {
     download(target, (byte_rows){(char *)source, bytes, 1, bytes});
 }
 
-static size_t span_bytes(const mxc_tensor *t) {
-    if (t->rows == 0 || t->cols == 0)
-        return 0;
-    const int64_t last = (t->rows - 1) * t->row_stride + (t->cols - 1) * t->col_stride;
-    return (size_t)((last + 1) * mxc_unit_bytes(t->format));
-}
-
-/* The inputs arrive on the stream only after a pause, so a kernel on another stream misses them. */
-static const char *run_delayed(const mxc_kernel *kernel, const mxc_call *call) {
-    enum { DELAY_MS = 30 };
-    void *saved[MAX_TENSORS] = {0};
-    const char *problem = NULL;
-    for (int i = 0; i < call->input_count && !problem; i++) {
-        const mxc_tensor *input = &call->inputs[i].tensor;
-        saved[i] = cuda_allocate(span_bytes(input));
-        if (!saved[i]) {
-            problem = "no GPU memory for the delayed copy of an input";
-            break;
-        }
-        cuda_check(cudaMemcpyAsync(saved[i], input->data, span_bytes(input), cudaMemcpyDefault,
-                                   harness_stream));
-        cuda_check(cudaMemsetAsync(input->data, 0x3C, span_bytes(input), harness_stream));
-    }
-    cuda_check(cudaStreamSynchronize(harness_stream));
-    cuda_enqueue_delay(harness_stream, DELAY_MS);
-    for (int i = 0; i < call->input_count && saved[i]; i++)
-        cuda_check(cudaMemcpyAsync(call->inputs[i].tensor.data, saved[i],
-                                   span_bytes(&call->inputs[i].tensor), cudaMemcpyDefault,
-                                   harness_stream));
-    if (!problem)
-        problem = kernel->run(call);
-    cuda_check(cudaDeviceSynchronize());
-    for (int i = 0; i < call->input_count; i++)
-        release(saved[i]);
-    return problem;
-}
-
-/* Capture fails for a kernel that allocates or synchronises; replaying twice shows stale state. */
-static const char *run_as_graph(const mxc_kernel *kernel, const mxc_call *call) {
-    cudaGraph_t graph = NULL;
-    cudaGraphExec_t runnable = NULL;
-    cuda_check(cudaStreamBeginCapture(harness_stream, cudaStreamCaptureModeGlobal));
-    const char *problem = kernel->run(call);
-    if (cudaStreamEndCapture(harness_stream, &graph) != cudaSuccess)
-        return "it cannot be captured in a CUDA graph: it allocates, synchronises or leaves the "
-               "stream";
-    if (!problem && cudaGraphInstantiateWithFlags(&runnable, graph, 0) != cudaSuccess)
-        problem = "its CUDA graph cannot be instantiated";
-    size_t nodes = 0;
-    cuda_check(cudaGraphGetNodes(graph, NULL, &nodes));
-    if (!problem && nodes == 0 && call->shape[0] * call->shape[1] > 0)
-        problem = "it put no work on the stream being captured";
-    for (int replay = 0; replay < 2 && !problem; replay++)
-        cuda_check(cudaGraphLaunch(runnable, harness_stream));
-    cuda_check(cudaStreamSynchronize(harness_stream));
-    if (runnable)
-        cuda_check(cudaGraphExecDestroy(runnable));
-    cuda_check(cudaGraphDestroy(graph));
-    return problem;
-}
-
-static const char *run_under_load(const mxc_kernel *kernel, const mxc_call *call) {
-    enum { LOAD_MS = 3, LOAD_BYTES = 128 << 20 };
-    void *memory = cuda_allocate(LOAD_BYTES);
-    if (!memory)
-        return "no GPU memory for the background load";
-    cuda_enqueue_load(load_stream, LOAD_MS, memory, LOAD_BYTES);
-    const char *problem = kernel->run(call);
-    cuda_check(cudaDeviceSynchronize());
-    release(memory);
-    return problem;
-}
-
-static const char *run_plainly(const mxc_kernel *kernel, const mxc_call *call) {
-    return kernel->run(call);
-}
-
-static const char *execute(const mxc_kernel *kernel, const mxc_call *call, launch_mode mode) {
-    static const char *(*const launchers[])(const mxc_kernel *, const mxc_call *) = {
-        [LAUNCH_PLAIN] = run_plainly,
-        [LAUNCH_DELAYED] = run_delayed,
-        [LAUNCH_GRAPH] = run_as_graph,
-        [LAUNCH_LOADED] = run_under_load,
-    };
-    cuda_check(cudaDeviceSynchronize());
-    const char *problem = launchers[mode](kernel, call);
-    const cudaError_t refused = cudaGetLastError();
-    cuda_check(cudaDeviceSynchronize());
-    if (problem || fault())
-        return problem ? problem : fault();
-    return refused == cudaSuccess ? NULL : cudaGetErrorString(refused);
-}
-
 bool device_open_cuda(device *d, error *err) {
     int driver = 0;
     int runtime = 0;
@@ -200,23 +117,28 @@ bool device_open_cuda(device *d, error *err) {
     cuda_check(cudaGetDeviceProperties(&properties, 0));
     cuda_check(cudaStreamCreateWithFlags(&harness_stream, cudaStreamNonBlocking));
     cuda_check(cudaStreamCreateWithFlags(&load_stream, cudaStreamNonBlocking));
+    cuda_check(cudaMemPoolCreate(
+        &pool, &(struct cudaMemPoolProps){.allocType = cudaMemAllocationTypePinned,
+                                          .location.type = cudaMemLocationTypeDevice}));
+    cuda_check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold,
+                                       &(uint64_t){POOL_KEPT_BYTES}));
     cuda_check(cudaMallocHost(&staging, STAGING_BYTES));
     cuda_check(cudaMemGetInfo(&free_bytes, &total_bytes));
     cuda_check(cudaDriverGetVersion(&driver));
     cuda_check(cudaRuntimeGetVersion(&runtime));
-    if (fault())
+    if (cuda_fault())
         return FAIL(err, "no usable GPU (%s); --device cpu checks the portable kernels",
-                    driver ? fault() : "no NVIDIA driver is installed");
+                    driver ? cuda_fault() : "no NVIDIA driver is installed");
     *d = (device){.kind = MXC_CUDA,
                   .capacity = free_bytes,
                   .stream = harness_stream,
                   .allocate = cuda_allocate,
-                  .release = release,
+                  .release = cuda_release,
                   .fill = fill,
                   .upload = upload,
                   .download = download,
-                  .execute = execute,
-                  .fault = fault,
+                  .execute = cuda_execute,
+                  .fault = cuda_fault,
                   .sweeps = &cuda_sweep_engine,
                   .sum = cuda_sum};
     snprintf(d->name, sizeof d->name, "%s (sm_%d%d)", properties.name, properties.major,

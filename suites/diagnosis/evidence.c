@@ -104,7 +104,8 @@ void gather_evidence(evidence *seen, const chunk *part, const mxc_tensor *actual
     /* More than a few chunks would take long, and leave the rest unexplained anyway. */
     enum { MOST_BLOCKS = 1 << 20 };
     const test_case *c = part->c;
-    if (c->op != &cast_operation && c->op != &nvfp4_cast_operation)
+    if ((c->op != &cast_operation && c->op != &nvfp4_cast_operation) ||
+        c->value[KEY_GROUPS] != KEY_UNSET)
         return;
     int64_t wrong = 0;
     for (int i = 0; i < seen->kind_count; i++)

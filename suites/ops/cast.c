@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "common/util.h"
 #include "reference/formula.h"
+#include "suites/ops/groups.h"
 #include "suites/ops/measure.h"
 #include "suites/ops/quantized.h"
 #include "suites/ops/wide_input.h"
@@ -12,10 +13,14 @@ static void cast_tensors(const test_case *c, region area, tensor_list *list) {
     add_x(list, c, area);
     const bool computes_amax = c->value[KEY_AMAX] == AMAX_COMPUTED;
     if (has_two_levels(c) && !computes_amax)
-        add_amax(list, false);
+        add_amax(list, c, false);
+    if (c->op->is_stochastic)
+        tensors_add(list,
+                    (tensor_spec){
+                        .name = "seed", .format = MXC_INT64, .window = {0, 0, 1, 1}, .flat = true});
     add_quantized(list, c, area, true);
     if (computes_amax)
-        add_amax(list, true);
+        add_amax(list, c, true);
 }
 
 /* A calibrated amax is rarely the true one: too low saturates scales, too high shrinks them. */
@@ -27,6 +32,15 @@ static uint32_t stated_amax(uint32_t true_amax, int mode) {
     return amax == F32_INFINITY && true_amax < F32_INFINITY ? F32_LARGEST : amax;
 }
 
+static void store_amax(const mxc_tensor *amax, uint32_t bits) {
+    const double value = format_to_double(MXC_F32, bits);
+    plane_set(amax, 0, 0,
+              amax->format == MXC_F32
+                  ? bits
+                  : format_from_double(amax->format, value,
+                                       bits < F32_INFINITY ? SATURATE : OVERFLOW_TO_INF));
+}
+
 static bool cast_inputs(input_source *source, const chunk *part, error *err) {
     const test_case *c = part->c;
     uint32_t *amax = source->tensor_amax;
@@ -34,8 +48,10 @@ static bool cast_inputs(input_source *source, const chunk *part, error *err) {
         !find_tensor_amax(source, c, (convention_id)c->value[KEY_CONVENTION], amax, err))
         return false;
     if (has_two_levels(c))
-        plane_set(&part->plane[chunk_find(part, "amax")], 0, 0,
-                  stated_amax(*amax, c->value[KEY_AMAX]));
+        store_amax(&part->plane[chunk_find(part, "amax")], stated_amax(*amax, c->value[KEY_AMAX]));
+    if (c->op->is_stochastic)
+        plane_set_unit(&part->plane[chunk_find(part, "seed")], 0,
+                       (source->seed + 1) * 0x9E3779B97F4A7C15U >> 1);
     return load_x(source, part->area, &part->plane[X_INDEX], err);
 }
 
@@ -76,6 +92,8 @@ static char *explain_code(const chunk *part, const axis_view *view, int64_t row,
     char *scale =
         describe_code(view->scale.format, view_scale(view, at.row, at.col / view->block_length));
     text_append(&text, ", in a block whose scale should be %s", scale);
+    if (part->c->op->is_stochastic)
+        text_append(&text, "; only the code on either side of the scaled value passes");
     free(scale);
     return text;
 }
@@ -110,32 +128,51 @@ static char *cast_explain(const chunk *part, int tensor, int64_t row, int64_t co
                           : explain_code(part, &view, row, col);
 }
 
+static bool takes_amax(const test_case *c) {
+    return c->value[KEY_AMAX] > AMAX_COMPUTED;
+}
+
+#define CAST_FUNCTIONS                                                                             \
+    .adopt = adopt_x, .tensors = cast_tensors, .inputs = cast_inputs, .reference = cast_reference, \
+    .is_unjudged = cast_is_unjudged, .explain = cast_explain, .measure = measure_cast
+
+#define ANY_CAST_KEYS                                                                              \
+    [KEY_IN] = {.allowed = WIDE_FORMATS, .fallback = MXC_BF16},                                    \
+    [KEY_SCALES] = {.allowed = ALL_LAYOUTS, .fallback = LAYOUT_PLAIN},                             \
+    [KEY_CONVENTION] = {.allowed = ALL_CONVENTIONS, .fallback = CONVENTION_DEFAULT}, HARNESS_KEYS
+
+#define MX_CAST_KEYS                                                                               \
+    ANY_CAST_KEYS, [KEY_RULE] = {.allowed = RANGE_OF(0, RULE_COUNT - 1), .fallback = RULE_FLOOR}
+
+#define NVFP4_CAST_KEYS                                                                            \
+    ANY_CAST_KEYS, [KEY_LEVELS] = {.allowed = ALL_LEVELS, .fallback = LEVELS_TWO},                 \
+                   [KEY_AMAX] = {.allowed = RANGE_OF(AMAX_COMPUTED, AMAX_HIGH),                    \
+                                 .fallback = AMAX_COMPUTED,                                        \
+                                 .applies = has_two_levels}
+
+/* All but the exhaustive sweeps. */
+#define STORED_DATA_KEY                                                                            \
+    [KEY_DATA] = {.allowed = RANGE_OF(PATTERN_NORMAL, PATTERN_EXTREMES), .fallback = PATTERN_NORMAL}
+
+#define BLOCK_KEY                                                                                  \
+    [KEY_BLOCK] = {.allowed = RANGE_OF(BLOCK_1X16, BLOCK_16X16), .fallback = BLOCK_1X16}
+
 const operation cast_operation = {
     .name = "cast",
     .summary = "MX cast: blocks of 32 with E8M0 scales",
     .keys =
         {
-            [KEY_IN] = {.allowed = WIDE_FORMATS, .fallback = MXC_BF16},
+            MX_CAST_KEYS,
             [KEY_FMT] = {.allowed = ELEMENT_FORMATS, .fallback = MXC_E4M3},
-            [KEY_RULE] = {.allowed = RANGE_OF(0, RULE_COUNT - 1), .fallback = RULE_FLOOR},
             [KEY_AXIS] = {.allowed = RANGE_OF(AXIS_ROW, AXIS_BOTH), .fallback = AXIS_ROW},
-            [KEY_SCALES] = {.allowed = ALL_LAYOUTS, .fallback = LAYOUT_PLAIN},
             [KEY_ORDER] = {.allowed = ALL_ORDERS,
                            .fallback = ORDER_COL_MAJOR,
                            .applies = has_columnwise},
-            [KEY_CONVENTION] = {.allowed = ALL_CONVENTIONS, .fallback = CONVENTION_DEFAULT},
-            HARNESS_KEYS,
             [KEY_DATA] = {.allowed = RANGE_OF(PATTERN_NORMAL, PATTERN_PAIRS) |
                                      RANGE_OF(PATTERN_ELEMENTS, PATTERN_MAXIMA),
                           .fallback = PATTERN_NORMAL},
         },
-    .adopt = adopt_x,
-    .tensors = cast_tensors,
-    .inputs = cast_inputs,
-    .reference = cast_reference,
-    .is_unjudged = cast_is_unjudged,
-    .explain = cast_explain,
-    .measure = measure_cast,
+    CAST_FUNCTIONS,
 };
 
 const operation nvfp4_cast_operation = {
@@ -143,23 +180,46 @@ const operation nvfp4_cast_operation = {
     .summary = "NVFP4 cast: E2M1 in blocks of 16 with UE4M3 scales",
     .keys =
         {
-            [KEY_IN] = {.allowed = WIDE_FORMATS, .fallback = MXC_BF16},
-            [KEY_LEVELS] = {.allowed = ALL_LEVELS, .fallback = LEVELS_TWO},
-            [KEY_BLOCK] = {.allowed = RANGE_OF(BLOCK_1X16, BLOCK_16X16), .fallback = BLOCK_1X16},
-            [KEY_AMAX] = {.allowed = RANGE_OF(AMAX_COMPUTED, AMAX_HIGH),
-                          .fallback = AMAX_COMPUTED,
-                          .applies = has_two_levels},
-            [KEY_SCALES] = {.allowed = ALL_LAYOUTS, .fallback = LAYOUT_PLAIN},
-            [KEY_CONVENTION] = {.allowed = ALL_CONVENTIONS, .fallback = CONVENTION_DEFAULT},
-            HARNESS_KEYS,
+            NVFP4_CAST_KEYS,
+            BLOCK_KEY,
+            [KEY_AMAX_IN] = {.allowed = WIDE_FORMATS,
+                             .fallback = MXC_F32,
+                             .applies = takes_amax,
+                             .quiet = true},
             [KEY_DATA] = {.allowed = RANGE_OF(PATTERN_NORMAL, PATTERN_MAXIMA),
                           .fallback = PATTERN_NORMAL},
         },
-    .adopt = adopt_x,
-    .tensors = cast_tensors,
-    .inputs = cast_inputs,
-    .reference = cast_reference,
-    .is_unjudged = cast_is_unjudged,
-    .explain = cast_explain,
-    .measure = measure_cast,
+    CAST_FUNCTIONS,
+};
+
+const operation stochastic_cast_operation = {
+    .name = "stochastic_cast",
+    .summary = "row-wise MXFP4 cast with stochastic rounding",
+    .keys = {MX_CAST_KEYS, [KEY_FMT] = {.allowed = ONE_OF(MXC_E2M1), .fallback = MXC_E2M1},
+             STORED_DATA_KEY},
+    .is_stochastic = true,
+    CAST_FUNCTIONS,
+};
+
+const operation stochastic_nvfp4_cast_operation = {
+    .name = "stochastic_nvfp4_cast",
+    .summary = "NVFP4 cast with stochastic rounding",
+    .keys = {NVFP4_CAST_KEYS, BLOCK_KEY, STORED_DATA_KEY},
+    .is_stochastic = true,
+    CAST_FUNCTIONS,
+};
+
+const operation grouped_cast_operation = {
+    .name = "grouped_cast",
+    .summary = "row-wise MX cast of each group's rows",
+    .keys = {MX_CAST_KEYS, [KEY_FMT] = {.allowed = ELEMENT_FORMATS, .fallback = MXC_E4M3},
+             GROUP_KEYS, STORED_DATA_KEY},
+    GROUPS_OF(cast_operation),
+};
+
+const operation grouped_nvfp4_cast_operation = {
+    .name = "grouped_nvfp4_cast",
+    .summary = "NVFP4 cast of each group's rows, under its own amax",
+    .keys = {NVFP4_CAST_KEYS, GROUP_KEYS, STORED_DATA_KEY},
+    GROUPS_OF(nvfp4_cast_operation),
 };

@@ -10,7 +10,7 @@ enum { DATA_INDEX = 0 };
 static void dequantize_tensors(const test_case *c, region area, tensor_list *list) {
     add_quantized(list, c, area, false);
     if (has_two_levels(c))
-        add_amax(list, false);
+        add_amax(list, c, false);
     tensors_add(list, (tensor_spec){.name = "y",
                                     .format = (mxc_format)c->value[KEY_OUT],
                                     .window = area,

@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "common/util.h"
 #include "reference/layout.h"
+#include "suites/ops/groups.h"
 #include "suites/ops/quantized.h"
 #include "suites/sum/evaluation.h"
 
@@ -161,39 +162,31 @@ static char *gemm_explain(const chunk *part, int64_t row, int64_t col, const all
     return text;
 }
 
-static const summation gemm_summation = {gemm_form, gemm_operands, NULL, gemm_explain, 0x1p36};
+static const summation gemm_summation = {gemm_form, gemm_operands, NULL, gemm_explain, 0x1p36, 0};
 
 #define FACTOR_FORMATS (WIDE_FORMATS | ELEMENT_FORMATS)
+
+#define GEMM_KEYS                                                                                  \
+    [KEY_A] = {.allowed = FACTOR_FORMATS, .fallback = MXC_BF16},                                   \
+    [KEY_B] = {.allowed = FACTOR_FORMATS, .fallback = MXC_BF16},                                   \
+    [KEY_OUT] = {.allowed = RANGE_OF(MXC_F32, MXC_E2M1), .fallback = MXC_F32},                     \
+    [KEY_SCALE] = {.allowed = RANGE_OF(SCALING_NONE, SCALING_NVFP4), .fallback = SCALING_NONE},    \
+    [KEY_OUT_SCALE] = {.allowed = ONE_OF(SCALING_NONE) | RANGE_OF(SCALING_MX, SCALING_NVFP4),      \
+                       .fallback = SCALING_MX,                                                     \
+                       .applies = has_narrow_result},                                              \
+    [KEY_RULE] = {.allowed = RANGE_OF(0, RULE_COUNT - 1),                                          \
+                  .fallback = RULE_RCEIL,                                                          \
+                  .applies = has_mx_result},                                                       \
+    [KEY_LEVELS] = {.allowed = ALL_LEVELS, .fallback = LEVELS_TWO, .applies = is_nvfp4},           \
+    [KEY_SCALES] = {.allowed = ALL_LAYOUTS, .fallback = LAYOUT_PLAIN, .applies = has_byte_scales}, \
+    [KEY_FAST] = {.allowed = OFF_OR_ON, .fallback = SWITCH_OFF, .applies = can_skip_promotion},    \
+    [KEY_ACCUM] = {.allowed = RANGE_OF(ACCUM_DECLARED, ACCUM_EXACT), .fallback = ACCUM_DECLARED},  \
+    HARNESS_KEYS, [KEY_DATA] = {.allowed = PRODUCT_PATTERNS, .fallback = PATTERN_NORMAL}
 
 const operation gemm_operation = {
     .name = "gemm",
     .summary = "d (MxN) = a (MxK) times b (NxK) transposed; shape=MxNxK",
-    .keys =
-        {
-            [KEY_A] = {.allowed = FACTOR_FORMATS, .fallback = MXC_BF16},
-            [KEY_B] = {.allowed = FACTOR_FORMATS, .fallback = MXC_BF16},
-            [KEY_OUT] = {.allowed = RANGE_OF(MXC_F32, MXC_E2M1), .fallback = MXC_F32},
-            [KEY_SCALE] = {.allowed = RANGE_OF(SCALING_NONE, SCALING_NVFP4),
-                           .fallback = SCALING_NONE},
-            [KEY_OUT_SCALE] = {.allowed =
-                                   ONE_OF(SCALING_NONE) | RANGE_OF(SCALING_MX, SCALING_NVFP4),
-                               .fallback = SCALING_MX,
-                               .applies = has_narrow_result},
-            [KEY_RULE] = {.allowed = RANGE_OF(0, RULE_COUNT - 1),
-                          .fallback = RULE_RCEIL,
-                          .applies = has_mx_result},
-            [KEY_LEVELS] = {.allowed = ALL_LEVELS, .fallback = LEVELS_TWO, .applies = is_nvfp4},
-            [KEY_SCALES] = {.allowed = ALL_LAYOUTS,
-                            .fallback = LAYOUT_PLAIN,
-                            .applies = has_byte_scales},
-            [KEY_FAST] = {.allowed = OFF_OR_ON,
-                          .fallback = SWITCH_OFF,
-                          .applies = can_skip_promotion},
-            [KEY_ACCUM] = {.allowed = RANGE_OF(ACCUM_DECLARED, ACCUM_EXACT),
-                           .fallback = ACCUM_DECLARED},
-            HARNESS_KEYS,
-            [KEY_DATA] = {.allowed = PRODUCT_PATTERNS, .fallback = PATTERN_NORMAL},
-        },
+    .keys = {GEMM_KEYS},
     .summation = &gemm_summation,
     .defaults = gemm_defaults,
     .check = gemm_check,
@@ -203,4 +196,13 @@ const operation gemm_operation = {
     .inputs = gemm_inputs,
     .reference = expect_sums,
     .explain = explain_sum,
+};
+
+const operation grouped_gemm_operation = {
+    .name = "grouped_gemm",
+    .summary = "each group's rows of a times its own b; shape=MxNxK, with M over all groups",
+    .keys = {GEMM_KEYS, GROUP_KEYS},
+    .summation = &gemm_summation,
+    .defaults = gemm_defaults,
+    GROUPS_OF(gemm_operation),
 };

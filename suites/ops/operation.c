@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "common/util.h"
 #include "reference/format.h"
+#include "suites/sum/claim.h"
 
 const operation *const operations[] = {
     &cast_operation,
@@ -19,6 +20,12 @@ const operation *const operations[] = {
     &unswizzle_operation,
     &gemm_operation,
     &proj_rope_operation,
+    &stochastic_cast_operation,
+    &stochastic_nvfp4_cast_operation,
+    &hadamard_operation,
+    &grouped_cast_operation,
+    &grouped_nvfp4_cast_operation,
+    &grouped_gemm_operation,
     NULL,
 };
 
@@ -63,6 +70,10 @@ int chunk_find(const chunk *part, const char *name) {
     return -1;
 }
 
+bool has_depth(const operation *op) {
+    return op->summation && !op->summation->fixed_depth;
+}
+
 void tensors_add(tensor_list *list, tensor_spec spec) {
     list->spec[list->count++] = spec;
 }
@@ -86,15 +97,14 @@ uint32_t tensor_element(const tensor_spec *spec, const mxc_tensor *plane, int64_
 }
 
 char *describe_place(const chunk *part, int tensor, int64_t row, int64_t col) {
-    tensor_list whole = {0};
-    part->c->op->tensors(part->c, (region){0, 0, part->c->rows, part->c->cols}, &whole);
+
     const tensor_spec *spec = &part->tensors.spec[tensor];
     const bool packed = spec->format == MXC_E2M1;
     row += spec->window.row * (packed && spec->pairs_down ? 2 : 1);
     col += spec->window.col * (packed && !spec->pairs_down ? 2 : 1);
     if (spec->flat)
         return text_format("%s[%" PRId64 "]", spec->name,
-                           row * whole.spec[tensor].window.cols + col);
+                           row * part->whole->spec[tensor].window.cols + col);
     return text_format("%s[%" PRId64 ",%" PRId64 "]", spec->name, row, col);
 }
 

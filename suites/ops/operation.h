@@ -28,6 +28,8 @@ typedef struct chunk {
     region area;
     tensor_list tensors;
     mxc_tensor plane[MAX_TENSORS];
+    const tensor_list *whole; /* the case's tensors, in the same order */
+    int group;                /* in a grouped case, whose `c` is then that group alone */
     const struct input_source *source;
     const struct evaluation *evaluation; /* of its sums, while they are being judged */
 } chunk;
@@ -75,7 +77,10 @@ typedef struct key_use {
 typedef struct operation {
     const char *name, *summary;
     key_use keys[KEY_COUNT];
-    /* The next five may be NULL. */
+    bool is_stochastic; /* its codes are judged as draws, under the input `seed` */
+    /* The next six may be NULL. */
+    const struct operation
+        *member; /* run on each group; it then supplies `inputs` and all after it */
     const struct summation *summation;
     /* Sets keys whose default depends on others. */
     void (*defaults)(test_case *c);
@@ -97,12 +102,17 @@ typedef struct operation {
 } operation;
 
 extern const operation cast_operation, nvfp4_cast_operation, fp8_cast_operation;
-extern const operation gemm_operation, proj_rope_operation;
+extern const operation stochastic_cast_operation, stochastic_nvfp4_cast_operation;
+extern const operation grouped_cast_operation, grouped_nvfp4_cast_operation, grouped_gemm_operation;
+extern const operation hadamard_operation, gemm_operation, proj_rope_operation;
 extern const operation dequantize_operation, nvfp4_dequantize_operation;
 extern const operation swizzle_operation, unswizzle_operation;
 
 /* Ends with NULL. */
 extern const operation *const operations[];
+
+/* Whether its shape is MxNxK. */
+bool has_depth(const operation *op);
 
 void tensors_add(tensor_list *list, tensor_spec spec);
 

@@ -87,14 +87,6 @@ static void projection_operands(const chunk *part, operand *a, operand *b) {
     *b = open_input(part, "w", "w_scale", part->c->value[KEY_W] == W_IN_OUT);
 }
 
-static allowed rounded(const float_grid *g, allowed sum) {
-    const bool is_point = sum.range.low == sum.range.high;
-    sum.centre = grid_nearest(g, sum.centre);
-    sum.range.low = is_point ? sum.centre : grid_nearest(g, sum.range.low);
-    sum.range.high = is_point ? sum.centre : grid_nearest(g, sum.range.high);
-    return sum;
-}
-
 /* x * c + y * s. A zero keeps a required sign only if nothing that made it was free. */
 static allowed rotated(const allowed *x, double c, const allowed *y, double s) {
     allowed v = {rotate_intervals(&x->range, c, &y->range, s),
@@ -115,7 +107,7 @@ static void round_and_rotate(const chunk *part, patch *sums) {
     for (int64_t row = 0; row < sums->area.rows; row++) {
         allowed y[ROTARY_WIDTH];
         for (int i = 0; i < ROTARY_WIDTH; i++)
-            sums->value[row][i] = y[i] = rounded(&precision, sums->value[row][i]);
+            sums->value[row][i] = y[i] = allow_rounded(&precision, sums->value[row][i]);
         for (int i = 0; sums->area.col % HEAD_WIDTH == ROTARY_START && i < ROTARY_WIDTH; i++) {
             const double c = code_value(NULL, plane_get(cos, sums->area.row + row, i) << 16);
             const double s = code_value(NULL, plane_get(sin, sums->area.row + row, i) << 16);
@@ -145,8 +137,8 @@ static char *proj_rope_explain(const chunk *part, int64_t row, int64_t col, cons
 }
 
 /* The production size is 2^37 products, and the model is what pins every bit of it. */
-static const summation projection = {projection_form, projection_operands, round_and_rotate,
-                                     proj_rope_explain, 0x1p38};
+static const summation projection = {
+    projection_form, projection_operands, round_and_rotate, proj_rope_explain, 0x1p38, 0};
 
 const operation proj_rope_operation = {
     .name = "proj_rope",

@@ -24,7 +24,10 @@ quantizer case_quantizer(const test_case *c, uint32_t tensor_amax) {
 
 quantizer chunk_quantizer(const chunk *part) {
     const int amax = chunk_find(part, "amax");
-    return case_quantizer(part->c, amax < 0 ? 0 : plane_get(&part->plane[amax], 0, 0));
+    if (amax < 0)
+        return case_quantizer(part->c, 0);
+    const mxc_tensor *stated = &part->plane[amax];
+    return case_quantizer(part->c, widen(stated->format, plane_get(stated, 0, 0), f16_widening()));
 }
 
 static region turned(region area, bool columnwise) {
@@ -66,9 +69,9 @@ void add_quantized(tensor_list *list, const test_case *c, region area, bool is_o
         add_axis(list, c, area, is_output, true);
 }
 
-void add_amax(tensor_list *list, bool is_output) {
+void add_amax(tensor_list *list, const test_case *c, bool is_output) {
     tensors_add(list, (tensor_spec){.name = "amax",
-                                    .format = MXC_F32,
+                                    .format = (mxc_format)max64(c->value[KEY_AMAX_IN], MXC_F32),
                                     .window = {0, 0, 1, 1},
                                     .is_output = is_output,
                                     .flat = true});

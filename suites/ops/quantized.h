@@ -18,7 +18,7 @@ bool has_two_levels(const test_case *c);
 
 /* The data and then the scale tensor, for each axis that the case has. */
 void add_quantized(tensor_list *list, const test_case *c, region area, bool is_output);
-void add_amax(tensor_list *list, bool is_output);
+void add_amax(tensor_list *list, const test_case *c, bool is_output);
 
 quantizer case_quantizer(const test_case *c, uint32_t tensor_amax);
 quantizer chunk_quantizer(const chunk *part);

@@ -42,6 +42,8 @@ static void compare(const chunk *part, case_judge *judge, const mxc_tensor *firs
 
 bool judge_chunk(chunk *part, case_judge *judge, const mxc_tensor *first, const mxc_tensor *second,
                  case_result *result, error *err) {
+    if (part->c->op->is_stochastic)
+        settle_draws(&judge->draws, part, first, second);
     if (!part->c->op->summation) {
         compare(part, judge, first, second, result);
         return true;

@@ -4,11 +4,13 @@
 
 #include "suites/diagnosis/diagnosis.h"
 #include "suites/problem.h"
+#include "suites/run/draw_judge.h"
 #include "suites/sum/sum_judge.h"
 
 /* What is carried from chunk to chunk. Start it zeroed. */
 typedef struct case_judge {
     sum_judge sums;
+    draw_judge draws;
     evidence seen;
 } case_judge;
 

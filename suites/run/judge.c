@@ -1,8 +1,10 @@
 #include "suites/run/judge.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/text.h"
 #include "reference/format.h"
 
 const uint8_t output_poisons[LAUNCHES] = {0xA5, 0x5A};
@@ -51,6 +53,14 @@ static void widen_span(wrong_span *span, int64_t index, int64_t size) {
     span->lanes |= 1U << index % 32;
 }
 
+static char *explain(const judged_output *j, int64_t row, int64_t col) {
+    char *text = j->part->c->op->explain(j->part, j->tensor, row, col);
+    if (j->part->c->value[KEY_GROUPS] != KEY_UNSET)
+        text_append(&text, "; in group %d, which has %" PRId64 " rows", j->part->group,
+                    j->part->c->rows);
+    return text;
+}
+
 static void record(const judged_output *j, int64_t row, int64_t col, uint32_t expected,
                    uint32_t actual, const char *hint) {
     output_errors *errors = j->errors;
@@ -62,8 +72,7 @@ static void record(const judged_output *j, int64_t row, int64_t col, uint32_t ex
     errors->ulps[error_bin(distance(j->spec->format, expected, actual))]++;
     if (errors->mismatch_count < MISMATCHES_KEPT)
         errors->mismatches[errors->mismatch_count++] = (mismatch){
-            describe_place(j->part, j->tensor, row, col),
-            j->part->c->op->explain(j->part, j->tensor, row, col),
+            describe_place(j->part, j->tensor, row, col), explain(j, row, col),
             describe_code(j->spec->format, expected), describe_code(j->spec->format, actual), hint};
 }
 
@@ -89,15 +98,14 @@ static void judge_unit(const judged_output *j, int64_t unit_row, int64_t unit_co
 
 void judge_output(const chunk *part, int tensor, const mxc_tensor *first, const mxc_tensor *second,
                   output_errors *errors) {
-    tensor_list whole = {0};
-    part->c->op->tensors(part->c, (region){0, 0, part->c->rows, part->c->cols}, &whole);
+
     const judged_output j = {part,
                              tensor,
                              &part->tensors.spec[tensor],
                              &part->plane[tensor],
                              {first, second},
                              errors,
-                             whole.spec[tensor].window};
+                             part->whole->spec[tensor].window};
     errors->ulps[0] += j.spec->format == MXC_E2M1 ? part->area.rows * part->area.cols
                                                   : j.expected->rows * j.expected->cols;
     if (plane_equal(j.expected, first) && plane_equal(j.expected, second))

@@ -14,7 +14,7 @@ bool learn_schedule(trial *t) {
     planned.c.cols = min64(first.cols, 3 * CHUNK_STEP); /* whole heads too */
     problem probe;
     problem_open(&probe, &planned, ~t->judge.sums.seed);
-    problem_load(&probe, probe.area, false, t->err);
+    problem_load(&probe, (piece){.area = probe.area}, false, t->err);
     trial_upload_inputs(t, &probe.chunk);
     trial_poison_surroundings(t, 0);
     const bool launched = trial_launch(t, 0);

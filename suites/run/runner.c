@@ -8,19 +8,29 @@ static bool still_passing(const trial *t) {
     return t->result->verdict == VERDICT_PASS;
 }
 
+static bool check_rounds(trial *t) {
+    enum { ROUNDS_UNDER_LOAD = 8 };
+    const bool loaded = t->problem.planned->c.value[KEY_LAUNCH] == LAUNCH_LOADED;
+    bool sound = trial_check_slab(t);
+    const uint64_t first_digest = t->output_digest;
+    for (int round = 1; sound && loaded && round < ROUNDS_UNDER_LOAD && still_passing(t); round++) {
+        sound = trial_check_slab(t);
+        if (sound && t->output_digest != first_digest)
+            result_conclude(t->result, VERDICT_FAIL,
+                            "its bits change from one launch to the next, and it does not declare "
+                            "order_varies");
+    }
+    return sound;
+}
+
 /* A sweep stops at its first failing slab, since the rest could take minutes. */
 static void check_on_host(trial *t) {
-    enum { ROUNDS_UNDER_LOAD = 8 };
     const test_case *c = &t->problem.planned->c;
-    const int rounds = c->value[KEY_LAUNCH] == LAUNCH_LOADED ? ROUNDS_UNDER_LOAD : 1;
     int64_t row = 0;
     do {
         trial_move_to_slab(t, row);
-        if (!trial_upload(t))
+        if (!trial_upload(t) || !check_rounds(t))
             return;
-        for (int round = 0; round < rounds && (round == 0 || still_passing(t)); round++)
-            if (!trial_check_slab(t))
-                return;
         row += t->slab.rows;
     } while (row < c->rows && still_passing(t));
 }
@@ -42,9 +52,9 @@ static int64_t screen_slab(const trial *t, int launch) {
     return -1;
 }
 
-static region band_around(const trial *t, int64_t row_in_slab) {
-    return (region){t->slab.row + row_in_slab / CHUNK_STEP * CHUNK_STEP, 0, CHUNK_STEP,
-                    t->slab.cols};
+static piece band_around(const trial *t, int64_t row_in_slab) {
+    return (piece){
+        .area = {t->slab.row + row_in_slab / CHUNK_STEP * CHUNK_STEP, 0, CHUNK_STEP, t->slab.cols}};
 }
 
 /* The host judges the band again, which gives the details and cross-checks the GPU. */

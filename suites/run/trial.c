@@ -1,6 +1,7 @@
 #include "suites/run/trial.h"
 
 #include <stdlib.h>
+#include <xxhash.h>
 
 #include "common/text.h"
 #include "common/util.h"
@@ -28,8 +29,8 @@ static void mark_kernel_code(const trial *t, bool entering) {
         *t->in_kernel_since = entering ? seconds_now() : 0;
 }
 
-static bool load(trial *t, region area, bool with_expected) {
-    t->data_failed = !problem_load(&t->problem, area, with_expected, t->err);
+static bool load(trial *t, piece part, bool with_expected) {
+    t->data_failed = !problem_load(&t->problem, part, with_expected, t->err);
     return !t->data_failed;
 }
 
@@ -132,6 +133,7 @@ static bool open_claim(trial *t, const run_settings *settings) {
     t->judge.sums.seed = settings->seed;
     const mxc_accumulator declared =
         t->kernel->accumulator ? t->kernel->accumulator(&t->call) : (mxc_accumulator){0};
+    t->must_repeat = c->value[KEY_LAUNCH] == LAUNCH_LOADED && !declared.order_varies;
     error why;
     return claim_open(&t->judge.sums.held, c, declared, &why) ||
            conclude(t, VERDICT_ERROR,
@@ -197,21 +199,26 @@ void trial_upload_inputs(const trial *t, const chunk *part) {
         transfer(t, part, 0, i, &part->plane[i], buffer_upload);
 }
 
-static bool upload_chunk(trial *t, int64_t index) {
-    if (!load(t, chunk_area(&t->problem.planned->c, t->slab, index), false))
+static bool upload_piece(trial *t, piece part) {
+    if (!load(t, part, false))
         return false;
     trial_upload_inputs(t, &t->problem.chunk);
     return true;
 }
 
+/* A grouped case has no corner for probe data, so its own results narrow the search. */
 bool trial_upload(trial *t) {
-    for (int64_t index = 0; index < chunk_count(&t->problem.planned->c, t->slab); index++) {
+    const test_case *c = &t->problem.planned->c;
+    const piece_list pieces = pieces_of(c, t->slab);
+    bool sound = true;
+    for (int64_t i = 0; sound && i < pieces.count; i++) {
         progress_within_case((double)t->slab.row / (double)max64(t->problem.area.rows, 1));
-        if (!upload_chunk(t, index))
-            return false;
+        sound = upload_piece(t, pieces.items[i]);
     }
-    return (t->judge.sums.held.candidate_count <= 1 || (learn_schedule(t) && upload_chunk(t, 0))) &&
-           device_is_sound(t);
+    if (sound && t->judge.sums.held.candidate_count > 1 && !c->op->member)
+        sound = learn_schedule(t) && upload_piece(t, pieces.items[0]);
+    free(pieces.items);
+    return sound && device_is_sound(t);
 }
 
 static uint8_t poison_of(const trial *t, int launch, int tensor) {
@@ -255,11 +262,23 @@ bool trial_check_surroundings(trial *t, int launch) {
     return sound;
 }
 
+/* The second launch gets another seed, so that a kernel which ignores it shows. */
+static void switch_seed(const trial *t) {
+    if (!t->problem.planned->c.op->is_stochastic)
+        return;
+    const buffer *seed = trial_buffer(t, 0, chunk_find(&t->problem.chunk, "seed"));
+    uint64_t value = 0;
+    t->device->download(&value, seed->contents);
+    value ^= 1;
+    t->device->upload(seed->contents, &value);
+}
+
 bool trial_launch_both(trial *t) {
     for (int launch = 0; launch < LAUNCHES; launch++) {
         trial_poison_surroundings(t, launch);
         if (!trial_launch(t, launch) || !trial_check_surroundings(t, launch))
             return false;
+        switch_seed(t);
     }
     return true;
 }
@@ -269,6 +288,14 @@ static bool judge_fetched(trial *t, const mxc_tensor *first, const mxc_tensor *s
     for (int i = 0; i < t->call.input_count; i++)
         if (!plane_equal(&first[i], &part->plane[i]))
             conclude(t, VERDICT_FAIL, text_format("changed its input %s", t->arguments[i].name));
+    if (t->problem.piece.masked_shares)
+        return true;
+    for (int i = t->call.input_count; t->must_repeat && i < part->tensors.count; i++) {
+        t->output_digest =
+            XXH3_64bits_withSeed(first[i].data, plane_bytes(&first[i]), t->output_digest);
+        t->output_digest =
+            XXH3_64bits_withSeed(second[i].data, plane_bytes(&second[i]), t->output_digest);
+    }
     const bool judged = judge_chunk(part, &t->judge, first, second, t->result, t->err);
     /* The reference may have run on the device too. */
     const bool sound = device_is_sound(t);
@@ -276,9 +303,9 @@ static bool judge_fetched(trial *t, const mxc_tensor *first, const mxc_tensor *s
     return sound && judged;
 }
 
-bool trial_judge(trial *t, region area) {
+bool trial_judge(trial *t, piece part) {
     const planned_case *planned = t->problem.planned;
-    if (!load(t, area, !planned->c.op->summation || planned->golden))
+    if (!load(t, part, !planned->c.op->summation || planned->golden))
         return false;
     mxc_tensor fetched[LAUNCHES][MAX_TENSORS] = {0};
     for (int launch = 0; launch < LAUNCHES; launch++)
@@ -294,12 +321,17 @@ bool trial_judge(trial *t, region area) {
 bool trial_check_slab(trial *t) {
     if (!trial_launch_both(t))
         return false;
-    const test_case *c = &t->problem.planned->c;
-    for (int64_t index = 0; index < chunk_count(c, t->slab); index++) {
-        const region area = chunk_area(c, t->slab, index);
-        progress_within_case((double)area.row / (double)max64(t->problem.area.rows, 1));
-        if (!trial_judge(t, area))
-            return false;
+    const piece_list pieces = pieces_of(&t->problem.planned->c, t->slab);
+    bool sound = true;
+    t->output_digest = 0;
+    for (int64_t i = 0; sound && i < pieces.count; i++) {
+        const double row =
+            (double)t->slab.row + (double)t->slab.rows * (double)i / (double)pieces.count;
+        progress_within_case(row / (double)max64(t->problem.area.rows, 1));
+        sound = trial_judge(t, pieces.items[i]);
     }
-    return true;
+    free(pieces.items);
+    if (sound)
+        conclude_draws(&t->judge.draws, t->result);
+    return sound;
 }

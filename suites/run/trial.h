@@ -28,6 +28,8 @@ typedef struct trial {
     mxc_argument arguments[MAX_TENSORS];
     mxc_call call;
     case_judge judge;
+    bool must_repeat;       /* its sums have to come out the same in every round */
+    uint64_t output_digest; /* of the last round, if so */
     case_result *result;
     error *err;
     bool data_failed; /* the case's data or its reference failed, and `err` says why */
@@ -62,7 +64,7 @@ bool trial_check_surroundings(trial *t, int launch);
 bool trial_launch_both(trial *t);
 
 /* Judges part of the slab, and checks that its inputs are unchanged. */
-bool trial_judge(trial *t, region area);
+bool trial_judge(trial *t, piece part);
 
 /* Every check, on the whole slab. */
 bool trial_check_slab(trial *t);

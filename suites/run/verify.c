@@ -1,5 +1,6 @@
 #include "suites/run/verify.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/util.h"
@@ -42,10 +43,12 @@ static bool read_outputs(const answers *given, case_answers own, const tensor_li
     return true;
 }
 
-static bool judge_area(problem *p, region area, const mxc_tensor *whole, case_judge *judge,
-                       case_result *result, error *err) {
-    if (!problem_load(p, area, true, err))
+static bool judge_piece(problem *p, piece part, const mxc_tensor *whole, case_judge *judge,
+                        case_result *result, error *err) {
+    if (!problem_load(p, part, true, err))
         return false;
+    if (part.masked_shares)
+        return true;
     mxc_tensor actual[MAX_TENSORS] = {0};
     for (int i = 0; i < p->tensors.count; i++) {
         const tensor_spec *spec = &p->chunk.tensors.spec[i];
@@ -74,8 +77,11 @@ bool verify_case(const planned_case *planned, const answers *given, case_answers
     bool judged = true;
     if (read_outputs(given, own, &p.tensors, whole, &why)) {
         judged = !c->op->summation || claim_open(&judge.sums.held, c, (mxc_accumulator){0}, err);
-        for (int64_t i = 0; judged && i < chunk_count(c, p.area); i++)
-            judged = judge_area(&p, chunk_area(c, p.area, i), whole, &judge, result, err);
+        const piece_list pieces = pieces_of(c, p.area);
+        for (int64_t i = 0; judged && i < pieces.count; i++)
+            judged = judge_piece(&p, pieces.items[i], whole, &judge, result, err);
+        free(pieces.items);
+        conclude_draws(&judge.draws, result);
     } else {
         result_conclude(result, VERDICT_FAIL, why.text);
     }

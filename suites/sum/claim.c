@@ -22,7 +22,11 @@ bool product_suits(const test_case *c, const product_form *form, error *err) {
     const char *text = named_model(c);
     schedule s;
     model m;
-    return !text || (schedule_parse(&s, text, err) && model_make(&m, &s, form, err)) ||
+    return !text ||
+           (schedule_parse(&s, text, err) &&
+            (has_depth(c->op) || !strstr(text, "-search") ||
+             FAIL(err, "%s has no search", c->op->name)) &&
+            model_make(&m, &s, form, err)) ||
            FAIL_IN(err, "accum=%s", text);
 }
 
@@ -70,8 +74,11 @@ bool claim_open(claim *held, const test_case *c, mxc_accumulator declared, error
         held->stated = text_copy("exact");
         return true;
     }
-    return named_model(c) ? claim_model(held, named_model(c), MXC_F32, err)
-                          : claim_declared(held, declared, err);
+    const bool valid = named_model(c) ? claim_model(held, named_model(c), MXC_F32, err)
+                                      : claim_declared(held, declared, err);
+    return valid &&
+           (has_depth(c->op) || held->candidate_count <= 1 ||
+            FAIL(err, "%s needs a schedule that is stated, not searched for", c->op->name));
 }
 
 void claim_close(claim *held) {

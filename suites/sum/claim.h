@@ -15,6 +15,11 @@ typedef struct summation {
     /* Says where a stored value comes from, for the caller to free. */
     char *(*explain)(const chunk *part, int64_t row, int64_t col, const allowed *value);
     double fully_modelled; /* above this many products, the model covers one row of each tile */
+    /*
+     * Or 0. With one, the shape is ROWSxCOLUMNS, and each run of that many elements is a line of a.
+     * The sums then lie in memory as the chunk's results do, though their matrix is narrower.
+     */
+    int fixed_depth;
 } summation;
 
 typedef struct claim {

@@ -26,8 +26,11 @@ void evaluation_model(evaluation *e, model_sample sample) {
 
 /* By the exact and bound checks alone. */
 static interval interval_of(const evaluation *e, int64_t row, int64_t col) {
+    const int64_t at = sum_index(e, row, col);
     if (e->held->rounds_once)
-        return allow_only(e->sums.exact[row * e->sums.cols + col], false).range;
+        return allow_only(e->sums.exact[at], false).range;
+    if (e->sums.cols != e->part->area.cols)
+        return bound_interval(&e->held->bound, &e->sums, at / e->sums.cols, at % e->sums.cols);
     return bound_interval(&e->held->bound, &e->sums, row, col);
 }
 
@@ -48,7 +51,7 @@ bool evaluate_patch(const evaluation *e, region area, patch *values, sum_errors 
     values->area = area;
     for (int64_t row = area.row; row < area.row + area.rows; row++)
         for (int64_t col = area.col; col < area.col + area.cols; col++) {
-            const int64_t at = row * e->sums.cols + col;
+            const int64_t at = sum_index(e, row, col);
             const interval range = interval_of(e, row, col);
             allowed *value = &values->value[row - area.row][col - area.col];
             errors->checked[range.radius == 0 ? CHECK_EXACT : CHECK_BOUND]++;
@@ -68,7 +71,7 @@ bool evaluate_patch(const evaluation *e, region area, patch *values, sum_errors 
 
 char *describe_check(const evaluation *e, int64_t row, int64_t col) {
     const interval range = interval_of(e, row, col);
-    const int64_t at = row * e->sums.cols + col;
+    const int64_t at = sum_index(e, row, col);
     char *text = text_format("its exact sum is %.17g; ", e->sums.exact[at]);
     char *held = claim_text(e->held);
     if (e->held->rounds_once)

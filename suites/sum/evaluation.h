@@ -23,6 +23,11 @@ void evaluation_close(evaluation *e);
 /* Runs the claim's first candidate. */
 void evaluation_model(evaluation *e, model_sample sample);
 
+/* Where the sum for an element of the chunk is. */
+static inline int64_t sum_index(const evaluation *e, int64_t row, int64_t col) {
+    return row * e->part->area.cols + col;
+}
+
 static inline bool is_modelled(const evaluation *e, int64_t row, int64_t col) {
     return e->modelled && sample_has(e->sample, row, col);
 }

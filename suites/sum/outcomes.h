@@ -26,6 +26,14 @@ static inline allowed allow_only(double value, bool signed_zero) {
     return (allowed){{.low = value, .high = value}, value, signed_zero};
 }
 
+static inline allowed allow_rounded(const float_grid *g, allowed sum) {
+    const bool is_point = sum.range.low == sum.range.high;
+    sum.centre = grid_nearest(g, sum.centre);
+    sum.range.low = is_point ? sum.centre : grid_nearest(g, sum.range.low);
+    sum.range.high = is_point ? sum.centre : grid_nearest(g, sum.range.high);
+    return sum;
+}
+
 /* Part of a chunk that holds whole runs along either axis. */
 typedef struct patch {
     region area;
@@ -38,6 +46,7 @@ typedef struct result_form {
     mxc_format format;
     float_grid grid;
     const double *values, *scale_values;
+    double tensor_scale;       /* of two-level NVFP4; else 1 */
     const cast_tables *tables; /* with scales */
     scale_layout layout;
     bool columnwise;
@@ -82,7 +91,7 @@ bool run_correct(const result_form *form, const allowed *sums, int count, stored
                  sum_errors *errors);
 
 static inline double run_scale(const result_form *form, const stored_run *stored) {
-    return form->tables ? form->scale_values[stored->scale] : 1;
+    return form->tables ? form->scale_values[stored->scale] * form->tensor_scale : 1;
 }
 
 #endif

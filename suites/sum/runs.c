@@ -14,12 +14,14 @@ static result_form form_at(const chunk *part, int index) {
                         .run = LONGEST_RUN};
     if (!scaled)
         return form;
+    const int amax = chunk_find(part, "amax");
     const int rule = part->c->value[KEY_RULE];
     const quantizer q =
         spec[1].format == MXC_E8M0
             ? mx_quantizer(spec->format, rule == KEY_UNSET ? RULE_RCEIL : (scale_rule)rule,
                            CONVENTION_DEFAULT)
-            : nvfp4_quantizer(NULL, 1, CONVENTION_DEFAULT);
+            : nvfp4_quantizer(amax < 0 ? NULL : part->plane[amax].data, 1, CONVENTION_DEFAULT);
+    form.tensor_scale = q.two_level ? code_value(NULL, q.tensor_amax) / 2688 : 1;
     form.scale_values = format_values(q.scale);
     form.tables = tables_for(&q);
     form.layout = case_layout(part->c);

@@ -36,7 +36,7 @@ static void measure_run(const evaluation *e, const patch_run *r, const stored_ru
                         sum_errors *errors) {
     const result_form *form = e->forms;
     const double scale = run_scale(form, stored);
-    const double *exact = &e->sums.exact[r->line * e->sums.cols + r->start];
+    const double *exact = &e->sums.exact[sum_index(e, r->line, r->start)];
     for (int i = 0; i < r->count; i++)
         measure(form, e->part->c->op->summation->epilogue ? r->values[i].centre : exact[i],
                 r->values[i].range.radius, code_value(form->values, stored->codes[i]) * scale,
@@ -92,7 +92,7 @@ static bool cross_check(const sum_judge *judge, const evaluation *e, region area
 #pragma omp parallel for reduction(max : wrong) if (e->a.length > PARALLEL_ELEMENTS / 64)
     for (int64_t i = 0; i < min64(CROSS_CHECKS, elements); i++) {
         const int64_t at = scramble(salt + (uint32_t)i) % elements;
-        if (!sums_agree_with_definition(&e->sums, at / area.cols, at % area.cols))
+        if (!sums_agree_with_definition(&e->sums, at / e->sums.cols, at % e->sums.cols))
             wrong = at;
     }
     return wrong == NOWHERE ||

@@ -1,13 +1,10 @@
 /* The portable kernel of every operation, with one bit of its last output flipped. */
-#include "kernels/plugin/builtin.h"
+#include "tests/plugins/support/portable.h"
 
-enum { MAX_KERNELS = 16 };
+enum { MAX_KERNELS = 32 };
 
 static const char *run_and_flip(const mxc_call *call) {
-    const mxc_kernel *kernel = mxc_portable_plugin.kernels;
-    while (strcmp(kernel->op, call->op) != 0)
-        kernel++;
-    const char *problem = kernel->run(call);
+    const char *problem = portable_kernel(call->op)->run(call);
     const mxc_tensor *last = &call->outputs[call->output_count - 1].tensor;
     if (last->rows > 0 && last->cols > 0) {
         const int64_t unit =

@@ -1,6 +1,6 @@
 /* Correct products: the portable one, and imitations of tensor cores with honest declarations. */
-#include "kernels/plugin/builtin.h"
 #include "tests/plugins/support/modelled.h"
+#include "tests/plugins/support/portable.h"
 
 #define SCHEDULES(X)                                                                               \
     X(ampere, "ampere-s2", 0)                                                                      \
@@ -49,9 +49,7 @@ SCHEDULES(DEFINE)
 
 const mxc_plugin *mxcheck_plugin(void) {
     static mxc_kernel kernels[] = {{0}, SCHEDULES(ROW)};
-    for (int i = 0; i < mxc_portable_plugin.kernel_count; i++)
-        if (strcmp(mxc_portable_plugin.kernels[i].op, "gemm") == 0)
-            kernels[0] = mxc_portable_plugin.kernels[i];
+    kernels[0] = *portable_kernel("gemm");
     static const mxc_plugin plugin = {MXC_PLUGIN_ABI, sizeof kernels / sizeof *kernels, kernels};
     return &plugin;
 }

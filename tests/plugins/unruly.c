@@ -3,15 +3,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "kernels/plugin/builtin.h"
+#include "tests/plugins/support/portable.h"
 
 static const char *cast_unless(const mxc_call *call, void (*misbehave)(void)) {
-    const mxc_kernel *kernel = mxc_portable_plugin.kernels;
-    while (strcmp(kernel->op, "cast") != 0)
-        kernel++;
     if (call->shape[0] == 5)
         misbehave();
-    return kernel->run(call);
+    return portable_kernel("cast")->run(call);
 }
 
 static void crash(void) {

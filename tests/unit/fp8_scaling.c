@@ -28,7 +28,7 @@ TEST(bulk_is_the_definition) {
                               format_of(s.element)->name, s.power_of_two ? "on" : "off",
                               data[i / 4]),
                   0);
-        assert_true(problem_load(&o.problem, o.problem.area, true, &err));
+        assert_true(problem_load(&o.problem, (piece){.area = o.problem.area}, true, &err));
         const mxc_tensor *planes = o.problem.chunk.plane;
         for (int row = 0; row < 128; row++) {
             int64_t amax = 0;

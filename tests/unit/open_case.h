@@ -23,7 +23,7 @@ static inline void case_open(open_case *o, char *text, uint64_t seed) {
         fail_msg("%s: %s", text, err.text);
     free(text);
     problem_open(&o->problem, &o->planned, seed);
-    assert_true(problem_load(&o->problem, o->problem.area, false, &err));
+    assert_true(problem_load(&o->problem, (piece){.area = o->problem.area}, false, &err));
     if (o->planned.c.op->summation)
         o->planned.c.op->summation->operands(&o->problem.chunk, &o->a, &o->b);
 }

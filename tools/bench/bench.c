@@ -73,17 +73,17 @@ static const trial *yardstick_for(bench *b, const test_case *c) {
 }
 
 static void print_heading(bench *b, const operation *op) {
-    if (!b->last_op || !b->last_op->summation != !op->summation)
-        say_line(op->summation ? "of bf16       us TFLOP/s  bf16 us  case"
+    if (!b->last_op || has_depth(b->last_op) != has_depth(op))
+        say_line(has_depth(op) ? "of bf16       us TFLOP/s  bf16 us  case"
                                : "of copy       us    GB/s copy GB/s  case");
     b->last_op = op;
 }
 
 static void print_timing(bench *b, const trial *t) {
     const test_case *c = &t->problem.planned->c;
-    const trial *baseline = c->op->summation ? yardstick_for(b, c) : NULL;
+    const trial *baseline = has_depth(c->op) ? yardstick_for(b, c) : NULL;
     kernel_timing timing = {0};
-    const char *trouble = c->op->summation && !baseline
+    const char *trouble = has_depth(c->op) && !baseline
                               ? "cuBLASLt's bf16 product of this shape did not pass, so there is "
                                 "nothing to time it beside"
                               : time_beside(t, baseline, &timing);

@@ -98,7 +98,8 @@ bool bench_reference_sums(uint64_t seed, error *err) {
             return false;
         problem p;
         problem_open(&p, &planned, seed);
-        right = problem_load(&p, p.area, false, err) && print_rates(cases[i][0], &p, err);
+        right = problem_load(&p, (piece){.area = p.area}, false, err) &&
+                print_rates(cases[i][0], &p, err);
         problem_close(&p);
         case_free(&planned.c);
     }

@@ -8,7 +8,23 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ._library import FORMATS, Argument
+from ._library import FORMATS, Argument, unit_bytes
+
+# As PyTorch and ml_dtypes both name them.
+DTYPE_NAMES = {
+    "f32": "float32",
+    "bf16": "bfloat16",
+    "f16": "float16",
+    "e4m3": "float8_e4m3fn",
+    "e5m2": "float8_e5m2",
+    "e4m3fnuz": "float8_e4m3fnuz",
+    "e5m2fnuz": "float8_e5m2fnuz",
+    "int8": "int8",
+    "e8m0": "float8_e8m0fnu",
+    "ue4m3": "float8_e4m3fn",
+    "int32": "int32",
+    "int64": "int64",
+}
 
 
 @dataclass(frozen=True)
@@ -31,7 +47,7 @@ class Layout:
 
     @property
     def unit_bytes(self) -> int:
-        return {"f32": 4, "bf16": 2, "f16": 2}.get(self.format, 1)
+        return unit_bytes(self.format)
 
     @property
     def span_bytes(self) -> int:
@@ -62,7 +78,8 @@ class NumpyArrays:
     """Formats that NumPy lacks are unsigned integers, as in a golden file."""
 
     def view(self, layout: Layout) -> Any:
-        dtype = {"f32": "f4", "f16": "f2"}.get(layout.format, f"u{layout.unit_bytes}")
+        is_native = layout.format in ("f32", "f16", "int32", "int64")
+        dtype = DTYPE_NAMES[layout.format] if is_native else f"u{layout.unit_bytes}"
         strides = [stride * layout.unit_bytes for stride in layout.strides]
         if layout.span_bytes == 0:
             return np.empty(layout.shape, dtype)
@@ -71,9 +88,8 @@ class NumpyArrays:
     def store(self, layout: Layout, result: Any) -> None:
         target, array = self.view(layout), np.asarray(result)
         array = array.astype(array.dtype.newbyteorder("="), copy=False)
-        # ml_dtypes' types have names such as float8_e4m3fn.
-        is_named = layout.format.removeprefix("u").replace("bf", "bfloat") in array.dtype.name
-        is_same = array.dtype.kind in "iu" or array.dtype == target.dtype or is_named
+        own = DTYPE_NAMES.get(layout.format, f"float6_{layout.format}fn")
+        is_same = array.dtype.kind in "iu" or array.dtype.name == own
         layout.check_result(
             array.shape, array.size, array.dtype, is_same and array.itemsize == layout.unit_bytes
         )
@@ -90,22 +106,11 @@ class TorchArrays:
         import torch
 
         self.torch, self.device = torch, device
-        self.dtypes = {
-            "f32": torch.float32,
-            "bf16": torch.bfloat16,
-            "f16": torch.float16,
-            "e4m3": torch.float8_e4m3fn,
-            "e5m2": torch.float8_e5m2,
-            "e4m3fnuz": torch.float8_e4m3fnuz,
-            "e5m2fnuz": torch.float8_e5m2fnuz,
-            "int8": torch.int8,
-            "e8m0": torch.float8_e8m0fnu,
-            "ue4m3": torch.float8_e4m3fn,
-        }
+        self.dtypes = {format: getattr(torch, name) for format, name in DTYPE_NAMES.items()}
 
     def _bits(self, layout: Layout) -> Any:
         torch = self.torch
-        dtype = {1: torch.uint8, 2: torch.int16, 4: torch.int32}[layout.unit_bytes]
+        dtype = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}[layout.unit_bytes]
         if layout.span_bytes == 0:
             return torch.empty(layout.shape, dtype=dtype, device=self.device)
         if self.device == "cpu":

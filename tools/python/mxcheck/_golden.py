@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from . import _library
 from ._check import PathName, UsageError
-from ._library import FORMATS, library
+from ._library import FORMATS, library, unit_bytes
 
 Tensors = dict[str, dict[str, NDArray[Any]]]
 
@@ -28,6 +28,10 @@ def _run(*arguments: PathName) -> None:
 def open_golden(path: PathName) -> dict[str, Tensors]:
     """Checks a golden file and reads it: `cases[text]["expected"]["data"]`."""
     _run("list", "--golden", path)
+    return _read_golden(path)
+
+
+def _read_golden(path: PathName) -> dict[str, Tensors]:
     with h5py.File(path, "r") as file:
         return {
             str(np.char.asarray(group.attrs["case"], unicode=True).item()): {
@@ -48,7 +52,7 @@ def reference(case: str, *, seed: int = 0, **inputs: NDArray[Any]) -> Tensors:
             raise UsageError("reference needs inputs, or a case with a shape")
         given = [f"--input={source}"] if inputs else []
         _run("golden", f"--case={case}", f"--seed={seed}", "--out", golden, *given)
-        cases = open_golden(golden)
+        cases = _read_golden(golden)
     if len(cases) != 1:
         raise UsageError(f"these inputs make {len(cases)} cases of {case}, not one")
     return cases.popitem()[1]
@@ -56,8 +60,8 @@ def reference(case: str, *, seed: int = 0, **inputs: NDArray[Any]) -> Tensors:
 
 def decode(codes: NDArray[Any], format: str) -> NDArray[np.float64]:
     """The values of bit patterns. FP4 is unpacked along the last axis."""
-    width = {"f32": 4, "bf16": 2, "f16": 2}.get(format, 1)
-    if format not in FORMATS or codes.itemsize != width:
+    width = unit_bytes(format)
+    if format not in FORMATS or format in ("int32", "int64") or codes.itemsize != width:
         raise ValueError(f"cannot decode {codes.dtype} as {format!r}")
     bits = codes.astype(codes.dtype.newbyteorder("="), copy=False).view(f"u{width}")
     if format == "f32":

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import inspect
 import os
+import re
 import signal
 import threading
 import traceback
@@ -38,10 +39,16 @@ class Case:
 
 def _case_of(call: Call) -> Case:
     keys = {key.name.decode(): key.value.decode() for key in call.keys[: call.key_count]}
-    shape = tuple(call.shape)[: 3 if "accum" in keys else 2]
+    shape = tuple(call.shape)[: 3 if re.search(rb"shape=\d+x\d+x", call.text) else 2]
     inputs = tuple(argument.name.decode() for argument in call.inputs[: call.input_count])
     outputs = tuple(argument.name.decode() for argument in call.outputs[: call.output_count])
     return Case(call.text.decode(), call.op.decode(), keys, shape, inputs, outputs)
+
+
+def _refusal(call: Call) -> str | None:
+    if _case_of(call)["launch"] == "graph":
+        return "PyTorch's allocator works only under a graph capture of its own"
+    return None
 
 
 def _parameters(fn: Callable[..., Any]) -> set[str]:
@@ -62,6 +69,7 @@ class PythonKernel:
             name=getattr(fn, "__name__", type(fn).__name__).encode(),
             op=op.encode(),
             device=device == "cuda",
+            supports=TextFunction(lambda call: self._reply(_refusal(call.contents))),
             run=TextFunction(lambda call: self._reply(self._run(call.contents))),
             path=TextFunction(lambda _: self._reply(None if self.is_guarded else UNGUARDED)),
         )

@@ -16,8 +16,12 @@ DECLINED = "unsupported: "
 # In the order of mxc_format.
 FORMATS = (
     "f32", "bf16", "f16", "e4m3", "e5m2", "e2m3", "e3m2", "e2m1", "e4m3fnuz", "e5m2fnuz", "int8",
-    "e8m0", "ue4m3",
+    "e8m0", "ue4m3", "int32", "int64",
 )  # fmt: skip
+
+
+def unit_bytes(format: str) -> int:
+    return {"f32": 4, "bf16": 2, "f16": 2, "int32": 4, "int64": 8}.get(format, 1)
 
 
 class Key(ctypes.Structure):
