@@ -67,13 +67,17 @@ target_link_libraries(modelled PUBLIC mxcheck_core)
 
 file(GLOB plugin_sources CONFIGURE_DEPENDS plugins/*.c)
 if(MXCHECK_CUDA)
-  list(APPEND plugin_sources plugins/faulty_cuda.cu)
+  file(GLOB cuda_plugin_sources CONFIGURE_DEPENDS plugins/*.cu)
+  list(APPEND plugin_sources ${cuda_plugin_sources})
 endif()
 foreach(source ${plugin_sources})
   cmake_path(GET source STEM name)
   add_library(${name} MODULE ${source})
   target_link_libraries(${name} PRIVATE modelled)
 endforeach()
+
+add_executable(detection detection/detection.c detection/faults.c detection/usual.c)
+target_link_libraries(detection PRIVATE mxcheck_core)
 
 # The system's Python is the one that has the distribution's h5py.
 find_program(MXCHECK_TEST_PYTHON python3 HINTS /usr/bin)

@@ -74,6 +74,10 @@ sweeps:
        32x1056, 64x992, 96x544, 128x512, 160x480, 192x384, 224x288, 256x256, 288x224, 384x192,
        480x160, 512x128, 544x96, 992x64, 1056x32, 128x128, 384x640, 640x384]
   - {op: cast, axis: both, scales: blocked, variant: [all], data: varied, shape: *tiles}
+  # A kernel may have rceil alone, so shapes and strides come under that rule too.
+  - {op: cast, fmt: [e4m3, e2m1], rule: rceil, axis: [row, col], scales: [plain, blocked], data: varied, shape: *shapes}
+  - {op: cast, rule: rceil, axis: [row, col], variant: [all], data: varied, shape: *tiles}
+  - {op: cast, rule: rceil, axis: [row, col], scales: [plain, blocked], strides: *strided, data: varied, shape: 160x96}
   # Long and thin, where kernels change their plan, loop, or run out of 16 bits.
   - {op: cast, axis: all, variant: [all], data: varied, shape: &thin [2x8224, 3x16416, 1x65568, 8224x32, 32x8224, 65568x32]}
   - {op: cast, in: [f32, bf16], fmt: [e4m3, e2m1], rule: [floor, rceil], axis: [row, col], variant: [all], data: &directed [midpoints, subnormals, specials], shape: whole}
@@ -97,6 +101,7 @@ sweeps:
   - {op: nvfp4_cast, amax: given, scales: [plain, blocked], variant: [all], data: varied, shape: *tiles}
   - {op: nvfp4_cast, variant: [all], data: varied, shape: *thin}
   - {op: nvfp4_cast, in: [f32, bf16], amax: [computed, given], variant: [all], data: [rescaled, zeros, specials], shape: whole}
+  - {op: nvfp4_cast, amax: given, scales: blocked, strides: *strided, data: varied, shape: 160x96}
   - {op: nvfp4_cast, block: all, scales: *other_layouts, data: varied, shape: *small_tiles}
   - {op: nvfp4_cast, amax: [given, low], amax_in: all, convention: all, data: varied, shape: 64x128}
   # Zero blocks among others, and a tensor whose own amax is tiny.
@@ -124,7 +129,7 @@ sweeps:
   - {op: unswizzle, scales: all, order: all, variant: [all], shape: *scale_tiles}
 
   - {op: fp8_cast, in: all, fmt: all, scale: all, pow2: all, data: [varied, bits], shape: 130x264}
-  - {op: fp8_cast, in: [f32, bf16], scale: all, pow2: on, data: [zeros, midpoints, subnormals, specials, extremes], shape: whole}
+  - {op: fp8_cast, in: [f32, bf16], scale: all, pow2: all, data: [zeros, midpoints, subnormals, specials, extremes], shape: whole}
   - {op: fp8_cast, in: f32, scale: vec128, pow2: all, data: boundaries, shape: 608x256}
   - {op: fp8_cast, scale: all, data: varied, shape: *shapes}
   - {op: fp8_cast, scale: all, strides: *strided, data: varied, shape: [37x70, 160x288]}

@@ -16,6 +16,8 @@ FAULTY = BUILD / "tests/libfaulty.so"
 FAULTY_GEMM = BUILD / "tests/libfaulty_gemm.so"
 FAULTY_ROPE = BUILD / "tests/libfaulty_rope.so"
 MODELS = BUILD / "tests/libmodels.so"
+FAULTY_GROUPS = BUILD / "tests/libfaulty_groups.so"
+FAULTY_TRAINING = BUILD / "tests/libfaulty_training.so"
 FAULTY_OUTPUTS = BUILD / "tests/libfaulty_outputs.so"
 
 
@@ -54,6 +56,19 @@ def read_golden(path):
 def golden_of(folder, *arguments):
     mxcheck("golden", "--out", folder / "golden.h5", *arguments)
     return read_golden(folder / "golden.h5")
+
+
+def verify_outputs(folder, outputs, status):
+    """Verifies {name: array} as the outputs of the one case in the folder's golden.h5."""
+    (case,) = read_golden(folder / "golden.h5")
+    with h5py.File(folder / "results.h5", "w") as file:
+        for name, array in outputs.items():
+            file[f"{case}/output/{name}"] = array
+    return mxcheck("verify", folder / "golden.h5", folder / "results.h5", status=status)
+
+
+def expected_of(tensors):
+    return {name[9:]: array for name, array in tensors.items() if name.startswith("expected/")}
 
 
 def only_case(cases):

@@ -1,6 +1,7 @@
 """The checks that exist only on a GPU can fail too."""
 
 import json
+import re
 
 import pytest
 from support import BUILD, mxcheck
@@ -37,6 +38,21 @@ def test_a_sweep_finds_one_wrong_maximum():
 def test_stream_faults(kernel, launch, evidence):
     run_faulty(kernel, "cast:shape=256x256", 0)
     assert evidence in run_faulty(kernel, f"cast:launch={launch},shape=256x256", 1)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "case", "evidence"),
+    [
+        ("never_joins", "nvfp4_cast:launch=chained,shape=2048x4096", "wrong"),
+        ("skips_dependency_wait", "gemm:scale=mx,launch=delayed,shape=128x128x128", "wrong"),
+        ("varies_its_order", "gemm:launch=loaded,shape=64x64x1024", "order_varies"),
+    ],
+)
+def test_ordering_faults(kernel, case, evidence):
+    arguments = ["run", "--plugin", BUILD / "tests/libfaulty_cuda_streams.so", "--kernel"]
+    mxcheck(*arguments, kernel, "--case", re.sub(r"launch=\w+,", "", case))
+    mxcheck(*arguments, f"{kernel}_mended", "--case", case)
+    assert evidence in mxcheck(*arguments, kernel, "--case", case, status=1)
 
 
 def test_guard_bands():

@@ -8,6 +8,10 @@
 #define FAULTS(X)                                                                                  \
     X(correct)                                                                                     \
     X(floor_rule)                                                                                  \
+    X(truncated_exponent)                                                                          \
+    X(infinite_reciprocal)                                                                         \
+    X(shifted_reciprocal)                                                                          \
+    X(unpadded_scale_width)                                                                        \
     X(float_log2)                                                                                  \
     X(narrowed_amax)                                                                               \
     X(ties_away)                                                                                   \
@@ -55,6 +59,14 @@ static block_scale choose_scale(const block_job *job, fault planted, mxc_rule ru
         const float exponent = ceilf(log2f(float_of(amax) / float_of(job->type.max)));
         scale = (block_scale){(uint32_t)(exponent + 127), exp2f(-exponent)};
     }
+    if (planted == truncated_exponent && scale.byte > 1 && scale.byte < 254) {
+        const float exponent = logbf(float_of(amax) / float_of(job->type.max));
+        scale = (block_scale){(uint32_t)(exponent + 127), exp2f(-exponent)};
+    }
+    if (planted == infinite_reciprocal && scale.byte == 0 && amax != 0)
+        scale.multiplier = INFINITY;
+    if (planted == shifted_reciprocal)
+        scale.multiplier = scale.byte ? float_of((254 - scale.byte) << 23) : 1;
     if (planted == multiplier_at_byte_0 && scale.byte == 0)
         scale.multiplier = 0x1p126F;
     if (planted == finite_block_marked && amax + job->mx.carry >= F32_INF)
@@ -144,6 +156,11 @@ static const char *run_with(const mxc_call *call, fault planted) {
     if (planted == transposed_scales && mxc_is(call, "scales", "plain")) {
         job->scales.tensor.row_stride = 1;
         job->scales.tensor.col_stride = job->scales.lines;
+    }
+    if (planted == unpadded_scale_width && job->scales.layout) {
+        memset(job->scales.tensor.data, 0, (size_t)(job->scales.lines * job->scales.blocks));
+        job->scales.lines = job->wide.rows;
+        job->scales.blocks = divide_up(job->wide.cols, MXC_MX_BLOCK);
     }
     for (int64_t line = 0; line < job->scales.lines; line++)
         for (int64_t block = 0; block < job->scales.blocks; block++)

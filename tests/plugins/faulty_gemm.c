@@ -10,6 +10,7 @@
     X(drops_one_product)                                                                           \
     X(drops_the_tail)                                                                              \
     X(one_wrong_scale)                                                                             \
+    X(reads_padding_scales)                                                                        \
     X(narrow_partials)                                                                             \
     X(widens_to_bf16)                                                                              \
     X(loses_a_mantissa_bit)                                                                        \
@@ -31,6 +32,9 @@ static double faulty_value(fault planted, const scaled_matrix *m, int64_t line, 
     float scale = scale_of(m, line, k);
     if (planted == FAULT_one_wrong_scale && line == 37 && k / 32 == 5)
         scale = scale_of(m, line, k - 32);
+    if (planted == FAULT_reads_padding_scales && m->scales.layout && line + 1 < m->scales.lines &&
+        m->data.rows <= 32)
+        scale += 0 * scale_of(m, line + 1, k);
     if (planted == FAULT_narrows_scales && m->scaling != MXC_MX)
         scale = as_bf16(scale);
     if (planted == FAULT_loses_a_mantissa_bit && m->data.format == MXC_F16)

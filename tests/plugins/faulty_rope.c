@@ -14,6 +14,7 @@
     X(zeroes_a_head)                                                                               \
     X(fixed_scale_stride)                                                                          \
     X(misreads_odd_head)                                                                           \
+    X(rotates_first_head_only)                                                                     \
     X(contiguous_cos)                                                                              \
     X(pairs_as_halves)                                                                             \
     X(narrow_products)                                                                             \
@@ -76,7 +77,7 @@ static float feature(variant chosen, const rope_job *job, const mxc_tensor *y, i
         col / MXC_HEAD_WIDTH == heads - 1)
         col -= MXC_HEAD_WIDTH;
     const int64_t j = col % MXC_HEAD_WIDTH - PLAIN_WIDTH;
-    if (j < 0)
+    if (j < 0 || (chosen == AS_rotates_first_head_only && col / MXC_HEAD_WIDTH % 2))
         return load_wide(y, token, col);
     const bool halves = chosen == AS_pairs_as_halves;
     const int64_t first = col - j + j % ROTARY_PAIRS * (halves ? 1 : 2);
@@ -88,7 +89,17 @@ static float feature(variant chosen, const rope_job *job, const mxc_tensor *y, i
     return j < ROTARY_PAIRS ? combine(chosen, p, c, -q, s) : combine(chosen, q, c, p, s);
 }
 
+/* The second tuning gives a warp two heads, and is the default only for a long prefill. */
+static int two_tunings(const mxc_call *call) {
+    (void)call;
+    return 2;
+}
+
 static const char *run_as(variant chosen, const mxc_call *call) {
+    const bool shares_warps =
+        call->variant == MXC_DEFAULT_VARIANT ? call->shape[0] >= 16384 : call->variant == 1;
+    if (chosen == AS_rotates_first_head_only && !shares_warps)
+        chosen = AS_correct;
     mxc_proj_rope arguments = mxc_read_proj_rope(call);
     arguments.keeps_fp32 = arguments.keeps_fp32 || chosen == AS_skips_rounding;
     if (chosen == AS_contiguous_cos && arguments.cos.col_stride == 1)
@@ -128,7 +139,12 @@ static mxc_accumulator declare(variant chosen) {
     }
 VARIANTS(AS_FUNCTIONS)
 
-#define AS_ROW(id) {.name = #id, .op = "proj_rope", .run = run_##id, .accumulator = declare_##id},
+#define AS_ROW(id)                                                                                 \
+    {.name = #id,                                                                                  \
+     .op = "proj_rope",                                                                            \
+     .run = run_##id,                                                                              \
+     .accumulator = declare_##id,                                                                  \
+     .variant_count = two_tunings},
 
 const mxc_plugin *mxcheck_plugin(void) {
     static const mxc_kernel kernels[] = {VARIANTS(AS_ROW)};

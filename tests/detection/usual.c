@@ -1,0 +1,141 @@
+#include "tests/detection/usual.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+#include "common/text.h"
+#include "suites/ops/quantized.h"
+#include "suites/ops/scaling.h"
+#include "suites/run/trial.h"
+
+typedef struct decoded_outputs {
+    double *values;
+    size_t count;
+    uint64_t digest;
+} decoded_outputs;
+
+static double value_in(const mxc_tensor *plane, position at) {
+    return code_value(format_values(plane->format), plane_get(plane, at.row, at.col));
+}
+
+static double scale_over(const chunk *part, const mxc_tensor *scales, bool columnwise,
+                         position at) {
+    if (scales->format == MXC_F32) {
+        const scaling *s = scaling_of(part->c->value[KEY_SCALE]);
+        return value_in(scales, (position){at.row >> s->line_shift, at.col >> s->block_shift});
+    }
+    const int length = scales->format == MXC_E8M0 ? MXC_MX_BLOCK : MXC_NVFP4_BLOCK;
+    const int64_t line = columnwise ? at.col : at.row;
+    const int64_t block = (columnwise ? at.row : at.col) / length;
+    const int amax = chunk_find(part, "amax");
+    const double tensor_scale =
+        amax < 0 ? 1 : value_in(&part->plane[amax], (position){0, 0}) / 2688;
+    return tensor_scale *
+           value_in(scales, columnwise && !case_layout(part->c)
+                                ? (position){block, line}
+                                : blocked_position(case_layout(part->c), line, block));
+}
+
+/* The first output, times its scales if it has any. */
+static void decode(decoded_outputs *all, const chunk *part, const mxc_tensor *planes, int index) {
+    const tensor_spec *spec = &part->tensors.spec[index];
+    const bool scaled = index + 1 < part->tensors.count && spec[1].is_scale;
+    const region size = scaled ? part->area : spec->window;
+    for (int64_t i = 0; i < size.rows * size.cols; i++) {
+        const position at = {i / size.cols, i % size.cols};
+        all->values = grown(all->values, all->count, sizeof *all->values);
+        all->values[all->count++] =
+            code_value(format_values(spec->format),
+                       tensor_element(spec, &planes[index], at.row, at.col)) *
+            (scaled ? scale_over(part, &planes[index + 1], spec->pairs_down, at) : 1);
+    }
+}
+
+static void add_piece(decoded_outputs *all, const trial *t) {
+    const chunk *part = &t->problem.chunk;
+    mxc_tensor planes[MAX_TENSORS] = {0};
+    for (int i = t->call.input_count; i < part->tensors.count; i++) {
+        planes[i] = trial_fetch(t, part, 0, i);
+        all->digest = XXH3_64bits_withSeed(planes[i].data, plane_bytes(&planes[i]), all->digest);
+    }
+    decode(all, part, planes, t->call.input_count);
+    for (int i = 0; i < part->tensors.count; i++)
+        plane_free(&planes[i]);
+}
+
+/* A usual test has no random codes: what it dequantizes is the cast of normal data. */
+static void upload_cast_of_normal_data(trial *t) {
+    const chunk *part = &t->problem.chunk;
+    const test_case normal = case_with(part->c, KEY_DATA, PATTERN_NORMAL);
+    generator g = generator_open(&normal, MXC_BF16, 0, 0);
+    mxc_tensor x = plane_new(MXC_BF16, part->area.rows, part->area.cols);
+    generator_fill(&g, part->area, &x);
+    const quantizer q = chunk_quantizer(part);
+    bulk_cast(&q, &x, &part->plane[0], &part->plane[1]);
+    trial_upload_inputs(t, part);
+    plane_free(&x);
+    generator_close(&g);
+    free(normal.text);
+}
+
+static bool run_once(const planned_case *planned, const mxc_kernel *kernel, const device *d,
+                     decoded_outputs *all, error *err) {
+    trial t;
+    case_result result;
+    bool ran = trial_open(&t, &(run_settings){.device = d}, planned, kernel, &result, err) &&
+               trial_upload(&t);
+    if (ran && mxc_find(&t.call, "y"))
+        upload_cast_of_normal_data(&t);
+    ran = ran && trial_launch(&t, 0);
+    const piece_list pieces = pieces_of(&planned->c, t.slab);
+    for (int64_t i = 0; ran && i < pieces.count; i++)
+        if (!pieces.items[i].masked_shares && problem_load(&t.problem, pieces.items[i], false, err))
+            add_piece(all, &t);
+    free(pieces.items);
+    trial_close(&t);
+    if (!ran)
+        error_set(err, "%s does not run %s: %s", kernel->name, planned->c.text, result.reason);
+    result_free(&result);
+    return ran;
+}
+
+static void compare(const decoded_outputs *reference, const decoded_outputs *actual,
+                    usual_outcome outcomes[CRITERIA]) {
+    square_sums energy = {0, 0};
+    double product = 0;
+    double actual_energy = 0;
+    size_t close = 0;
+    for (size_t i = 0; i < reference->count && i < actual->count; i++) {
+        const double wanted = reference->values[i];
+        const double got = actual->values[i];
+        add_square_sums(&energy, (square_sums){wanted * wanted, (got - wanted) * (got - wanted)});
+        product += wanted * got;
+        actual_energy += got * got;
+        close += fabs(got - wanted) <= 0.1 + 0.1 * fabs(wanted);
+    }
+    outcomes[BY_SQNR] = sqnr(energy) >= 18 ? MISSED : CAUGHT;
+    outcomes[BY_COSINE] = product / sqrt(energy.signal * actual_energy) >= 0.98 ? MISSED : CAUGHT;
+    outcomes[BY_CLOSENESS] = (double)close >= 0.95 * (double)reference->count ? MISSED : CAUGHT;
+    outcomes[BY_EQUALITY] = reference->digest == actual->digest ? MISSED : CAUGHT;
+}
+
+bool apply_usual_criteria(const real_fault *fault, kernel_pair kernels, const device *d,
+                          usual_outcome outcomes[CRITERIA], error *err) {
+    planned_case planned = {0};
+    decoded_outputs reference = {0};
+    decoded_outputs actual = {0};
+    char *text = text_format("%s,%s", fault->keys, fault->usual);
+    const bool ran = case_parse(&planned.c, text, err) && case_complete(&planned.c, err) &&
+                     run_once(&planned, kernels.mended, d, &reference, err) &&
+                     run_once(&planned, kernels.faulty, d, &actual, err);
+    if (ran)
+        compare(&reference, &actual, outcomes);
+    /* Two correct kernels of these need not be equal. */
+    if (ran && (planned.c.op->summation || planned.c.op->is_stochastic))
+        outcomes[BY_EQUALITY] = NOT_APPLICABLE;
+    free(actual.values);
+    free(reference.values);
+    case_free(&planned.c);
+    free(text);
+    return ran;
+}

@@ -1,0 +1,107 @@
+/* Stochastic rounding and the Hadamard transform: other correct ways, and planted faults. */
+#include "kernels/block.h"
+#include "tests/plugins/support/planted.h"
+
+#define FAULTS(X)                                                                                  \
+    X(correct, "stochastic_nvfp4_cast", cast)                                                      \
+    X(eight_bits, "stochastic_nvfp4_cast", cast)                                                   \
+    X(one_draw_for_four, "stochastic_nvfp4_cast", cast)                                            \
+    X(missing_fallback, "stochastic_nvfp4_cast", cast)                                             \
+    X(nearest, "stochastic_nvfp4_cast", cast)                                                      \
+    X(coin_toss, "stochastic_nvfp4_cast", cast)                                                    \
+    X(four_bits, "stochastic_nvfp4_cast", cast)                                                    \
+    X(one_step_for_all, "stochastic_nvfp4_cast", cast)                                             \
+    X(one_lane_truncates, "stochastic_nvfp4_cast", cast)                                           \
+    X(ignores_seed, "stochastic_nvfp4_cast", cast)                                                 \
+    X(dithers, "stochastic_nvfp4_cast", cast)                                                      \
+    X(sums_in_order, "hadamard", transform)                                                        \
+    X(signs_afterwards, "hadamard", transform)                                                     \
+    X(ignores_mask, "hadamard", transform)                                                         \
+    X(sums_in_bf16, "hadamard", transform)                                                         \
+    X(casts_from_fp32, "hadamard", transform)
+
+typedef enum fault { FAULTS(AS_FAULT) } fault;
+
+static uint32_t random_bits(fault planted, uint64_t seed, int64_t line, int64_t index) {
+    const draws random =
+        draws_at(planted == ignores_seed ? 0 : seed, line, index / DRAWS_PER_COUNTER);
+    const uint32_t draw = draw_of(&random, (int)(index & (planted == one_draw_for_four ? 4 : 7)));
+    if (planted == eight_bits || planted == four_bits)
+        return draw & (planted == eight_bits ? 0xFF00 : 0xF000);
+    if (planted == coin_toss)
+        return draw >> 15 ? 0xFFFF : 0;
+    return planted == one_lane_truncates && index % 32 == 29 ? 0 : draw;
+}
+
+static float rounded(fault planted, float scaled, uint32_t draw) {
+    if (planted == missing_fallback)
+        return 0;
+    if (planted == nearest)
+        return scaled;
+    if (planted == dithers)
+        return scaled + ((float)draw / 0x10000 - 0.5F) * 2;
+    /* Noise for the finest step, where the step is 2. */
+    return drawn_value(scaled, planted == one_step_for_all && fabsf(scaled) > 4 ? draw / 4 : draw);
+}
+
+static const char *cast(const mxc_call *call, fault planted) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    if (a.computes_amax)
+        mxc_cpu_amax(a.x, a.convention, a.amax);
+    block_job job;
+    mxc_plan_nvfp4_cast(&job, a.x, a.amax, 1, a.convention, a.rowwise);
+    mxc_cpu_nvfp4_cast(a.x, a.amax, 1, a.convention, a.rowwise);
+    for (int64_t line = 0; line < a.x->rows; line++)
+        for (int64_t start = 0; start < a.x->cols; start += MXC_NVFP4_BLOCK) {
+            const int length = count_within(start, MXC_NVFP4_BLOCK, a.x->cols);
+            const block_scale scale =
+                scale_for_amax(&job, run_amax(a.x, line, start, length, F32_MAGNITUDE));
+            for (int64_t i = start; i < start + length; i++) {
+                const float value = rounded(planted, load_wide(a.x, line, i) * scale.multiplier,
+                                            random_bits(planted, *a.seed, line, i));
+                uint8_t *pair = byte_at(&job.data, line, i / 2);
+                *pair =
+                    (uint8_t)((i % 2 ? *pair : 0) | encode_element(value, &job.type) << i % 2 * 4);
+            }
+        }
+    return NULL;
+}
+
+static float transformed(fault planted, const library_arguments *a, int64_t row, int64_t col) {
+    const int signs = planted == ignores_mask ? MXC_RECIPE_SIGNS : a->signs;
+    const int j = (int)(col % MXC_HADAMARD_POINTS);
+    float sum = 0;
+    for (int i = 0; i < MXC_HADAMARD_POINTS; i++) {
+        const int negations = (signs >> (planted == signs_afterwards ? j : i)) +
+                              __builtin_popcount((unsigned)(i & j));
+        sum += load_wide(a->x, row, col - j + i) * (negations % 2 ? -0.25F : 0.25F);
+        if (planted == sums_in_bf16)
+            sum = float_of((uint32_t)narrow_to_bf16(sum) << 16);
+    }
+    return sum;
+}
+
+static const char *transform(const mxc_call *call, fault planted) {
+    library_arguments a;
+    mxc_read_arguments(&a, call);
+    if (planted == casts_from_fp32 && a.rowwise)
+        a.transformed.format = MXC_F32;
+    for (int64_t row = 0; row < a.x->rows; row++)
+        for (int64_t col = 0; col < a.x->cols; col++)
+            store_wide(&a.transformed, row, col, transformed(planted, &a, row, col));
+    return a.rowwise ? mxc_status_problem(
+                           mxc_cpu_nvfp4_cast(&a.transformed, a.amax, 1, MXC_DEFAULT, a.rowwise))
+                     : NULL;
+}
+
+static const char *single_rows_only(const mxc_call *call) {
+    return mxc_is(call, "block", "16x16") ? "only blocks of 1x16" : NULL;
+}
+
+static size_t room_for_fp32(const mxc_call *call) {
+    return 2 * mxc_arguments_workspace(call);
+}
+
+#define KERNEL_FIELDS .supports = single_rows_only, .workspace_bytes = room_for_fp32
+PLANTED_PLUGIN
