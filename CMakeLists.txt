@@ -29,14 +29,22 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   mpfr yaml-0.1 jansson libxxhash libxml-2.0 liblzf)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
-include(cmake/EmbedSuites.cmake)
-embed_suites(${PROJECT_BINARY_DIR}/builtin_suites.c L0 L1 L2 L3 L4 bench)
+include(cmake/Embed.cmake)
+embed_files(builtin_suite suites/builtin L0.yaml L1.yaml L2.yaml L3.yaml L4.yaml bench.yaml)
+embed_files(report_style reports/html style.css)
+
+# A cached golden file is good only for the code that made it.
+file(GLOB_RECURSE data_sources CONFIGURE_DEPENDS
+  common/*.[ch] reference/*.[ch] golden/*.[ch] suites/*.[ch])
+add_custom_command(OUTPUT source_digest.c DEPENDS ${data_sources}
+  COMMAND ${CMAKE_COMMAND} "-DSOURCES=${data_sources}" -P ${PROJECT_SOURCE_DIR}/cmake/SourceDigest.cmake
+  VERBATIM)
 
 file(GLOB core_sources CONFIGURE_DEPENDS
-  common/*.c reference/*.c reference/sum/*.c golden/*.c reports/*.c
+  common/*.c reference/*.c reference/sum/*.c golden/*.c reports/*.c reports/html/*.c
   suites/*.c suites/data/*.c suites/ops/*.c suites/run/*.c suites/sum/*.c suites/diagnosis/*.c)
 add_library(mxcheck_core STATIC
-  ${core_sources} suites/device/cpu.c ${PROJECT_BINARY_DIR}/builtin_suites.c)
+  ${core_sources} suites/device/cpu.c builtin_suite.c report_style.c)
 # Its products are exact, so fusing them changes only the speed.
 set_source_files_properties(reference/sum/panel.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 target_include_directories(mxcheck_core PUBLIC ${PROJECT_SOURCE_DIR})
@@ -48,7 +56,8 @@ target_link_libraries(mxcheck_core PUBLIC
 file(GLOB command_sources CONFIGURE_DEPENDS tools/*.c)
 list(FILTER command_sources EXCLUDE REGEX /main\\.c$)
 add_library(mxcheck_commands OBJECT
-  ${command_sources} tools/bench/bench.c tools/bench/reference.c tools/bench/reference_sums.c)
+  ${command_sources} tools/bench/bench.c tools/bench/reference.c tools/bench/reference_sums.c
+  source_digest.c)
 target_compile_definitions(mxcheck_commands PRIVATE MXCHECK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(mxcheck_commands PUBLIC mxcheck_core)
 set_target_properties(mxcheck_commands PROPERTIES C_VISIBILITY_PRESET hidden)
@@ -56,7 +65,7 @@ set_target_properties(mxcheck_commands PROPERTIES C_VISIBILITY_PRESET hidden)
 add_executable(mxcheck tools/main.c)
 target_link_libraries(mxcheck PRIVATE mxcheck_commands)
 
-# Exports only tools/runner.h, so that nothing clashes with the calling program's symbols.
+# Exports only mxcheck/runner.h, so that nothing clashes with the calling program's symbols.
 add_library(mxcheck_runner SHARED)
 target_link_libraries(mxcheck_runner PRIVATE mxcheck_commands)
 target_link_options(mxcheck_runner PRIVATE LINKER:--exclude-libs,ALL)

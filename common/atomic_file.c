@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/text.h"
+#include "common/util.h"
 
 static const char *volatile open_draft;
 
@@ -20,12 +21,20 @@ static void remove_draft_and_die(int signal_number) {
     raise(signal_number);
 }
 
-static void remove_draft_on(int signal_number) {
-    if (signal(signal_number, remove_draft_and_die) == SIG_IGN)
-        signal(signal_number, SIG_IGN);
+static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+
+/* A signal that is ignored or handled does not end the process. */
+static void replace_handlers(void (*old)(int), void (*new)(int)) {
+    for (int i = 0; i < COUNT_OF(signals); i++) {
+        struct sigaction current;
+        sigaction(signals[i], NULL, &current);
+        if (current.sa_handler == old)
+            signal(signals[i], new);
+    }
 }
 
 static void release(atomic_file *file) {
+    replace_handlers(remove_draft_and_die, SIG_DFL);
     open_draft = NULL;
     free(file->path);
     free(file->draft);
@@ -52,9 +61,7 @@ bool atomic_file_begin(atomic_file *file, const char *path, error *err) {
     close(descriptor);
 
     open_draft = file->draft;
-    remove_draft_on(SIGINT);
-    remove_draft_on(SIGTERM);
-    remove_draft_on(SIGHUP);
+    replace_handlers(SIG_DFL, remove_draft_and_die);
     /* A file-size limit then fails the write instead of killing the process. */
     signal(SIGXFSZ, SIG_IGN);
     return true;
@@ -75,6 +82,13 @@ bool atomic_file_end(atomic_file *file, bool written, error *err) {
         unlink(file->draft);
     release(file);
     return written;
+}
+
+bool is_same_file(const char *a, const char *b) {
+    struct stat first;
+    struct stat second;
+    return b && stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
 }
 
 bool make_folder(const char *path, error *err) {

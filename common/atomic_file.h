@@ -15,6 +15,9 @@ bool atomic_file_begin(atomic_file *file, const char *path, error *err);
 /* Puts the draft in place if `written`, else removes it. True if the file was replaced. */
 bool atomic_file_end(atomic_file *file, bool written, error *err);
 
+/* False if either is missing, or `b` is NULL. */
+bool is_same_file(const char *a, const char *b);
+
 /* Creates a folder and its parents. */
 bool make_folder(const char *path, error *err);
 

@@ -1,6 +1,7 @@
 #include "common/text.h"
 
 #include <errno.h>
+#include <jansson.h>
 #include <libxml/chvalid.h>
 #include <libxml/xmlstring.h>
 #include <stdarg.h>
@@ -62,6 +63,17 @@ char *text_printable(const char *text) {
             *at++ = '?';
     }
     return shown;
+}
+
+const char *text_interned(const char *text) {
+    static json_t *known;
+    known = known ? known : allocated(json_object());
+    char *printable = text_printable(text);
+    if (!json_object_get(known, printable))
+        json_object_set_new(known, printable, json_string(printable));
+    const char *interned = json_string_value(json_object_get(known, printable));
+    free(printable);
+    return interned;
 }
 
 char *text_shell_word(const char *text) {

@@ -15,6 +15,9 @@ char *text_copy(const char *text);
 /* Control characters and invalid UTF-8 become '?', so terminals, XML and JSON can all show it. */
 char *text_printable(const char *text);
 
+/* A printable copy that is never freed, and is the same pointer for the same text. */
+const char *text_interned(const char *text);
+
 /* One word for a shell. */
 char *text_shell_word(const char *text);
 

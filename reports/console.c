@@ -7,6 +7,8 @@
 
 #include "common/text.h"
 #include "common/util.h"
+#include "reports/baseline.h"
+#include "reports/grouping.h"
 
 enum { FAILURES_SHOWN_IN_FULL = 20, REASONS_SHOWN = 16 };
 
@@ -52,6 +54,11 @@ char *describe_failure(const case_result *result) {
     char *text = text_copy("");
     if (result->reason)
         text_append(&text, "  %s\n", result->reason);
+    if (result->known)
+        text_append(&text, "  listed as a known failure: %s\n", result->known);
+    if (result->known && is_failure(result) &&
+        !(result->reason && strcmp(result->reason, UNEXPECTED_PASS) == 0))
+        text_append(&text, "  but its verdict or its cause is not the one listed\n");
     for (int i = 0; i < result->output_count; i++)
         describe_output(&text, &result->outputs[i]);
     for (int i = 0; i < result->finding_count; i++)
@@ -64,15 +71,27 @@ char *describe_failure(const case_result *result) {
 }
 
 char *describe_counts(const run_results *results) {
-    return text_format("%zu passed, %zu failed, %zu errors, %zu unsupported",
-                       results->verdicts[VERDICT_PASS], results->verdicts[VERDICT_FAIL],
-                       results->verdicts[VERDICT_ERROR], results->verdicts[VERDICT_UNSUPPORTED]);
+    char *text =
+        text_format("%zu passed, %zu failed, %zu errors, %zu unsupported",
+                    results->verdicts[VERDICT_PASS], results->verdicts[VERDICT_FAIL],
+                    results->verdicts[VERDICT_ERROR], results->verdicts[VERDICT_UNSUPPORTED]);
+    if (results->verdicts[VERDICT_EXPECTED_FAILURE])
+        text_append(&text, ", %zu expected failures", results->verdicts[VERDICT_EXPECTED_FAILURE]);
+    if (results->baseline)
+        text_append(&text, "; %zu regressions", results->baseline->regressions);
+    if (results->facts.shards > 1)
+        text_append(&text, "; only shard %" PRId64 " of %" PRId64, results->facts.shard,
+                    results->facts.shards);
+    if (!results->complete)
+        text_append(&text, "; incomplete");
+    return text;
 }
 
 void console_case(const run_results *results, bool verbose) {
-    static const char *const labels[VERDICT_COUNT] = {"pass", "FAIL", "unsupported", "ERROR"};
+    static const char *const labels[VERDICT_COUNT] = {"pass", "FAIL", "unsupported", "ERROR",
+                                                      "expected failure"};
     const case_result *result = &results->cases[results->count - 1];
-    const bool failed = result->verdict == VERDICT_FAIL || result->verdict == VERDICT_ERROR;
+    const bool failed = is_failure(result);
     if (!failed && !verbose)
         return;
     progress_clear();
@@ -128,26 +147,40 @@ static void print_causes(const run_results *results) {
         say("cause (%zu): %s\n", counts[kind], texts[kind]);
 }
 
-static void print_declined(const run_results *results) {
-    const case_result *first[REASONS_SHOWN];
-    size_t counts[REASONS_SHOWN + 1] = {0};
-    int kinds = 0;
-    for (size_t i = 0; i < results->count; i++) {
-        const case_result *result = &results->cases[i];
-        if (result->verdict != VERDICT_UNSUPPORTED)
+static void print_groups(const run_results *results, const char *label, group_key *key) {
+    group_list groups = group_results(results, key);
+    size_t others = 0;
+    for (size_t i = 0; i < groups.count; i++)
+        if (i < REASONS_SHOWN)
+            say("%s (%zu): %s\n  first: %s\n", label, groups.items[i].count, groups.items[i].key,
+                groups.items[i].members[0]->text);
+        else
+            others += groups.items[i].count;
+    if (others)
+        say("%s (%zu): other reasons\n", label, others);
+    groups_free(&groups);
+}
+
+static char *reason_declined(const case_result *result) {
+    return result->verdict == VERDICT_UNSUPPORTED ? text_copy(result->reason) : NULL;
+}
+
+/* Failures have been printed as they came. */
+static void print_changes(const comparison *c) {
+    enum { SHOWN_OF_A_KIND = 5 };
+    int shown[CHANGE_KINDS] = {0};
+    for (const change *found = c->changes; found < c->changes + c->count; found++) {
+        if (!found->fails || found->kind == CHANGE_NEW_FAILURE ||
+            shown[found->kind]++ >= SHOWN_OF_A_KIND)
             continue;
-        int kind = 0;
-        while (kind < kinds && strcmp(first[kind]->reason, result->reason) != 0)
-            kind++;
-        if (kind == kinds && kinds < REASONS_SHOWN)
-            first[kinds++] = result;
-        counts[kind]++;
+        char *details = describe_change(found);
+        say("REGRESSION %s [%s]\n%s", change_subject(found)->text, change_subject(found)->kernel,
+            details);
+        free(details);
     }
-    for (int kind = 0; kind < kinds; kind++)
-        say("unsupported (%zu): %s\n  first: %s\n", counts[kind], first[kind]->reason,
-            first[kind]->text);
-    if (counts[REASONS_SHOWN])
-        say("unsupported (%zu): other reasons\n", counts[REASONS_SHOWN]);
+    for (int kind = 0; kind < CHANGE_KINDS; kind++)
+        if (c->kinds[kind])
+            say("baseline (%zu): %s\n", c->kinds[kind], change_titles[kind]);
 }
 
 static void print_levels(const run_results *results) {
@@ -170,13 +203,16 @@ void console_summary(const run_results *results) {
     const size_t failures = results->verdicts[VERDICT_FAIL] + results->verdicts[VERDICT_ERROR];
     if (failures > FAILURES_SHOWN_IN_FULL)
         say_line("The report, or --verbose, has the details of every failure.");
-    print_declined(results);
+    if (results->baseline)
+        print_changes(results->baseline);
+    print_groups(results, "unsupported", reason_declined);
+    print_groups(results, "expected failure", known_reason);
     print_causes(results);
     print_levels(results);
-    if (results->unchecked)
-        say("%s\n", results->unchecked);
+    if (results_unchecked(results))
+        say_line(results_unchecked(results));
     char *counts = describe_counts(results);
-    say("%s on %s: %s (%.1f s)\n", results_outcome(results), results->device, counts,
+    say("%s on %s: %s (%.1f s)\n", results_outcome(results), results->facts.device, counts,
         results->seconds);
     free(counts);
 }

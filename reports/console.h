@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "reports/result.h"
+#include "reports/run.h"
 
 /* Standard output, unless it has been redirected; NULL undoes that. */
 FILE *console_stream(void);
@@ -19,7 +19,7 @@ char *describe_failure(const case_result *result);
 /* Which checks a product's verdict rests on, likewise. */
 char *describe_checks(const case_result *result);
 
-/* One sentence with the count of each verdict, likewise. */
+/* One sentence with the count of each verdict, and how much of the run that is, likewise. */
 char *describe_counts(const run_results *results);
 
 /* Prints the newest result, if it failed or `verbose` is set. */

@@ -2,7 +2,7 @@
 #ifndef REPORTS_GROWTH_H
 #define REPORTS_GROWTH_H
 
-#include "reports/result.h"
+#include "reports/run.h"
 
 /* Results of one kernel on cases that differ in K alone, in ascending K. */
 typedef struct growth_series {

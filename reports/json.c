@@ -1,138 +1,158 @@
-#include <inttypes.h>
-#include <jansson.h>
-#include <math.h>
+/* A whole run in JSON. */
+#include "reports/json.h"
 
 #include "common/util.h"
+#include "reports/baseline.h"
+#include "reports/fields.h"
 #include "reports/files.h"
 #include "reports/growth.h"
 
-enum { REPORT_VERSION = 1 };
+static const field fact_fields[] = {FIELD("generator", run_facts, generator, NAME),
+                                    FIELD("command", run_facts, command, NAME),
+                                    FIELD("device", run_facts, device, NAME),
+                                    FIELD("driver", run_facts, driver, NAME),
+                                    FIELD("libraries", run_facts, libraries, NAME),
+                                    OPTIONAL_FIELD("left_out", run_facts, left_out, NAME),
+                                    FIELD("cases_digest", run_facts, cases_digest, DIGEST),
+                                    FIELD("kernels_digest", run_facts, kernels_digest, DIGEST),
+                                    FIELD("files_digest", run_facts, files_digest, DIGEST),
+                                    FIELD("shard", run_facts, shard, COUNT),
+                                    FIELD("shards", run_facts, shards, COUNT),
+                                    FIELD("strict", run_facts, strict, FLAG),
+                                    {0}};
 
-static json_t *histogram(const int64_t *bins, const char *const *names, int count) {
-    json_t *object = json_object();
-    for (int i = 0; i < count; i++)
-        json_object_set_new(object, names[i], json_integer(bins[i]));
+static const field run_fields[] = {FIELD("complete", run_results, complete, FLAG),
+                                   OPTIONAL_FIELD("trouble", run_results, trouble, NAME),
+                                   FIELD("seconds", run_results, seconds, REAL),
+                                   {0}};
+
+static const field comparison_fields[] = {
+    FIELD("file", comparison, file, NAME),
+    FIELD("rms_ratio", comparison, limits.rms_ratio, REAL),
+    FIELD("min_outputs", comparison, limits.min_outputs, COUNT),
+    FIELD("same_bits", comparison, limits.same_bits, FLAG),
+    {0}};
+
+json_t *facts_to_json(const run_facts *facts) {
+    json_t *object =
+        allocated(json_pack("{si sI}", "version", REPORT_VERSION, "seed", (json_int_t)facts->seed));
+    json_object_update_new(object, fields_write(fact_fields, facts));
     return object;
 }
 
-/* JSON has no infinity. */
-static json_t *decibels(square_sums energy) {
-    const double value = sqnr(energy);
-    if (isnan(value))
-        return json_null();
-    if (isinf(value))
-        return json_string(value > 0 ? "inf" : "-inf");
-    return json_real(value);
-}
-
-static json_t *output_object(const output_errors *output) {
-    json_t *mismatches = json_array();
-    for (int i = 0; i < output->mismatch_count; i++) {
-        const mismatch *wrong = &output->mismatches[i];
-        json_array_append_new(mismatches,
-                              json_pack("{ss ss ss ss ss?}", "where", wrong->where, "input",
-                                        wrong->input, "expected", wrong->expected, "actual",
-                                        wrong->actual, "hint", wrong->hint));
-    }
-    return json_pack("{sI so so}", "wrong", (json_int_t)wrong_count(output), "ulp_histogram",
-                     histogram(output->ulps, error_bin_names, ERROR_BINS), "mismatches",
-                     mismatches);
-}
-
-static json_t *loss_object(const quantization_loss *loss) {
-    return json_pack("{so so sf sf sI}", "ulp_histogram",
-                     histogram(loss->ulps, loss_bin_names, LOSS_BINS), "sqnr_db",
-                     decibels(loss->energy), "saturated_share", loss_share(loss, loss->saturated),
-                     "flushed_share", loss_share(loss, loss->flushed), "not_finite",
-                     (json_int_t)loss->not_finite);
-}
-
-/* Null for a share of nothing, or where squares have left a double's range. */
-static json_t *figure(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
-static json_t *sums_object(const case_result *result) {
-    const sum_errors *sums = &result->sums;
-    if (!has_sums(result))
-        return json_null();
-    return json_pack("{ss so sI ss so so so so so so}", "accumulator", result->accumulator,
-                     "checks", histogram(sums->checked, sum_check_names, SUM_CHECKS),
-                     "may_overflow", (json_int_t)sums->may_overflow, "reference",
-                     result->sums_on_gpu ? "gpu" : "cpu", "ulp_histogram",
-                     histogram(sums->ulps, sum_bin_names, SUM_BINS), "max_ulps",
-                     figure(sums->most_ulps), "rms_error", figure(sum_rms_error(sums)), "bias",
-                     figure(sum_bias(sums)), "bound_used", figure(sums->bound_used),
-                     "ambiguous_share", figure(ambiguous_share(sums)));
+bool facts_from_json(run_facts *facts, const json_t *object, error *err) {
+    const json_int_t version = json_integer_value(json_object_get(object, "version"));
+    const json_t *seed = json_object_get(object, "seed");
+    if (version > REPORT_VERSION)
+        return FAIL(err,
+                    "its version is %" JSON_INTEGER_FORMAT
+                    ", newer than the %d that this mxcheck reads; upgrade mxcheck",
+                    version, REPORT_VERSION);
+    facts->seed = (uint64_t)json_integer_value(seed);
+    return (version >= 1 || refuse_field("version", err)) &&
+           (json_is_integer(seed) || refuse_field("seed", err)) &&
+           fields_read(fact_fields, object, facts, err) &&
+           (facts->shard < facts->shards || refuse_field("shard", err));
 }
 
 static void add_series(growth_series series, void *all) {
     json_t *points = json_array();
     for (size_t i = 0; i < series.count; i++) {
-        const case_result *point = series.points[i];
-        json_array_append_new(points, json_pack("{sI so so so}", "k", (json_int_t)point->depth,
-                                                "rms_error", figure(sum_rms_error(&point->sums)),
-                                                "bias", figure(sum_bias(&point->sums)),
-                                                "bound_used", figure(point->sums.bound_used)));
+        const sum_errors *sums = &series.points[i]->sums;
+        json_array_append_new(points,
+                              json_pack("{sI so so so}", "k", (json_int_t)series.points[i]->depth,
+                                        "rms_error", real_value(sum_rms_error(sums)), "bias",
+                                        real_value(sum_bias(sums)), "bound_used",
+                                        real_value(sums->bound_used)));
     }
     json_array_append_new(all, json_pack("{ss ss so}", "case", series.points[0]->series, "kernel",
                                          series.points[0]->kernel, "points", points));
 }
 
-static json_t *diagnosis_array(const case_result *result) {
-    json_t *findings = json_array();
-    for (const finding *found = result->findings; found < result->findings + result->finding_count;
-         found++)
-        json_array_append_new(
-            findings,
-            json_pack("{ss sb so}", "text", found->text, "is_cause", found->is_cause, "shrunk",
-                      found->small_case
-                          ? json_pack("{ss ss ss}", "case", found->small_case, "file",
-                                      found->small_file, "replay", found->small_replay)
-                          : json_null()));
-    return findings;
+/* Each change carries the baseline's own record, so that it can be found again from this file
+ * alone. */
+static json_t *comparison_to_json(const comparison *c) {
+    if (!c)
+        return json_null();
+    json_t *changes = json_array();
+    for (const change *found = c->changes; found < c->changes + c->count; found++)
+        json_array_append_new(changes,
+                              json_pack("{ss sb ss ss so}", "kind", change_names[found->kind],
+                                        "fails", found->fails, "case", change_subject(found)->text,
+                                        "kernel", change_subject(found)->kernel, "before",
+                                        found->before ? case_to_json(found->before) : json_null()));
+    json_t *object = fields_write(comparison_fields, c);
+    json_object_update_new(object, json_pack("{so sI so}", "run", facts_to_json(&c->earlier.facts),
+                                             "regressions", (json_int_t)c->regressions, "changes",
+                                             changes));
+    return object;
 }
 
-static json_t *case_object(const case_result *result) {
-    json_t *outputs = json_object();
-    for (int i = 0; i < result->output_count; i++)
-        json_object_set_new(outputs, result->outputs[i].name, output_object(&result->outputs[i]));
-    json_t *losses = json_object();
-    for (int i = 0; i < result->loss_count; i++)
-        json_object_set_new(losses, result->losses[i].name, loss_object(&result->losses[i]));
-    return json_pack(
-        "{ss ss ss ss? ss? ss? so sf sI sI ss s{so so} so so so so}", "case", result->text,
-        "kernel", result->kernel, "verdict", verdict_names[result->verdict], "reason",
-        result->reason, "path", result->path, "tensor", result->tensor, "level",
-        result->level < 0 ? json_null() : json_sprintf("L%d", result->level), "seconds",
-        result->seconds, "elements", (json_int_t)result->elements, "screened_on_gpu",
-        (json_int_t)result->screened, "replay", result->replay, "kernel_error", "sqnr_db",
-        decibels(has_sums(result) ? result->sums.energy : result->kernel_energy), "outputs",
-        outputs, "quantization_loss", losses, "sums", sums_object(result), "stochastic",
-        result->draws ? json_pack("{sI sf}", "draws", (json_int_t)result->draws, "limit_used",
-                                  result->draw_limit_used)
-                      : json_null(),
-        "diagnosis", diagnosis_array(result));
-}
-
-void write_json(FILE *stream, const run_results *results) {
+static json_t *summary_to_json(const run_results *results) {
     json_t *counts = json_object();
     for (int i = 0; i < VERDICT_COUNT; i++)
         json_object_set_new(counts, verdict_names[i],
                             json_integer((json_int_t)results->verdicts[i]));
-    json_t *cases = json_array();
-    for (size_t i = 0; i < results->count; i++)
-        json_array_append_new(cases, allocated(case_object(&results->cases[i])));
     json_t *growth = json_array();
     visit_growth(results, add_series, growth);
-    json_t *report = allocated(
-        json_pack("{si ss ss ss ss sI sb si ss? sf so so so}", "version", REPORT_VERSION,
-                  "generator", results->generator, "command", results->command, "device",
-                  results->device, "device_software", results->device_software, "seed",
-                  (json_int_t)results->seed, "passed", results_exit_status(results) == EXIT_PASSED,
-                  "exit_status", results_exit_status(results), "unchecked", results->unchecked,
-                  "seconds", results->seconds, "counts", counts, "cases", cases, "growth", growth));
-    json_dumpf(report, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(8));
-    fputc('\n', stream);
-    json_decref(report);
+    const int status = results_exit_status(results);
+    json_t *report = facts_to_json(&results->facts);
+    json_object_update_new(report, fields_write(run_fields, results));
+    json_object_update_new(
+        report,
+        allocated(json_pack("{sb si ss? so so so}", "passed", status == EXIT_PASSED, "exit_status",
+                            status, "unchecked", results_unchecked(results), "counts", counts,
+                            "baseline", comparison_to_json(results->baseline), "growth", growth)));
+    return report;
+}
+
+static void dump(json_t *value, FILE *stream, size_t flags) {
+    json_dumpf(value, stream, flags);
+    json_decref(value);
+}
+
+/* A line to a case, which needs no memory for all of them at once. */
+void write_json(FILE *stream, const run_results *results) {
+    fputc('{', stream);
+    dump(summary_to_json(results), stream, JSON_INDENT(1) | JSON_EMBED);
+    fputs(",\"cases\": [", stream);
+    for (size_t i = 0; i < results->count; i++) {
+        fputs(i ? ",\n" : "\n", stream);
+        dump(case_to_json(&results->cases[i]), stream, JSON_COMPACT);
+    }
+    fputs("\n]}\n", stream);
+}
+
+static bool comparison_from_json(run_results *results, const json_t *object, error *err) {
+    comparison *c = zeroed(1, sizeof *c);
+    const json_t *changes = json_object_get(object, "changes");
+    bool sound = fields_read(comparison_fields, object, c, err) &&
+                 facts_from_json(&c->earlier.facts, json_object_get(object, "run"), err) &&
+                 (json_is_array(changes) || refuse_field("changes", err));
+    for (size_t i = 0; sound && i < json_array_size(changes); i++) {
+        const json_t *before = json_object_get(json_array_get(changes, i), "before");
+        sound = json_is_null(before) || add_case_from_json(&c->earlier, before, err);
+    }
+    compare_with_baseline(results, c);
+    return sound || FAIL_IN(err, "baseline");
+}
+
+static bool check_counts(const run_results *results, const json_t *counts, error *err) {
+    for (int i = 0; i < VERDICT_COUNT; i++)
+        if (json_integer_value(json_object_get(counts, verdict_names[i])) !=
+            (json_int_t)results->verdicts[i])
+            return FAIL(err, "its counts are not those of its cases");
+    return true;
+}
+
+bool run_from_json(run_results *results, const json_t *report, error *err) {
+    const json_t *cases = json_object_get(report, "cases");
+    const json_t *baseline = json_object_get(report, "baseline");
+    bool sound = facts_from_json(&results->facts, report, err) &&
+                 fields_read(run_fields, report, results, err) &&
+                 (json_is_array(cases) || refuse_field("cases", err));
+    for (size_t i = 0; sound && i < json_array_size(cases); i++)
+        sound = add_case_from_json(results, json_array_get(cases, i), err);
+    return sound && check_counts(results, json_object_get(report, "counts"), err) &&
+           (json_is_null(baseline) || comparison_from_json(results, baseline, err));
 }

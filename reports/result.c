@@ -3,11 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/error.h"
 #include "common/text.h"
 #include "common/util.h"
 
-const char *const verdict_names[VERDICT_COUNT] = {"pass", "fail", "unsupported", "error"};
+const char *const verdict_names[VERDICT_COUNT] = {"pass", "fail", "unsupported", "error",
+                                                  "expected_failure"};
 const char *const error_bin_names[ERROR_BINS] = {"0", "+-0", "1", "2", "3-8", ">8", "NaN"};
 const char *const loss_bin_names[LOSS_BINS] = {"0",     "<=1/8", "<=1/4", "<=3/8",
                                                "<=1/2", "<=1",   ">1"};
@@ -38,6 +38,15 @@ double sqnr(square_sums energy) {
     if (energy.noise == 0)
         return energy.signal == 0 ? (double)NAN : (double)INFINITY;
     return 10 * log10(energy.signal / energy.noise);
+}
+
+void add_loss(quantization_loss *total, const quantization_loss *part) {
+    for (int bin = 0; bin < LOSS_BINS; bin++)
+        total->ulps[bin] += part->ulps[bin];
+    total->saturated += part->saturated;
+    total->flushed += part->flushed;
+    total->not_finite += part->not_finite;
+    add_square_sums(&total->energy, part->energy);
 }
 
 double loss_share(const quantization_loss *loss, int64_t count) {
@@ -73,24 +82,6 @@ void result_conclude(case_result *result, verdict outcome, const char *reason) {
         result->reason = text_printable(reason);
 }
 
-void results_add(run_results *results, const case_result *result) {
-    results->cases = grown(results->cases, results->count, sizeof *results->cases);
-    results->cases[results->count++] = *result;
-    results->verdicts[result->verdict]++;
-}
-
-int results_exit_status(const run_results *results) {
-    if (results->verdicts[VERDICT_FAIL] || results->verdicts[VERDICT_ERROR])
-        return EXIT_NONCONFORMING;
-    return results->unchecked || !results->verdicts[VERDICT_PASS] ? EXIT_UNCHECKED : EXIT_PASSED;
-}
-
-const char *results_outcome(const run_results *results) {
-    static const char *const outcomes[] = {
-        [EXIT_PASSED] = "PASS", [EXIT_NONCONFORMING] = "FAIL", [EXIT_UNCHECKED] = "NOT CHECKED"};
-    return outcomes[results_exit_status(results)];
-}
-
 static void add_four(char ***texts, int *count, char **a, char **b, char **c, char **d) {
     char **const four[] = {a, b, c, d};
     for (int i = 0; i < COUNT_OF(four); i++)
@@ -99,6 +90,7 @@ static void add_four(char ***texts, int *count, char **a, char **b, char **c, ch
 
 int result_texts(case_result *result, char **texts[MAX_RESULT_TEXTS]) {
     int count = 0;
+    texts[count++] = &result->known;
     add_four(texts, &count, &result->text, &result->kernel, &result->replay, &result->tensor);
     add_four(texts, &count, &result->path, &result->reason, &result->accumulator, &result->series);
     for (int i = 0; i < MAX_OUTPUTS * MISMATCHES_KEPT; i++) {
@@ -115,11 +107,4 @@ void result_free(case_result *result) {
     char **texts[MAX_RESULT_TEXTS];
     for (int i = result_texts(result, texts) - 1; i >= 0; i--)
         free(*texts[i]);
-}
-
-void results_free(run_results *results) {
-    for (size_t i = 0; i < results->count; i++)
-        result_free(&results->cases[i]);
-    free(results->cases);
-    free(results->unchecked);
 }

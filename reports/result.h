@@ -1,4 +1,4 @@
-/* What a run found. Every report is made from these records. */
+/* What one kernel did on one case. Every report is made from these records. */
 #ifndef REPORTS_RESULT_H
 #define REPORTS_RESULT_H
 
@@ -11,10 +11,13 @@ typedef enum verdict {
     VERDICT_FAIL,
     VERDICT_UNSUPPORTED,
     VERDICT_ERROR,
+    VERDICT_EXPECTED_FAILURE,
     VERDICT_COUNT
 } verdict;
 
 enum { ERROR_BINS = 7, LOSS_BINS = 7, MAX_OUTPUTS = 4, MAX_LOSSES = 2, MISMATCHES_KEPT = 3 };
+
+#define UNEXPECTED_PASS "unexpected pass: remove it from the known failures"
 
 extern const char *const verdict_names[VERDICT_COUNT];
 extern const char *const error_bin_names[ERROR_BINS];
@@ -33,11 +36,20 @@ typedef struct wrong_span {
     uint32_t lanes; /* the set of their indices modulo 32 */
 } wrong_span;
 
+/* The output in at most MAP_SIDE by MAP_SIDE cells, with a bit set for each that has a wrong
+ * element. */
+enum { MAP_SIDE = 32 };
+
+static inline int64_t map_cell_size(const wrong_span *span) {
+    return (span->size + MAP_SIDE - 1) / MAP_SIDE;
+}
+
 /* Kernel error: one output against the reference. Bin 0 of the histogram holds what passed. */
 typedef struct output_errors {
     const char *name;
     int64_t ulps[ERROR_BINS];
     wrong_span rows, cols;
+    uint32_t map[MAP_SIDE];
     int mismatch_count;
     mismatch mismatches[MISMATCHES_KEPT];
 } output_errors;
@@ -115,8 +127,12 @@ typedef struct case_result {
     char *tensor; /* its name in an --input file, or NULL */
     char *path;   /* the kernel's label for its code path, or NULL */
     char *reason; /* why it was declined, or went wrong other than in its values; or NULL */
+    char *known;  /* the ledger's reason, if it lists the case */
     const char *op;
-    int level; /* -1 outside the levels */
+    int64_t index; /* of the case among all of the run's, in every shard */
+    uint64_t input_digest, output_digest;
+    const struct change *change; /* from the baseline, or NULL */
+    int level;                   /* -1 outside the levels */
     verdict verdict;
     double seconds;
     int64_t elements;
@@ -138,20 +154,17 @@ typedef struct case_result {
     sum_errors sums;
 } case_result;
 
-static inline bool has_sums(const case_result *result) {
-    return result->accumulator &&
-           (result->verdict == VERDICT_PASS || result->verdict == VERDICT_FAIL);
+static inline bool is_failure(const case_result *result) {
+    return result->verdict == VERDICT_FAIL || result->verdict == VERDICT_ERROR;
 }
 
-typedef struct run_results {
-    const char *generator, *device, *device_software, *command;
-    uint64_t seed;
-    char *unchecked; /* why the run cannot pass whatever its verdicts are, or NULL */
-    double seconds;
-    size_t count;
-    case_result *cases;
-    size_t verdicts[VERDICT_COUNT];
-} run_results;
+static inline bool has_figures(const case_result *result) {
+    return result->verdict != VERDICT_UNSUPPORTED && result->verdict != VERDICT_ERROR;
+}
+
+static inline bool has_sums(const case_result *result) {
+    return result->accumulator && has_figures(result);
+}
 
 /* The bin of a wrong code this many ULPs away; negative where only one side is NaN. */
 int error_bin(int64_t ulps);
@@ -162,21 +175,17 @@ int64_t wrong_count(const output_errors *output);
 /* In dB; infinite with no noise, and NaN with neither signal nor noise. */
 double sqnr(square_sums energy);
 
+void add_loss(quantization_loss *total, const quantization_loss *part);
+
 /* As a share of the finite elements. */
 double loss_share(const quantization_loss *loss, int64_t count);
 
 /* Keeps the first reason given, made safe to print. */
 void result_conclude(case_result *result, verdict outcome, const char *reason);
 
-/* Takes over the result's memory. */
-void results_add(run_results *results, const case_result *result);
-int results_exit_status(const run_results *results);
-const char *results_outcome(const run_results *results);
-
 /* Lists the strings that a result owns, some of which may be NULL; returns how many. */
-enum { MAX_RESULT_TEXTS = 8 + 4 * (MAX_OUTPUTS * MISMATCHES_KEPT + MAX_FINDINGS) };
+enum { MAX_RESULT_TEXTS = 9 + 4 * (MAX_OUTPUTS * MISMATCHES_KEPT + MAX_FINDINGS) };
 int result_texts(case_result *result, char **texts[MAX_RESULT_TEXTS]);
 void result_free(case_result *result);
-void results_free(run_results *results);
 
 #endif

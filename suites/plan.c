@@ -27,6 +27,7 @@ static bool add_case(planner *state, const planned_case *entry) {
     plan *p = state->p;
     p->cases = grown(p->cases, p->count, sizeof *p->cases);
     p->cases[p->count] = *entry;
+    p->cases[p->count].place = (int64_t)p->count;
     p->cases[p->count].c = case_copy(&entry->c);
     p->cases[p->count++].declined = entry->declined ? text_copy(entry->declined) : NULL;
     return true;

@@ -24,6 +24,7 @@ typedef struct selection {
 typedef struct planned_case {
     test_case c;
     int level;
+    int64_t place;           /* in the plan */
     golden_file *golden;     /* holds the case at `index`; or NULL */
     const tensor_file *file; /* holds x or b at `index`; or NULL */
     const char *path;        /* of either */

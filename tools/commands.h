@@ -10,6 +10,7 @@ int command_run(const options *o, error *err);
 int command_golden(const options *o, error *err);
 int command_export(const options *o, error *err);
 int command_verify(const options *o, error *err);
+int command_report(const options *o, error *err);
 int command_habits(const options *o, error *err);
 int command_list(const options *o, error *err);
 int command_bench(const options *o, error *err);
@@ -19,9 +20,6 @@ const char *generator_name(void);
 
 /* Makes the plan, and says if it involves rounding the user's tensors. */
 bool make_plan(plan *p, const options *o, error *err);
-
-/* Prints the summary, writes any reports, frees the results, and returns the exit status. */
-int conclude_run(run_results *results, double started, const options *o, error *err);
 
 /* The cases, kernels and device that `run` and `bench` work with. */
 typedef struct workbench {
@@ -40,11 +38,15 @@ bool kernel_takes(const mxc_kernel *kernel, const planned_case *planned);
 char *replay_command(const workbench *w, const options *o, const planned_case *planned,
                      const mxc_kernel *kernel, const char *golden);
 
-/* `tasks` has one entry for each result. */
-bool save_reproductions(workbench *w, const options *o, const task *tasks, run_results *results,
-                        error *err);
+bool save_reproductions(workbench *w, const options *o, run_results *results, error *err);
 void remove_reproductions(const char *folder);
 
-bool was_interrupted(void);
+/* For a run on the workbench's kernels; or, with none, on results from files. */
+bool gather_facts(run_facts *facts, const options *o, const plan *p, const workbench *w,
+                  error *err);
+
+/* Of the plan's cases, and of the contents of the files that they come from. */
+uint64_t digest_cases(const plan *p);
+bool digest_sources(uint64_t *digest, const selection *chosen, error *err);
 
 #endif

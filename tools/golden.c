@@ -2,18 +2,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "common/atomic_file.h"
+#include "common/digest.h"
 #include "common/text.h"
+#include "golden/cache.h"
 #include "reports/console.h"
 #include "tools/commands.h"
-
-static bool is_same_file(const char *a, const char *b) {
-    struct stat first;
-    struct stat second;
-    return b && stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
 
 static bool check_target(const options *o, error *err) {
     if (!o->out)
@@ -63,18 +58,41 @@ static bool store_cases(const plan *p, uint64_t seed, golden_writer *writer, siz
     return written && (*stored > 0 || FAIL(err, "there is no case to store"));
 }
 
-int command_golden(const options *o, error *err) {
-    plan p = {0};
+static bool write_golden(const options *o, const plan *p, const char *origin, error *err) {
     size_t stored = 0;
-    bool written = check_target(o, err) && make_plan(&p, o, err);
-    char *origin = describe_origin(&o->chosen);
-    golden_writer *writer =
-        written ? golden_create(o->out, generator_name(), origin, o->seed, err) : NULL;
-    written =
-        writer && (golden_finish(writer, store_cases(&p, o->seed, writer, &stored, err), err) ||
+    golden_writer *writer = golden_create(o->out, generator_name(), origin, o->seed, err);
+    const bool written =
+        writer && (golden_finish(writer, store_cases(p, o->seed, writer, &stored, err), err) ||
                    FAIL_IN(err, "%s was not written", o->out));
     if (written)
         say("wrote %zu cases to %s\n", stored, o->out);
+    return written;
+}
+
+/* Of the sources of the reference, the data and the store; made by the build. */
+extern const char source_digest[];
+
+static bool write_through_cache(const options *o, const plan *p, const char *origin, error *err) {
+    uint64_t key = digest_bytes(digest_cases(p), &o->seed, sizeof o->seed);
+    key = digest_text(digest_text(digest_text(key, source_digest), generator_name()), origin);
+    if (!digest_sources(&key, &o->chosen, err))
+        return false;
+    cache_entry entry;
+    bool found = false;
+    const bool written =
+        cache_open(&entry, o->cache, key, err) && cache_fetch(&entry, o->out, &found, err) &&
+        (found || (write_golden(o, p, origin, err) && cache_keep(&entry, o->out, err)));
+    cache_close(&entry);
+    if (written && found)
+        say("wrote %s from the cache\n", o->out);
+    return written;
+}
+
+int command_golden(const options *o, error *err) {
+    plan p = {0};
+    char *origin = describe_origin(&o->chosen);
+    const bool written = check_target(o, err) && make_plan(&p, o, err) &&
+                         (o->cache ? write_through_cache : write_golden)(o, &p, origin, err);
     free(origin);
     plan_free(&p);
     return written ? EXIT_PASSED : EXIT_UNCHECKED;

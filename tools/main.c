@@ -1,6 +1,6 @@
 #include <malloc.h>
 
-#include "tools/runner.h"
+#include "mxcheck/runner.h"
 
 int main(int argc, char **argv) {
     /* Chunks come and go by the thousand; getting fresh pages for each would dominate a run. */

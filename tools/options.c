@@ -1,6 +1,7 @@
 #include "tools/options.h"
 
 #include <getopt.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,12 +25,20 @@ typedef enum option_id {
     OPTION_KERNEL,
     OPTION_PLUGIN,
     OPTION_REPORT,
+    OPTION_BASELINE,
+    OPTION_RMS_RATIO,
+    OPTION_MIN_OUTPUTS,
+    OPTION_SAME_BITS,
+    OPTION_KNOWN_FAILURES,
+    OPTION_SHARD,
+    OPTION_RESUME,
     OPTION_STRICT,
     OPTION_VERBOSE,
     OPTION_EXACT_BUFFERS,
     OPTION_IN_PROCESS,
     OPTION_TIMEOUT,
     OPTION_OUT,
+    OPTION_CACHE,
     OPTION_FORMAT,
     OPTION_DIGESTS,
     OPTION_HELP,
@@ -44,6 +53,8 @@ enum {
     EXPORT = 1 << COMMAND_EXPORT,
     VERIFY = 1 << COMMAND_VERIFY,
     HABITS = 1 << COMMAND_HABITS,
+    REPORT = 1 << COMMAND_REPORT,
+    JUDGING = RUN | VERIFY | REPORT,
     GENERATING = RUN | GOLDEN | LIST | BENCH,
     ANY = GENERATING | EXPORT | VERIFY
 };
@@ -55,6 +66,8 @@ static const struct {
     [COMMAND_GOLDEN] = {"golden", "write inputs and expected outputs to an HDF5 file"},
     [COMMAND_EXPORT] = {"export", "GOLDEN.h5: write it out as raw binary or hex files"},
     [COMMAND_VERIFY] = {"verify", "GOLDEN.h5 RESULTS: judge what another program computed"},
+    [COMMAND_REPORT] = {"report",
+                        "PATH...: merge the reports of shards, or compare one with a baseline"},
     [COMMAND_HABITS] = {"habits", "report an MX cast's rule, ties, and NaN, Inf and zero blocks"},
     [COMMAND_LIST] = {"list",
                       "show operations, data and kernels, or the cases that options choose"},
@@ -86,10 +99,22 @@ static const struct {
     [OPTION_KERNEL] = {"kernel", "NAME", RUN | BENCH | HABITS, "only this kernel"},
     [OPTION_PLUGIN] = {"plugin", "LIB", RUN | LIST | BENCH | HABITS,
                        "this library's kernels instead of the built-in ones"},
-    [OPTION_REPORT] = {"report", "DIR", RUN | VERIFY,
-                       "write report.json, junit.xml and index.html"},
+    [OPTION_REPORT] = {"report", "DIR", JUDGING,
+                       "write report.json, junit.xml, summary.md and index.html"},
+    [OPTION_BASELINE] = {"baseline", "REPORT", JUDGING,
+                         "also fail on what has got worse since that report"},
+    [OPTION_RMS_RATIO] = {"rms-ratio", "X", JUDGING,
+                          "how far an rms error may grow (default 1.25)"},
+    [OPTION_MIN_OUTPUTS] = {"min-outputs", "N", JUDGING,
+                            "the fewest outputs whose errors are compared (default 4096)"},
+    [OPTION_SAME_BITS] = {"same-bits", NULL, JUDGING,
+                          "fail on any output that differs from the baseline's"},
+    [OPTION_KNOWN_FAILURES] = {"known-failures", "FILE", RUN | VERIFY,
+                               "a YAML list of cases that are expected to fail"},
+    [OPTION_SHARD] = {"shard", "I/N", RUN, "one part of N, from 0; or auto, under mpirun or srun"},
+    [OPTION_RESUME] = {"resume", NULL, RUN, "go on with the run in the --report folder"},
     [OPTION_STRICT] = {"strict", NULL, RUN, "exit 2 if any case is unsupported"},
-    [OPTION_VERBOSE] = {"verbose", NULL, RUN | VERIFY, "print every case"},
+    [OPTION_VERBOSE] = {"verbose", NULL, JUDGING, "print every case"},
     [OPTION_EXACT_BUFFERS] = {"exact-buffers", NULL, RUN,
                               "no guard bands, for use under a memory checker"},
     [OPTION_IN_PROCESS] = {"in-process", NULL, RUN,
@@ -97,10 +122,11 @@ static const struct {
     [OPTION_TIMEOUT] = {"timeout", "SECONDS", RUN,
                         "for each call of a kernel (default 60, and more for large cases)"},
     [OPTION_OUT] = {"out", "PATH", GOLDEN | EXPORT, "the golden file, or the folder, to write"},
+    [OPTION_CACHE] = {"cache", "DIR", GOLDEN, "reuse a golden file made before, or keep this one"},
     [OPTION_FORMAT] = {"format", "raw|hex", EXPORT, "of exported tensors (default raw)"},
     [OPTION_DIGESTS] = {"digests", NULL, LIST,
                         "with --golden, each case's input and expected digest"},
-    [OPTION_HELP] = {"help", NULL, ANY | HABITS, "this text"},
+    [OPTION_HELP] = {"help", NULL, ANY | HABITS | REPORT, "this text"},
 };
 
 void print_usage(void) {
@@ -111,7 +137,7 @@ void print_usage(void) {
     for (int i = 0; i < OPTION_COUNT; i++) {
         char *form =
             text_format("%s %s", table[i].name, table[i].argument ? table[i].argument : "");
-        say("  --%-22s%s\n", form, table[i].help);
+        say("  --%-23s%s\n", form, table[i].help);
         free(form);
     }
     say_line("\nExit status: 0 passed, 1 nonconforming, 2 could not check");
@@ -159,6 +185,10 @@ static const char **next_operand(options *o) {
 }
 
 static bool take_operand(options *o, const char *value, error *err) {
+    if (o->command == COMMAND_REPORT) {
+        add_text(&o->reports, value);
+        return true;
+    }
     const char **place = next_operand(o);
     if (!place)
         return FAIL(err, "unexpected argument '%s'; see mxcheck --help", value);
@@ -166,18 +196,58 @@ static bool take_operand(options *o, const char *value, error *err) {
     return true;
 }
 
+static bool read_value(options *o, option_id id, const char *value, error *err) {
+    uint64_t count = 0;
+    char *end = NULL;
+    switch (id) {
+    case OPTION_LEVEL:
+    case OPTION_ONLY:
+        return set_level(&o->chosen, value, err);
+    case OPTION_SEED:
+        return (text_to_count(value, &o->seed) && o->seed <= INT64_MAX) ||
+               FAIL(err, "--seed takes a whole number below 2^63, not '%s'", value);
+    case OPTION_TIMEOUT:
+        return (text_to_count(value, &o->timeout) && o->timeout > 0) ||
+               FAIL(err, "--timeout takes a whole number of seconds, not '%s'", value);
+    case OPTION_MIN_OUTPUTS:
+        if (!text_to_count(value, &count) || count > MAX_STORED_ELEMENTS)
+            return FAIL(err, "--min-outputs takes a whole number up to 2^34, not '%s'", value);
+        o->limits.min_outputs = (int64_t)count;
+        return true;
+    case OPTION_RMS_RATIO:
+        o->limits.rms_ratio = strtod(value, &end);
+        return (!*end && isfinite(o->limits.rms_ratio) && o->limits.rms_ratio >= 1) ||
+               FAIL(err, "--rms-ratio takes a number from 1 up, such as 1.25; not '%s'", value);
+    case OPTION_SHARD:
+        return choose_shard(&o->shard, value, err);
+    default:
+        return true;
+    }
+}
+
 static bool apply(options *o, option_id id, const char *value, error *err) {
-    const char **const texts[OPTION_COUNT] = {
-        [OPTION_SUITE] = &o->chosen.suite, [OPTION_GOLDEN] = &o->chosen.golden,
-        [OPTION_DEVICE] = &o->device,      [OPTION_REFERENCE] = &o->reference,
-        [OPTION_KERNEL] = &o->kernel,      [OPTION_PLUGIN] = &o->plugin,
-        [OPTION_REPORT] = &o->report,      [OPTION_OUT] = &o->out,
-        [OPTION_FORMAT] = &o->format};
-    bool *const flags[OPTION_COUNT] = {
-        [OPTION_ONLY] = &o->chosen.only,          [OPTION_STRICT] = &o->strict,
-        [OPTION_VERBOSE] = &o->verbose,           [OPTION_EXACT_BUFFERS] = &o->exact_buffers,
-        [OPTION_DIGESTS] = &o->digests,           [OPTION_HELP] = &o->help,
-        [OPTION_CONTRACT] = &o->chosen.contracts, [OPTION_IN_PROCESS] = &o->in_process};
+    const char **const texts[OPTION_COUNT] = {[OPTION_SUITE] = &o->chosen.suite,
+                                              [OPTION_GOLDEN] = &o->chosen.golden,
+                                              [OPTION_DEVICE] = &o->device,
+                                              [OPTION_REFERENCE] = &o->reference,
+                                              [OPTION_KERNEL] = &o->kernel,
+                                              [OPTION_PLUGIN] = &o->plugin,
+                                              [OPTION_REPORT] = &o->report,
+                                              [OPTION_OUT] = &o->out,
+                                              [OPTION_FORMAT] = &o->format,
+                                              [OPTION_BASELINE] = &o->baseline,
+                                              [OPTION_KNOWN_FAILURES] = &o->known_failures,
+                                              [OPTION_CACHE] = &o->cache};
+    bool *const flags[OPTION_COUNT] = {[OPTION_ONLY] = &o->chosen.only,
+                                       [OPTION_STRICT] = &o->strict,
+                                       [OPTION_VERBOSE] = &o->verbose,
+                                       [OPTION_EXACT_BUFFERS] = &o->exact_buffers,
+                                       [OPTION_DIGESTS] = &o->digests,
+                                       [OPTION_HELP] = &o->help,
+                                       [OPTION_CONTRACT] = &o->chosen.contracts,
+                                       [OPTION_IN_PROCESS] = &o->in_process,
+                                       [OPTION_SAME_BITS] = &o->limits.same_bits,
+                                       [OPTION_RESUME] = &o->resume};
     if (flags[id])
         *flags[id] = true;
     if (!value)
@@ -188,17 +258,22 @@ static bool apply(options *o, option_id id, const char *value, error *err) {
         *texts[id] = value;
     if (id == OPTION_CASE || id == OPTION_INPUT)
         add_text(id == OPTION_CASE ? &o->chosen.cases : &o->chosen.inputs, value);
-    if (id == OPTION_SEED && !(text_to_count(value, &o->seed) && o->seed <= INT64_MAX))
-        return FAIL(err, "--seed takes a whole number below 2^63, not '%s'", value);
-    if (id == OPTION_TIMEOUT && !(text_to_count(value, &o->timeout) && o->timeout > 0))
-        return FAIL(err, "--timeout takes a whole number of seconds, not '%s'", value);
     if (strchr(table[id].argument, '|') && !is_one_of(value, table[id].argument))
         return FAIL(err, "there is no %s '%s'; choose from %s", table[id].name, value,
                     table[id].argument);
-    return (id != OPTION_LEVEL && id != OPTION_ONLY) || set_level(&o->chosen, value, err);
+    return read_value(o, id, value, err);
 }
 
-static bool check_complete(options *o, error *err) {
+static bool check_complete(options *o, const bool *given, error *err) {
+    if (!o->baseline &&
+        (given[OPTION_RMS_RATIO] || given[OPTION_MIN_OUTPUTS] || given[OPTION_SAME_BITS]))
+        return FAIL(err, "--rms-ratio, --min-outputs and --same-bits need --baseline");
+    if (o->baseline && o->shard.count > 1)
+        return FAIL(
+            err,
+            "one shard has only some of a baseline's cases; give --baseline to `mxcheck report`");
+    if (o->resume && !o->report)
+        return FAIL(err, "--resume needs the run's --report folder");
     if (o->chosen.only && o->chosen.level == NO_LEVEL)
         return FAIL(err, "--only needs a level");
     return o->help || !next_operand(o) ||
@@ -240,11 +315,14 @@ static bool parse_flags(options *o, int argc, char **argv, error *err) {
     }
     while (parsed && optind < argc)
         parsed = take_operand(o, argv[optind++], err);
-    return parsed && check_complete(o, err);
+    return parsed && check_complete(o, given, err);
 }
 
 bool options_parse(options *o, int argc, char **argv, error *err) {
-    *o = (options){.program = argv[0], .chosen.level = NO_LEVEL};
+    *o = (options){.program = argv[0],
+                   .chosen.level = NO_LEVEL,
+                   .limits = {.rms_ratio = 1.25, .min_outputs = 4096},
+                   .shard.count = 1};
     for (int i = 0; i < argc; i++) {
         char *word = text_shell_word(argv[i]);
         text_append(&o->command_line, "%s%s", i ? " " : "", word);
@@ -268,4 +346,5 @@ void options_free(options *o) {
     free(o->command_line);
     free((void *)o->chosen.cases.items);
     free((void *)o->chosen.inputs.items);
+    free((void *)o->reports.items);
 }

@@ -3,13 +3,16 @@
 #define TOOLS_OPTIONS_H
 
 #include "mxcheck/plugin.h"
+#include "reports/baseline.h"
 #include "suites/plan.h"
+#include "tools/launcher.h"
 
 typedef enum command_id {
     COMMAND_RUN,
     COMMAND_GOLDEN,
     COMMAND_EXPORT,
     COMMAND_VERIFY,
+    COMMAND_REPORT,
     COMMAND_HABITS,
     COMMAND_LIST,
     COMMAND_BENCH
@@ -21,9 +24,13 @@ typedef struct options {
     command_id command;
     selection chosen;
     const char *kernel, *device, *reference, *plugin, *report, *out, *format, *results;
+    const char *baseline, *known_failures, *cache;
+    gate_limits limits;
+    shard_choice shard;
+    text_list reports;               /* to be merged */
     const mxc_plugin *given_kernels; /* by a program that calls mxc_main; or NULL */
     uint64_t seed, timeout;
-    bool strict, verbose, exact_buffers, in_process, digests;
+    bool strict, verbose, exact_buffers, in_process, digests, resume;
     bool help, version;
 } options;
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/interrupt.h"
 #include "common/text.h"
 #include "reports/console.h"
 #include "suites/run/shrink.h"
@@ -55,18 +56,36 @@ static bool reproduce(workbench *w, const options *o, const task *failed, findin
     return stored;
 }
 
-bool save_reproductions(workbench *w, const options *o, const task *tasks, run_results *results,
-                        error *err) {
+/* From the result alone, which may be that of an earlier process. */
+static bool find_task(const workbench *w, const case_result *result, task *found) {
+    const planned_case *planned = &w->plan.cases[result->index];
+    const mxc_kernel *kernel = w->kernels.kernels;
+    const mxc_kernel *end = kernel + w->kernels.count;
+    while (kernel < end && !(kernel_takes(kernel, planned) &&
+                             strcmp(text_interned(kernel->name), result->kernel) == 0))
+        kernel++;
+    test_case ran;
+    if (kernel == end || !case_parse(&ran, result->text, &(error){""}))
+        return false;
+    *found = task_for(planned, kernel);
+    found->variant = (int)max64(ran.value[KEY_VARIANT], VARIANT_DEFAULT);
+    case_free(&ran);
+    return true;
+}
+
+bool save_reproductions(workbench *w, const options *o, run_results *results, error *err) {
     saved_kind saved[MOST_SAVED];
     int count = 0;
-    for (size_t i = 0; i < results->count; i++) {
+    for (size_t i = 0; i < results->count && !was_interrupted(); i++) {
         case_result *result = &results->cases[i];
         for (finding *cause = result->findings; cause < result->findings + result->finding_count;
              cause++) {
-            if (count == MOST_SAVED || !is_new(saved, count, result, cause))
+            task failed;
+            if (count == MOST_SAVED || !is_failure(result) ||
+                !is_new(saved, count, result, cause) || !find_task(w, result, &failed))
                 continue;
             saved[count++] = (saved_kind){result, cause};
-            if (!reproduce(w, o, &tasks[i], cause, count, err))
+            if (!reproduce(w, o, &failed, cause, count, err))
                 return false;
         }
     }

@@ -1,11 +1,17 @@
 /* mxcheck run */
 #include <stdlib.h>
 
+#include "common/atomic_file.h"
+#include "common/interrupt.h"
 #include "common/text.h"
 #include "common/util.h"
 #include "reports/console.h"
 #include "reports/files.h"
+#include "reports/journal.h"
+#include "reports/merge.h"
+#include "suites/run/shard.h"
 #include "tools/commands.h"
+#include "tools/gate.h"
 
 static const char *decline_for_want_of_a_kernel(const mxc_call *call) {
     (void)call;
@@ -13,12 +19,19 @@ static const char *decline_for_want_of_a_kernel(const mxc_call *call) {
 }
 
 typedef struct campaign {
-    workbench *w;
     const options *o;
-    run_results results;
-    task *tasks; /* one for each result */
-    int *hangs;  /* by kernel, with the absent one last */
+    workbench w;
+    gate gate;
+    journal journal;
+    int *hangs; /* by kernel, with the absent one last */
+    bool stopped;
 } campaign;
+
+/* With no reason, the run is just incomplete. */
+static void stop(campaign *job, const char *reason) {
+    job->stopped = true;
+    job->gate.results.trouble = reason ? text_interned(reason) : NULL;
+}
 
 /* Returns how many variants the kernel has for the case. */
 static int64_t check_one(campaign *job, const task *t, int *hangs) {
@@ -28,12 +41,11 @@ static int64_t check_one(campaign *job, const task *t, int *hangs) {
     if (*hangs >= MOST_HANGS) {
         task_abandon(t, "not run, since the kernel has hung three times", &outcome);
     } else {
-        worker_run(&job->w->worker, t, &outcome);
-        *hangs += job->w->worker.hung;
+        worker_run(&job->w.worker, t, &outcome);
+        *hangs += job->w.worker.hung;
     }
     if (outcome.data_failed || was_interrupted()) {
-        job->results.unchecked =
-            text_printable(outcome.data_failed ? outcome.err.text : "the run was interrupted");
+        stop(job, was_interrupted() ? NULL : outcome.err.text);
         result_free(&outcome.result);
         return 0;
     }
@@ -41,25 +53,20 @@ static int64_t check_one(campaign *job, const task *t, int *hangs) {
     task_case(t, &planned);
     /* A golden file knows the case only by its own text. */
     outcome.result.replay =
-        replay_command(job->w, job->o, planned.golden ? t->planned : &planned, t->kernel, NULL);
+        replay_command(&job->w, job->o, planned.golden ? t->planned : &planned, t->kernel, NULL);
+    gate_add(&job->gate, &planned.c, &outcome.result);
     case_free(&planned.c);
-    job->tasks = grown(job->tasks, job->results.count, sizeof *t);
-    job->tasks[job->results.count] = *t;
-    const int64_t variant_count = outcome.result.variant_count;
-    results_add(&job->results, &outcome.result);
-    console_case(&job->results, job->o->verbose);
     if (outcome.device_failed)
-        job->results.unchecked =
-            text_copy("any later cases did not run: the device has failed, and with the kernels in "
-                      "this process it cannot be reopened");
-    return variant_count;
+        stop(job, "any later cases did not run: the device has failed, and with the kernels in "
+                  "this process it cannot be reopened");
+    return outcome.result.variant_count;
 }
 
 /* With variant=all, the first variant's result tells how many more there are. */
 static void check_variants(campaign *job, task t, int *hangs) {
     const bool all = t.variant == VARIANT_ALL;
     int64_t count = 1;
-    for (int variant = 0; variant < count && !job->results.unchecked; variant++) {
+    for (int variant = 0; variant < count && !job->stopped; variant++) {
         t.variant = all ? VARIANT_FIRST + variant : t.variant;
         const int64_t declared = check_one(job, &t, hangs);
         if (all && variant == 0)
@@ -70,7 +77,7 @@ static void check_variants(campaign *job, task t, int *hangs) {
 /* A plug-in is not asked for the levels' other operations, but is for cases that the user chose. */
 static void check_with_each_kernel(campaign *job, const planned_case *planned) {
     static const mxc_kernel absent = {.name = "none", .supports = decline_for_want_of_a_kernel};
-    const kernel_set *set = &job->w->kernels;
+    const kernel_set *set = &job->w.kernels;
     bool wanted = job->o->chosen.cases.count > 0 || job->o->chosen.suite || planned->path;
     for (int i = 0; i < set->count; i++)
         if (kernel_takes(&set->kernels[i], planned)) {
@@ -81,63 +88,138 @@ static void check_with_each_kernel(campaign *job, const planned_case *planned) {
         check_variants(job, task_for(planned, &absent), &job->hangs[set->count]);
 }
 
-static void check_all(campaign *job) {
-    run_results *results = &job->results;
-    const plan *p = &job->w->plan;
-    progress_start(p->count);
-    for (size_t i = 0; i < p->count && !results->unchecked; i++) {
-        progress_case(i);
-        check_with_each_kernel(job, &p->cases[i]);
-    }
-    if (results->unchecked)
-        return;
+static void check_and_record(campaign *job, const planned_case *planned) {
+    const run_results *results = &job->gate.results;
+    const size_t first = results->count;
     error err;
-    if ((job->o->report && !job->o->chosen.golden &&
-         !save_reproductions(job->w, job->o, job->tasks, results, &err)) ||
-        !worker_stop(&job->w->worker, &err))
-        results->unchecked = text_printable(err.text);
-    else if (results->verdicts[VERDICT_UNSUPPORTED] == results->count)
-        results->unchecked = text_copy("no case was checked");
-    else if (job->o->strict && results->verdicts[VERDICT_UNSUPPORTED])
-        results->unchecked = text_copy("--strict allows no unsupported cases");
+    check_with_each_kernel(job, planned);
+    if (!job->stopped && !journal_add(&job->journal, results, first, results->count, &err))
+        stop(job, err.text);
 }
 
-int conclude_run(run_results *results, double started, const options *o, error *err) {
-    results->seconds = seconds_now() - started;
-    console_summary(results);
-    int status = results_exit_status(results);
-    if (o->report && write_reports(o->report, results, err))
-        say("report: %s/index.html\n", o->report);
-    else if (o->report && status == EXIT_PASSED)
-        status = EXIT_UNCHECKED;
-    results_free(results);
+static void check_all(campaign *job) {
+    run_results *results = &job->gate.results;
+    const plan *p = &job->w.plan;
+    const shard_choice *shard = &job->o->shard;
+    int *shard_of = assign_shards(p, &job->w.kernels, shard->count);
+    const size_t resumed =
+        results->count ? (size_t)results->cases[results->count - 1].index + 1 : 0;
+    progress_start(p->count);
+    for (size_t i = resumed; i < p->count && !job->stopped; i++) {
+        progress_case(i);
+        if (shard_of[i] == shard->index)
+            check_and_record(job, &p->cases[i]);
+    }
+    free(shard_of);
+    results->complete = !job->stopped;
+    error err;
+    if (results->complete && ((job->o->report && !job->o->chosen.golden &&
+                               !save_reproductions(&job->w, job->o, results, &err)) ||
+                              !worker_stop(&job->w.worker, &err)))
+        stop(job, err.text);
+}
+
+static bool has_only_planned_cases(const run_results *results, const plan *p) {
+    for (size_t i = 0; i < results->count; i++)
+        if ((size_t)results->cases[i].index >= p->count)
+            return false;
+    return true;
+}
+
+/* An interrupted run has a journal, and a finished one only its report. With neither, the run
+ * begins. */
+static bool take_up_earlier_run(campaign *job, error *err) {
+    const char *folder = job->o->report;
+    run_results *results = &job->gate.results;
+    const run_facts own = results->facts;
+    results->facts = (run_facts){0};
+    if (!journal_read(job->journal.stream, results, err))
+        return FAIL_IN(err, "%s", folder);
+    if (!results->facts.generator && has_report(folder)) {
+        char *path = text_format("%s/report.json", folder);
+        const bool read = read_report(results, path, err);
+        free(path);
+        if (!read)
+            return false;
+        if (!results->complete)
+            results_free(results);
+    }
+    const char *difference =
+        results->facts.generator ? facts_difference(&results->facts, &own) : NULL;
+    if (results->facts.generator && !difference &&
+        (results->facts.shard != own.shard || !has_only_planned_cases(results, &job->w.plan)))
+        difference = "shard";
+    results->facts = own;
+    if (results->count && !difference)
+        say("resuming after %zu results\n", results->count);
+    return !difference ||
+           FAIL(err, "cannot resume the run in %s: the %s differs", folder, difference);
+}
+
+/* Until the run ends, the reports there say that it is incomplete. */
+static bool begin_reports(campaign *job, error *err) {
+    const options *o = job->o;
+    const run_results *results = &job->gate.results;
+    if (o->resume && !take_up_earlier_run(job, err))
+        return false;
+    if (results->complete)
+        return true;
+    /* A golden file may be one of them, which is being replayed. */
+    if (!o->chosen.golden)
+        remove_reproductions(o->report);
+    return journal_begin(&job->journal, &results->facts, err) &&
+           write_reports(o->report, results, err);
+}
+
+static bool open_campaign(campaign *job, error *err) {
+    const options *o = job->o;
+    if (o->report && !(check_baseline_is_safe(o, err) && make_folder(o->report, err) &&
+                       journal_open(&job->journal, o->report, err) &&
+                       (o->resume || prepare_report_folder(o->report, err))))
+        return false;
+    return gate_open(&job->gate, o, err) && workbench_open(&job->w, o, err) &&
+           gather_facts(&job->gate.results.facts, o, &job->w.plan, &job->w, err) &&
+           (!o->report || begin_reports(job, err));
+}
+
+static int run_shard(const options *o, double started, error *err) {
+    /* A program that calls mxc_main has its own way with signals. */
+    const bool catches = o->report && !o->given_kernels;
+    if (catches)
+        catch_interrupts(true);
+    campaign job = {.o = o};
+    run_results *results = &job.gate.results;
+    int status = EXIT_UNCHECKED;
+    if (open_campaign(&job, err)) {
+        job.hangs = zeroed((size_t)job.w.kernels.count + 1, sizeof(int));
+        if (!results->complete)
+            check_all(&job);
+        results->seconds += seconds_now() - started;
+        status = gate_conclude(&job.gate, err);
+    }
+    journal_close(&job.journal, results->complete && !err->text[0]);
+    free(job.hangs);
+    gate_close(&job.gate);
+    workbench_close(&job.w);
+    if (catches)
+        catch_interrupts(false);
     return status;
 }
 
+/* A launcher gives every rank the same arguments, so each takes a subfolder of its own. */
 int command_run(const options *o, error *err) {
     const double started = seconds_now();
-    if (o->report && !prepare_report_folder(o->report, err))
+    if (!o->shard.from_launcher || !o->report)
+        return run_shard(o, started, err);
+    if (!check_baseline_is_safe(o, err) || !prepare_report_folder(o->report, err))
         return EXIT_UNCHECKED;
-    workbench w;
-    if (!workbench_open(&w, o, err)) {
-        workbench_close(&w);
-        return EXIT_UNCHECKED;
-    }
-    /* A golden file may be one of them, which is being replayed. */
-    if (o->report && !o->chosen.golden)
-        remove_reproductions(o->report);
-    campaign job = {.w = &w,
-                    .o = o,
-                    .results = {.generator = generator_name(),
-                                .device = w.worker.device.name,
-                                .device_software = w.worker.device.software,
-                                .command = o->command_line,
-                                .seed = o->seed},
-                    .hangs = zeroed((size_t)w.kernels.count + 1, sizeof(int))};
-    check_all(&job);
-    const int status = conclude_run(&job.results, started, o, err);
-    free(job.tasks);
-    free(job.hangs);
-    workbench_close(&w);
+    char *folder = shard_folder(o->report, o->shard.index, o->shard.count);
+    options own = *o;
+    own.report = folder;
+    const int status = run_shard(&own, started, err);
+    fflush(console_stream());
+    if (status != EXIT_PASSED && !was_interrupted())
+        await_other_shards(&o->shard, o->report, started);
+    free(folder);
     return status;
 }

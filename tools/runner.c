@@ -1,9 +1,10 @@
-#include "tools/runner.h"
+#include "mxcheck/runner.h"
 
 #include <mpfr.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/interrupt.h"
 #include "common/text.h"
 #include "reference/format.h"
 #include "reports/console.h"
@@ -20,7 +21,7 @@ static int dispatch(const options *o, error *err) {
         [COMMAND_RUN] = command_run,       [COMMAND_GOLDEN] = command_golden,
         [COMMAND_EXPORT] = command_export, [COMMAND_VERIFY] = command_verify,
         [COMMAND_HABITS] = command_habits, [COMMAND_LIST] = command_list,
-        [COMMAND_BENCH] = command_bench};
+        [COMMAND_BENCH] = command_bench,   [COMMAND_REPORT] = command_report};
     if (o->help)
         print_usage();
     else if (o->version)
@@ -30,21 +31,15 @@ static int dispatch(const options *o, error *err) {
     return EXIT_PASSED;
 }
 
-static bool interrupted;
-
 void mxc_interrupt(void) {
-    interrupted = true;
-}
-
-bool was_interrupted(void) {
-    return interrupted;
+    set_interrupted(true);
 }
 
 int mxc_main(int argc, char **argv, const mxc_plugin *kernels, char **output) {
     size_t length = 0;
     FILE *captured = output ? allocated(open_memstream(output, &length)) : NULL;
     console_redirect(captured);
-    interrupted = false;
+    set_interrupted(false);
     options o;
     error err = {""};
     const bool parsed = options_parse(&o, argc, argv, &err);

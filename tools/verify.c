@@ -9,6 +9,7 @@
 #include "reports/console.h"
 #include "reports/files.h"
 #include "tools/commands.h"
+#include "tools/gate.h"
 
 enum { NOT_CHOSEN = -1 };
 
@@ -32,7 +33,7 @@ static json_t *index_cases(const plan *p) {
 }
 
 /* Returns what is wrong with the answers that belong to no case, or NULL. */
-static char *sort_answers(const plan *p, const answers *given, case_answers *sorted) {
+static const char *sort_answers(const plan *p, const answers *given, case_answers *sorted) {
     json_t *places = index_cases(p);
     const answer *first_stray = NULL;
     int strays = 0;
@@ -52,7 +53,7 @@ static char *sort_answers(const plan *p, const answers *given, case_answers *sor
     char *text = text_format("%d extra results are no output of a golden case, such as %s%s%s",
                              strays, first_stray->owner ? first_stray->owner : "",
                              first_stray->owner ? "/output/" : "", first_stray->name);
-    char *printable = text_printable(text);
+    const char *printable = text_interned(text);
     free(text);
     return printable;
 }
@@ -68,10 +69,10 @@ static char *replay_for(const options *o, const planned_case *planned) {
     return command;
 }
 
-static void verify_all(const plan *p, const answers *given, const options *o,
-                       run_results *results) {
+static void verify_all(const plan *p, const answers *given, const options *o, gate *g) {
+    run_results *results = &g->results;
     case_answers *sorted = zeroed(p->count, sizeof *sorted);
-    results->unchecked = sort_answers(p, given, sorted);
+    results->trouble = sort_answers(p, given, sorted);
     bool readable = true;
     progress_start(p->count);
     for (size_t i = 0; readable && i < p->count; i++) {
@@ -81,14 +82,13 @@ static void verify_all(const plan *p, const answers *given, const options *o,
         readable = verify_case(&p->cases[i], given, sorted[i], &result, &err);
         if (readable) {
             result.replay = replay_for(o, &p->cases[i]);
-            results_add(results, &result);
-            console_case(results, o->verbose);
+            gate_add(g, &p->cases[i].c, &result);
         } else {
             result_free(&result);
-            free(results->unchecked);
-            results->unchecked = text_printable(err.text);
+            results->trouble = text_interned(err.text);
         }
     }
+    results->complete = readable;
     for (size_t i = 0; i < p->count; i++)
         free((void *)sorted[i].items);
     free(sorted);
@@ -99,18 +99,15 @@ int command_verify(const options *o, error *err) {
     plan p = {0};
     answers given = {0};
     int status = EXIT_UNCHECKED;
-    if ((!o->report || prepare_report_folder(o->report, err)) && make_plan(&p, o, err) &&
-        answers_open(&given, o->results, err)) {
-        char *source = text_printable(o->results);
-        run_results results = {.generator = generator_name(),
-                               .device = source,
-                               .device_software =
-                                   "results from files; memory and launches were not checked",
-                               .command = o->command_line};
-        verify_all(&p, &given, o, &results);
-        status = conclude_run(&results, started, o, err);
-        free(source);
+    gate g = {0};
+    if (check_baseline_is_safe(o, err) && (!o->report || prepare_report_folder(o->report, err)) &&
+        gate_open(&g, o, err) && make_plan(&p, o, err) && answers_open(&given, o->results, err) &&
+        gather_facts(&g.results.facts, o, &p, NULL, err)) {
+        verify_all(&p, &given, o, &g);
+        g.results.seconds = seconds_now() - started;
+        status = gate_conclude(&g, err);
     }
+    gate_close(&g);
     answers_close(&given);
     plan_free(&p);
     return status;

@@ -37,6 +37,7 @@ bool workbench_open(workbench *w, const options *o, error *err) {
                          .reference_on_cpu = o->reference && strcasecmp(o->reference, "cpu") == 0},
             .in_process = o->in_process || o->exact_buffers || o->given_kernels ||
                           o->command == COMMAND_BENCH,
+            .device.ordinal = choose_gpu(&o->shard),
             .timeout = (double)o->timeout}};
     return make_plan(&w->plan, o, err) &&
            (o->given_kernels ? kernel_set_adopt(&w->kernels, o->given_kernels, err)

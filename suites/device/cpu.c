@@ -1,5 +1,5 @@
 #include <fenv.h>
-#include <omp.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
@@ -56,7 +56,6 @@ bool device_open_cpu(device *d, error *err) {
     struct utsname system;
     uname(&system);
     snprintf(d->name, sizeof d->name, "the CPU");
-    snprintf(d->software, sizeof d->software, "%.30s %.30s, %d threads", system.sysname,
-             system.machine, omp_get_max_threads());
+    snprintf(d->driver, sizeof d->driver, "%.30s %.30s", system.sysname, system.machine);
     return true;
 }

@@ -1,3 +1,5 @@
+#include <cublasLt.h>
+#include <dlfcn.h>
 #include <stdio.h>
 
 #include "common/tensor_spec.h"
@@ -109,17 +111,37 @@ void cuda_download(void *target, const void *source, size_t bytes) {
     download(target, (byte_rows){(char *)source, bytes, 1, bytes});
 }
 
+/* CUDA knows only the version of its own interface. NVML comes with the driver. */
+static void describe_driver(device *d, int interface) {
+    char release[80] = "unknown";
+    void *nvml = dlopen("libnvidia-ml.so.1", RTLD_NOW);
+    int (*start)(void) = NULL;
+    int (*get_release)(char *, unsigned) = NULL;
+    if (nvml) {
+        *(void **)&start = dlsym(nvml, "nvmlInit_v2");
+        *(void **)&get_release = dlsym(nvml, "nvmlSystemGetDriverVersion");
+    }
+    if (start && get_release && start() == 0)
+        get_release(release, sizeof release);
+    snprintf(d->driver, sizeof d->driver, "NVIDIA %.40s, CUDA %d.%d", release, interface / 1000,
+             interface % 1000 / 10);
+}
+
 bool device_open_cuda(device *d, error *err) {
     int driver = 0;
     int runtime = 0;
     size_t free_bytes = 0;
     size_t total_bytes = 0;
-    cuda_check(cudaGetDeviceProperties(&properties, 0));
+    int visible = 0;
+    cuda_check(cudaGetDeviceCount(&visible));
+    const int ordinal = visible ? d->ordinal % visible : 0;
+    cuda_check(cudaSetDevice(ordinal));
+    cuda_check(cudaGetDeviceProperties(&properties, ordinal));
     cuda_check(cudaStreamCreateWithFlags(&harness_stream, cudaStreamNonBlocking));
     cuda_check(cudaStreamCreateWithFlags(&load_stream, cudaStreamNonBlocking));
     cuda_check(cudaMemPoolCreate(
         &pool, &(struct cudaMemPoolProps){.allocType = cudaMemAllocationTypePinned,
-                                          .location.type = cudaMemLocationTypeDevice}));
+                                          .location = {cudaMemLocationTypeDevice, ordinal}}));
     cuda_check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold,
                                        &(uint64_t){POOL_KEPT_BYTES}));
     cuda_check(cudaMallocHost(&staging, STAGING_BYTES));
@@ -130,6 +152,7 @@ bool device_open_cuda(device *d, error *err) {
         return FAIL(err, "no usable GPU (%s); --device cpu checks the portable kernels",
                     driver ? cuda_fault() : "no NVIDIA driver is installed");
     *d = (device){.kind = MXC_CUDA,
+                  .ordinal = ordinal,
                   .capacity = free_bytes,
                   .stream = harness_stream,
                   .allocate = cuda_allocate,
@@ -143,7 +166,10 @@ bool device_open_cuda(device *d, error *err) {
                   .sum = cuda_sum};
     snprintf(d->name, sizeof d->name, "%s (sm_%d%d)", properties.name, properties.major,
              properties.minor);
-    snprintf(d->software, sizeof d->software, "CUDA driver %d.%d, runtime %d.%d", driver / 1000,
-             driver % 1000 / 10, runtime / 1000, runtime % 1000 / 10);
+    describe_driver(d, driver);
+    const size_t cublaslt = cublasLtGetVersion();
+    snprintf(d->libraries, sizeof d->libraries, "CUDA runtime %d.%d, cuBLASLt %d.%d.%d",
+             runtime / 1000, runtime % 1000 / 10, (int)(cublaslt / 10000),
+             (int)(cublaslt / 100 % 100), (int)(cublaslt % 100));
     return true;
 }

@@ -35,7 +35,8 @@ typedef struct sweep_engine {
 
 typedef struct device {
     mxc_device kind;
-    char name[300], software[100];
+    int ordinal; /* which GPU to open, counted round those that are visible */
+    char name[300], driver[100], libraries[100];
     size_t capacity; /* bytes that one case may take */
     void *stream;
     void *(*allocate)(size_t bytes); /* 256-byte aligned; NULL if there is no room */

@@ -169,15 +169,6 @@ VECTORISED static void measure_tile(const cast_measure *m, region tile, tile_sum
     add_columns(&columns, tile, sums);
 }
 
-static void add_loss(quantization_loss *total, const quantization_loss *part) {
-    for (int bin = 0; bin < LOSS_BINS; bin++)
-        total->ulps[bin] += part->ulps[bin];
-    total->saturated += part->saturated;
-    total->flushed += part->flushed;
-    total->not_finite += part->not_finite;
-    add_square_sums(&total->energy, part->energy);
-}
-
 static void measure_axis(cast_measure *m, const chunk *part, case_result *result) {
     quantization_loss *loss = &result->losses[result->loss_count++];
     loss->name = part->tensors.spec[m->expected.data_index].name;

@@ -1,5 +1,6 @@
 #include "suites/run/chunk_judge.h"
 
+#include "common/digest.h"
 #include "common/text.h"
 #include "suites/run/judge.h"
 
@@ -10,6 +11,7 @@ case_result start_result(const problem *p, const char *kernel) {
                           .kernel = text_printable(kernel),
                           .op = c->op->name,
                           .level = planned->level,
+                          .index = planned->place,
                           .series = c->op->summation ? case_series(c) : NULL,
                           .depth = c->depth,
                           .verdict = VERDICT_PASS};
@@ -42,6 +44,11 @@ static void compare(const chunk *part, case_judge *judge, const mxc_tensor *firs
 
 bool judge_chunk(chunk *part, case_judge *judge, const mxc_tensor *first, const mxc_tensor *second,
                  case_result *result, error *err) {
+    for (int i = 0; i < part->tensors.count; i++)
+        if (part->tensors.spec[i].is_output)
+            result->output_digest = digest_plane(result->output_digest, &first[i]);
+        else
+            result->input_digest = digest_plane(result->input_digest, &part->plane[i]);
     if (part->c->op->is_stochastic)
         settle_draws(&judge->draws, part, first, second);
     if (!part->c->op->summation) {

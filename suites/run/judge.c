@@ -68,6 +68,8 @@ static void record(const judged_output *j, int64_t row, int64_t col, uint32_t ex
     const int across = j->spec->format == MXC_E2M1 && !j->spec->pairs_down ? 2 : 1;
     widen_span(&errors->rows, row + down * j->spec->window.row, down * j->whole.rows);
     widen_span(&errors->cols, col + across * j->spec->window.col, across * j->whole.cols);
+    errors->map[(row + down * j->spec->window.row) / map_cell_size(&errors->rows)] |=
+        1U << (col + across * j->spec->window.col) / map_cell_size(&errors->cols);
     errors->ulps[0]--;
     errors->ulps[error_bin(distance(j->spec->format, expected, actual))]++;
     if (errors->mismatch_count < MISMATCHES_KEPT)

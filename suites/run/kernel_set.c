@@ -25,6 +25,12 @@ static bool add_plugin(kernel_set *set, const mxc_plugin *plugin, error *err) {
             return FAIL(err, "kernel %d needs a name, an op, a device and a run function", i);
         if (!case_start(&probe, kernel->op, err))
             return FAIL_IN(err, "kernel '%s'", kernel->name);
+        for (const mxc_kernel *other = plugin->kernels; other < kernel; other++)
+            if (!strcmp(other->name, kernel->name) && !strcasecmp(other->op, kernel->op) &&
+                other->device == kernel->device)
+                return FAIL(
+                    err, "two kernels for %s are named '%s', so reports could not tell them apart",
+                    kernel->op, kernel->name);
         set->kernels = grown(set->kernels, (size_t)set->count, sizeof *set->kernels);
         set->kernels[set->count++] = *kernel;
     }

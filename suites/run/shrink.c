@@ -1,10 +1,12 @@
 #include "suites/run/shrink.h"
 
+#include "common/interrupt.h"
+
 static bool fails_alike(worker *w, const task *t, const finding *cause) {
     planned_case planned;
     const bool exists = task_case(t, &planned);
     case_free(&planned.c);
-    if (!exists)
+    if (!exists || was_interrupted())
         return false;
     task_outcome outcome;
     worker_run(w, t, &outcome);

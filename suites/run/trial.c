@@ -1,8 +1,8 @@
 #include "suites/run/trial.h"
 
 #include <stdlib.h>
-#include <xxhash.h>
 
+#include "common/digest.h"
 #include "common/text.h"
 #include "common/util.h"
 #include "reports/console.h"
@@ -290,12 +290,8 @@ static bool judge_fetched(trial *t, const mxc_tensor *first, const mxc_tensor *s
             conclude(t, VERDICT_FAIL, text_format("changed its input %s", t->arguments[i].name));
     if (t->problem.piece.masked_shares)
         return true;
-    for (int i = t->call.input_count; t->must_repeat && i < part->tensors.count; i++) {
-        t->output_digest =
-            XXH3_64bits_withSeed(first[i].data, plane_bytes(&first[i]), t->output_digest);
-        t->output_digest =
-            XXH3_64bits_withSeed(second[i].data, plane_bytes(&second[i]), t->output_digest);
-    }
+    for (int i = t->call.input_count; t->must_repeat && i < part->tensors.count; i++)
+        t->output_digest = digest_plane(digest_plane(t->output_digest, &first[i]), &second[i]);
     const bool judged = judge_chunk(part, &t->judge, first, second, t->result, t->err);
     /* The reference may have run on the device too. */
     const bool sound = device_is_sound(t);

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/interrupt.h"
 #include "common/text.h"
 #include "reports/console.h"
 
@@ -149,7 +150,7 @@ static bool answers_in_time(const worker *w, double timeout) {
     enum { GLANCE_MS = 100 };
     while (poll(&(struct pollfd){w->socket, POLLIN, 0}, 1, GLANCE_MS) <= 0) {
         const double since = w->shared->in_kernel_since;
-        if (since > 0 && seconds_now() - since > timeout)
+        if (was_interrupted() || (since > 0 && seconds_now() - since > timeout))
             return false;
         progress_within_case(w->shared->share_done);
     }

@@ -121,7 +121,7 @@ static bool bench_case(bench *b, const planned_case *planned, const mxc_kernel *
 
 static int bench_kernels(const workbench *w, const options *o, error *err) {
     say("\n%s, %s. Each kernel is checked before it is timed.\n", w->worker.device.name,
-        w->worker.device.software);
+        w->worker.device.driver);
     bench *b = zeroed(1, sizeof *b);
     b->w = w;
     b->o = o;
@@ -133,6 +133,7 @@ static int bench_kernels(const workbench *w, const options *o, error *err) {
                 readable = bench_case(b, &w->plan.cases[i], &w->kernels.kernels[k], err);
     if (readable && b->results.count == 0)
         error_set(err, "no chosen kernel takes any of these cases");
+    b->results.complete = true;
     const int status = readable ? results_exit_status(&b->results) : EXIT_UNCHECKED;
     close_yardstick(&b->bf16);
     kernel_set_free(&b->builtin);

@@ -27,7 +27,7 @@ class Result:
     passed: bool
     summary: str
     report: Path
-    """The folder with report.json, junit.xml, index.html and any shrunken failures."""
+    """The folder with report.json, junit.xml, summary.md, index.html and any shrunken failures."""
     cases: list[dict[str, Any]] = field(default_factory=list)
     """As in report.json."""
 
@@ -69,12 +69,20 @@ def check(
     input: PathName | None = None,
     golden: PathName | None = None,
     report: PathName | None = None,
+    baseline: PathName | None = None,
+    known_failures: PathName | None = None,
 ) -> Result:
     """Checks `fn` under the contract `case`, on a level's shapes and data, or on a file's."""
     kernel = _kernel_for(fn, case, framework, device)
     arguments: list[PathName] = ["run", f"--case={case}", f"--seed={seed}"]
-    for flag, path in (("--input", input), ("--golden", golden)):
-        arguments += [flag, path] if path else []
+    files = {
+        "input": input,
+        "golden": golden,
+        "baseline": baseline,
+        "known-failures": known_failures,
+    }
+    for flag, path in files.items():
+        arguments += [f"--{flag}", path] if path else []
     if not input and not golden:
         arguments += ["--contract", f"--{'only' if only else 'level'}={level}"]
     folder = Path(report or tempfile.mkdtemp(prefix="mxcheck-"))

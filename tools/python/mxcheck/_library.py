@@ -1,4 +1,4 @@
-"""tools/runner.h and mxcheck/plugin.h, for ctypes."""
+"""mxcheck/runner.h and mxcheck/plugin.h, for ctypes."""
 
 import ctypes
 import functools

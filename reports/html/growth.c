@@ -1,44 +1,14 @@
-/* The HTML report's table of products, and its plots of error against K. */
+/* Plots of a product's error against K. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "common/text.h"
-#include "reports/console.h"
+
 #include "reports/growth.h"
-#include "reports/html_parts.h"
+#include "reports/html/parts.h"
 
-static void put_product_figures(markup page, const case_result *result) {
-    const sum_errors *sums = &result->sums;
-    int64_t wrong = 0;
-    for (int i = 0; i < result->output_count; i++)
-        wrong += wrong_count(&result->outputs[i]);
-    char *checks = describe_checks(result);
-    tag_open(page, "td");
-    put_attribute(page, "class", "%s", "words");
-    put_text(page, "%s", checks);
-    tag_close(page);
-    free(checks);
-    put_tag(page, "td", "%" PRId64, wrong);
-    tag_open(page, "td");
-    put_histogram(page, sums->ulps, sum_bin_names, SUM_BINS, wrong > 0);
-    tag_close(page);
-    put_tag(page, "td", "%.2g", sum_rms_error(sums));
-    put_tag(page, "td", "%.2g", sum_bias(sums));
-    put_tag(page, "td", "%.2g%%", 100 * sums->bound_used);
-}
-
-const case_table product_table = {
-    true,
-    "<h2>Products</h2><p>Errors are against the exact sums. RMS error and bias are relative to "
-    "those "
-    "sums, and a negative bias is toward zero. <b>Checks</b> gives the share of elements that each "
-    "covered, and the accumulator that they were held to.</p>\n"
-    "<table><thead><tr><th>Verdict</th><th>Case</th><th>Kernel</th><th class=\"words\">Checks</th>"
-    "<th>Wrong</th><th>ULPs</th><th>RMS error</th><th>Bias</th><th>Bound used</th></tr></thead>\n",
-    6, put_product_figures};
-
-enum { LEFT = 44, RIGHT = 300, TOP = 10, BOTTOM = 130 };
+enum { LEFT = 44, RIGHT = 300, TOP = 10, BOTTOM = 130, MOST_PLOTS = 24 };
 
 /* Both axes are logarithmic. */
 typedef struct axes {
@@ -50,10 +20,10 @@ static axes axes_for(growth_series series) {
     axes a = {log2((double)series.points[0]->depth),
               log2((double)series.points[series.count - 1]->depth), INT16_MAX, INT16_MIN};
     for (size_t i = 0; i < series.count; i++) {
-        const double error = sum_rms_error(&series.points[i]->sums);
-        if (error > 0 && isfinite(error)) {
-            a.lowest = (int)fmin(a.lowest, floor(log10(error)));
-            a.highest = (int)fmax(a.highest, floor(log10(error)) + 1);
+        const double rms = sum_rms_error(&series.points[i]->sums);
+        if (rms > 0 && isfinite(rms)) {
+            a.lowest = (int)fmin(a.lowest, floor(log10(rms)));
+            a.highest = (int)fmax(a.highest, floor(log10(rms)) + 1);
         }
     }
     return a;
@@ -61,24 +31,6 @@ static axes axes_for(growth_series series) {
 
 static double y_of(const axes *a, double power) {
     return BOTTOM - (BOTTOM - TOP) * fmax(power - a->lowest, 0) / (a->highest - a->lowest);
-}
-
-static void put_label(markup page, double x, double y, const char *anchor, char *text) {
-    tag_open(page, "text");
-    put_attribute(page, "x", "%.0f", x);
-    put_attribute(page, "y", "%.0f", y);
-    put_attribute(page, "text-anchor", "%s", anchor);
-    put_text(page, "%s", text);
-    tag_close(page);
-    free(text);
-}
-
-static void put_path(markup page, const char *class, char *path) {
-    tag_open(page, "path");
-    put_attribute(page, "class", "%s", class);
-    put_attribute(page, "d", "%s", path);
-    tag_close(page);
-    free(path);
 }
 
 static void put_curves(markup page, growth_series series, const axes *a) {
@@ -111,12 +63,17 @@ static void put_plot(growth_series series, void *context) {
     plot_list *list = context;
     markup page = list->page;
     const axes a = axes_for(series);
-    if (a.highest <= a.lowest)
+    if (a.highest <= a.lowest || list->count > MOST_PLOTS)
         return;
+    if (list->count == MOST_PLOTS) {
+        list->count++;
+        put_tag(page, "p", "%s", "report.json has more, under growth.");
+        return;
+    }
     if (list->count++ == 0)
-        put_raw(page,
-                "<h2>Error against K</h2><p>Solid: RMS error. Dashed: size of the bias. Both "
-                "are relative to the exact sums; what is below an axis is drawn on it.</p>\n");
+        put_heading(page, "growth", "Error against K",
+                    "Solid: RMS error. Dashed: size of the bias. Both are relative to the exact "
+                    "sums; what is below an axis is drawn on it.");
     tag_open(page, "figure");
     tag_open(page, "svg");
     put_attribute(page, "class", "%s", "plot");

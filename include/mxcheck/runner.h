@@ -1,8 +1,12 @@
-/* mxcheck as a library, for the Python package. Not thread-safe. */
-#ifndef TOOLS_RUNNER_H
-#define TOOLS_RUNNER_H
+/* The command as a library. Not thread-safe. */
+#ifndef MXCHECK_RUNNER_H
+#define MXCHECK_RUNNER_H
 
-#include "mxcheck/plugin.h"
+#include "plugin.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 #define MXC_EXPORTED __attribute__((visibility("default")))
 
@@ -18,5 +22,9 @@ MXC_EXPORTED void mxc_interrupt(void);
 
 /* What each code of a format of one or two bytes stands for; NULL for any other name. */
 MXC_EXPORTED const double *mxc_format_values(const char *name);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -1,0 +1,153 @@
+#include "reports/baseline.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
+
+#include "common/text.h"
+#include "common/util.h"
+#include "reports/files.h"
+
+const char *const change_names[CHANGE_KINDS] = {"new_failure",   "not_run",      "unsupported",
+                                                "less_accurate", "bits_changed", "old_failure",
+                                                "other_inputs",  "now_expected", "fixed"};
+
+const char *const change_titles[CHANGE_KINDS] = {
+    "new failure",
+    "no longer run",
+    "now unsupported",
+    "less accurate, though within its bound",
+    "output bits changed",
+    "failed in the baseline too; --known-failures can excuse it",
+    "errors and bits not compared, since the inputs differ",
+    "passed, and is now a known failure",
+    "fixed"};
+
+bool comparison_open(comparison **opened, const char *path, gate_limits limits, error *err) {
+    comparison *c = *opened = zeroed(1, sizeof *c);
+    c->file = text_interned(path);
+    c->limits = limits;
+    const run_results *earlier = &c->earlier;
+    return (read_report(&c->earlier, path, err) &&
+            (earlier->facts.shards == 1 ||
+             FAIL(err, "%s is one shard of a run; `mxcheck report` merges them", path)) &&
+            (!results_unchecked(earlier) ||
+             FAIL(err, "%s: %s", path, results_unchecked(earlier)))) ||
+           FAIL_IN(err, "--baseline");
+}
+
+void comparison_free(comparison *c) {
+    if (!c)
+        return;
+    results_free(&c->earlier);
+    free(c->changes);
+    free(c);
+}
+
+size_t regression_count(const comparison *c) {
+    return c ? c->regressions : 0;
+}
+
+bool kind_fails(const comparison *c, change_kind kind) {
+    return kind < CHANGE_BITS || (kind == CHANGE_BITS && c->limits.same_bits);
+}
+
+static bool is_less_accurate(const gate_limits *limits, const case_result *before,
+                             const case_result *after) {
+    return has_sums(before) && has_sums(after) &&
+           after->sums.checked[CHECK_EXACT] + after->sums.checked[CHECK_BOUND] >=
+               limits->min_outputs &&
+           sum_rms_error(&after->sums) > limits->rms_ratio * sum_rms_error(&before->sums);
+}
+
+/* CHANGE_KINDS for none. */
+static change_kind kind_of(const gate_limits *limits, const case_result *before,
+                           const case_result *after) {
+    const bool was_checked = before && before->verdict != VERDICT_UNSUPPORTED;
+    if (after && is_failure(after))
+        return before && is_failure(before) ? CHANGE_OLD_FAILURE : CHANGE_NEW_FAILURE;
+    if (!was_checked)
+        return CHANGE_KINDS;
+    if (!after || after->verdict == VERDICT_UNSUPPORTED)
+        return after ? CHANGE_UNSUPPORTED : CHANGE_NOT_RUN;
+    if (after->verdict == VERDICT_EXPECTED_FAILURE)
+        return before->verdict == VERDICT_PASS ? CHANGE_NOW_EXPECTED : CHANGE_KINDS;
+    if (before->verdict != VERDICT_PASS)
+        return CHANGE_FIXED;
+    if (before->input_digest != after->input_digest)
+        return CHANGE_OTHER_INPUTS;
+    if (is_less_accurate(limits, before, after))
+        return CHANGE_LESS_ACCURATE;
+    return before->output_digest == after->output_digest ? CHANGE_KINDS : CHANGE_BITS;
+}
+
+static void note_change(comparison *c, const case_result *before, case_result *after) {
+    const change_kind kind = kind_of(&c->limits, before, after);
+    if (kind == CHANGE_KINDS)
+        return;
+    change *found = &c->changes[c->count++];
+    *found = (change){kind, kind_fails(c, kind), before, after};
+    c->kinds[kind]++;
+    c->regressions += found->fails;
+    if (after)
+        after->change = found;
+}
+
+static char *key_of(const case_result *result) {
+    return text_format("%s\n%s", result->text, result->kernel);
+}
+
+void compare_with_baseline(run_results *results, comparison *c) {
+    comparison_free(results->baseline);
+    results->baseline = c;
+    const run_results *earlier = &c->earlier;
+    c->changes = zeroed(earlier->count + results->count, sizeof *c->changes);
+    bool *matched = zeroed(earlier->count, sizeof *matched);
+    json_t *places = allocated(json_object());
+    for (size_t i = 0; i < earlier->count; i++) {
+        char *key = key_of(&earlier->cases[i]);
+        json_object_set_new_nocheck(places, key, json_integer((json_int_t)i));
+        free(key);
+    }
+    for (case_result *after = results->cases; after < results->cases + results->count; after++) {
+        char *key = key_of(after);
+        const json_t *place = json_object_get(places, key);
+        if (place)
+            matched[json_integer_value(place)] = true;
+        after->change = NULL;
+        note_change(c, place ? &earlier->cases[json_integer_value(place)] : NULL, after);
+        free(key);
+    }
+    /* An incomplete run cannot pass as it is, and has lost no case yet. */
+    for (size_t i = 0; results->complete && i < earlier->count; i++)
+        if (!matched[i])
+            note_change(c, &earlier->cases[i], NULL);
+    json_decref(places);
+    free(matched);
+}
+
+static void describe_distribution(char **text, const char *label, const sum_errors *sums) {
+    text_append(text, "  %s rms error %.3g, bias %.2g, %.2g%% of the bound; ULPs", label,
+                sum_rms_error(sums), sum_bias(sums), 100 * sums->bound_used);
+    for (int bin = 0; bin < SUM_BINS; bin++)
+        text_append(text, "%s %s: %" PRId64, bin ? "," : "", sum_bin_names[bin], sums->ulps[bin]);
+    text_append(text, "; at most %.3g\n", sums->most_ulps);
+}
+
+char *describe_change(const change *found) {
+    const case_result *before = found->before;
+    const case_result *after = found->after;
+    char *text = text_format("  %s", change_titles[found->kind]);
+    if (found->kind == CHANGE_LESS_ACCURATE && sum_rms_error(&before->sums) > 0)
+        text_append(&text, ": %.3g times the rms error",
+                    sum_rms_error(&after->sums) / sum_rms_error(&before->sums));
+    if (after && after->reason)
+        text_append(&text, ": %s", after->reason);
+    text_append(&text, "\n");
+    if (before && after && has_sums(before) && has_sums(after)) {
+        describe_distribution(&text, "baseline:", &before->sums);
+        describe_distribution(&text, "now:     ", &after->sums);
+    }
+    text_append(&text, "  replay: %s\n", change_subject(found)->replay);
+    return text;
+}

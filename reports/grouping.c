@@ -1,0 +1,145 @@
+#include "reports/grouping.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/text.h"
+#include "common/util.h"
+
+group_list group_members(const result_group *group, group_key *key) {
+    group_list groups = {0};
+    json_t *places = allocated(json_object());
+    for (size_t i = 0; i < group->count; i++) {
+        char *name = key(group->members[i]);
+        if (!name)
+            continue;
+        const json_t *place = json_object_get(places, name);
+        const size_t at = place ? (size_t)json_integer_value(place) : groups.count;
+        if (at < groups.count) {
+            free(name);
+        } else {
+            json_object_set_new_nocheck(places, name, json_integer((json_int_t)at));
+            groups.items = grown(groups.items, groups.count, sizeof *groups.items);
+            groups.items[groups.count++] = (result_group){.key = name};
+        }
+        result_group *own = &groups.items[at];
+        own->members = grown((void *)own->members, own->count, sizeof(const case_result *));
+        own->members[own->count++] = group->members[i];
+    }
+    json_decref(places);
+    return groups;
+}
+
+group_list group_results(const run_results *results, group_key *key) {
+    const result_group all = {NULL, results->count,
+                              zeroed(results->count, sizeof(const case_result *))};
+    for (size_t i = 0; i < all.count; i++)
+        all.members[i] = &results->cases[i];
+    const group_list groups = group_members(&all, key);
+    free((void *)all.members);
+    return groups;
+}
+
+void groups_free(group_list *groups) {
+    for (size_t i = 0; i < groups->count; i++) {
+        free(groups->items[i].key);
+        free((void *)groups->items[i].members);
+    }
+    free(groups->items);
+}
+
+static int by_size(const void *first, const void *second) {
+    const result_group *a = first;
+    const result_group *b = second;
+    if (a->count != b->count)
+        return a->count > b->count ? -1 : 1;
+    return (a->members[0] > b->members[0]) - (a->members[0] < b->members[0]);
+}
+
+void largest_groups_first(group_list *groups) {
+    if (groups->count)
+        qsort(groups->items, groups->count, sizeof *groups->items, by_size);
+}
+
+char *untested_reason(const case_result *result) {
+    static const char partly[] = "memory checks not run";
+    if (result->verdict == VERDICT_UNSUPPORTED)
+        return text_copy(result->reason);
+    return result->path && strncmp(result->path, partly, strlen(partly)) == 0
+               ? text_copy(result->path)
+               : NULL;
+}
+
+/* A reason up to where its figures begin, so that its variations fall together. */
+static int length_of_gist(const char *reason) {
+    const char *figures = strstr(reason, ", a");
+    const bool has_counts = strstr(reason, " +- ") != NULL;
+    if (has_counts)
+        return (int)strcspn(reason, ":");
+    return strncmp(reason, "wrote ", strlen("wrote ")) == 0 && figures ? (int)(figures - reason)
+                                                                       : (int)strlen(reason);
+}
+
+char *failure_cause(const case_result *result) {
+    if (!is_failure(result))
+        return NULL;
+    char *text = text_format("%s [%s]", result->op, result->kernel);
+    const char *joint = ": ";
+    if (result->reason) {
+        text_append(&text, ": %.*s", length_of_gist(result->reason), result->reason);
+        return text;
+    }
+    for (int i = 0; i < result->finding_count; i++)
+        if (result->findings[i].is_cause) {
+            text_append(&text, "%s%s", joint, result->findings[i].text);
+            joint = "; ";
+        }
+    if (*joint == ':')
+        text_append(&text, ": wrong values, of no known cause");
+    return text;
+}
+
+char *known_reason(const case_result *result) {
+    return result->verdict == VERDICT_EXPECTED_FAILURE ? text_copy(result->known) : NULL;
+}
+
+char *kernel_name(const case_result *result) {
+    return text_copy(result->kernel);
+}
+
+char *operation_name(const case_result *result) {
+    return text_copy(result->op);
+}
+
+char *value_in_case(const case_result *result, const char *key) {
+    const size_t length = strlen(key);
+    for (const char *at = strchr(result->text, ':'); at; at = strchr(at + 1, ','))
+        if (strncmp(at + 1, key, length) == 0 && at[1 + length] == '=')
+            return text_format("%.*s", (int)strcspn(at + length + 2, ","), at + length + 2);
+    return text_copy("");
+}
+
+char *format_label(const case_result *result) {
+    enum { A, B, SCALE, FMT, OUT, IN, SCALES, KEYS };
+    static const char *const keys[KEYS] = {"a", "b", "scale", "fmt", "out", "in", "scales"};
+    char *value[KEYS];
+    for (int key = 0; key < KEYS; key++)
+        value[key] = value_in_case(result, keys[key]);
+    int chosen = FMT;
+    while (chosen < SCALES && !*value[chosen])
+        chosen++;
+    char *label = NULL;
+    if (*value[A])
+        label = strcmp(value[A], value[B]) ? text_format("%s x %s", value[A], value[B])
+                                           : text_copy(value[A]);
+    else if (strstr(result->op, "nvfp4"))
+        label = text_copy("nvfp4");
+    else
+        label = text_copy(*value[chosen] ? value[chosen] : "blocked");
+    if (*value[SCALE] && strcmp(value[SCALE], "none") != 0)
+        text_append(&label, ", %s", value[SCALE]);
+    for (int key = 0; key < KEYS; key++)
+        free(value[key]);
+    return label;
+}

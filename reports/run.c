@@ -1,0 +1,81 @@
+#include "reports/run.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/text.h"
+#include "common/util.h"
+#include "reports/baseline.h"
+
+void results_add(run_results *results, const case_result *result) {
+    results->cases = grown(results->cases, results->count, sizeof *results->cases);
+    results->cases[results->count++] = *result;
+    results->verdicts[result->verdict]++;
+}
+
+void results_free(run_results *results) {
+    for (size_t i = 0; i < results->count; i++)
+        result_free(&results->cases[i]);
+    free(results->cases);
+    comparison_free(results->baseline);
+    *results = (run_results){0};
+}
+
+const char *results_unchecked(const run_results *results) {
+    if (results->trouble)
+        return results->trouble;
+    if (!results->complete)
+        return "the run is incomplete: it was interrupted, or is still going";
+    if (results->verdicts[VERDICT_UNSUPPORTED] == results->count)
+        return "no case was checked";
+    if (results->facts.strict && results->verdicts[VERDICT_UNSUPPORTED])
+        return "--strict allows no unsupported cases";
+    return NULL;
+}
+
+int results_exit_status(const run_results *results) {
+    if (results->verdicts[VERDICT_FAIL] || results->verdicts[VERDICT_ERROR] ||
+        regression_count(results->baseline))
+        return EXIT_NONCONFORMING;
+    return results_unchecked(results) ? EXIT_UNCHECKED : EXIT_PASSED;
+}
+
+const char *results_outcome(const run_results *results) {
+    static const char *const outcomes[] = {
+        [EXIT_PASSED] = "PASS", [EXIT_NONCONFORMING] = "FAIL", [EXIT_UNCHECKED] = "NOT CHECKED"};
+    return outcomes[results_exit_status(results)];
+}
+
+fact_list list_facts(const run_facts *facts) {
+    char seed[24];
+    char digests[100];
+    snprintf(seed, sizeof seed, "%" PRIu64, facts->seed);
+    snprintf(digests, sizeof digests,
+             "cases %016" PRIx64 ", kernels %016" PRIx64 ", files %016" PRIx64, facts->cases_digest,
+             facts->kernels_digest, facts->files_digest);
+    return (fact_list){{"device", "driver", "libraries", "generator", "command", "seed", "digests"},
+                       {facts->device, facts->driver, facts->libraries, facts->generator,
+                        facts->command, text_interned(seed), text_interned(digests)}};
+}
+
+const char *facts_difference(const run_facts *a, const run_facts *b) {
+    const struct {
+        bool same;
+        const char *name;
+    } facts[] = {
+        {a->generator == b->generator, "version of mxcheck"},
+        {a->seed == b->seed, "seed"},
+        {a->cases_digest == b->cases_digest, "set of cases"},
+        {a->files_digest == b->files_digest, "--input, --golden or --known-failures file"},
+        {a->device == b->device, "device"},
+        {a->kernels_digest == b->kernels_digest, "choice or build of the kernels"},
+        {a->driver == b->driver && a->libraries == b->libraries, "driver or library version"},
+        {a->shards == b->shards, "number of shards"},
+        {a->strict == b->strict, "--strict"},
+    };
+    for (int i = 0; i < COUNT_OF(facts); i++)
+        if (!facts[i].same)
+            return facts[i].name;
+    return NULL;
+}

@@ -1,0 +1,52 @@
+/* A whole run: what ran where, and each case's result. */
+#ifndef REPORTS_RUN_H
+#define REPORTS_RUN_H
+
+#include "common/error.h"
+#include "reports/result.h"
+
+/* Texts are interned. */
+typedef struct run_facts {
+    const char *generator, *command;
+    const char *device, *driver, *libraries;
+    const char *left_out; /* what the run was not asked to test; or NULL */
+    uint64_t seed;
+    /* With the above, these tell whether two shards, or an interrupted run and its rest, belong
+     * together. */
+    uint64_t cases_digest, kernels_digest, files_digest;
+    int64_t shard, shards;
+    bool strict;
+} run_facts;
+
+typedef struct run_results {
+    run_facts facts;
+    bool complete;
+    const char *trouble; /* why the run cannot pass whatever its verdicts are, interned; or NULL */
+    double seconds;
+    size_t count;
+    case_result *cases;
+    size_t verdicts[VERDICT_COUNT];
+    struct comparison *baseline; /* or NULL. With one, no more results can be added */
+} run_results;
+
+/* Takes over the result's memory. */
+void results_add(run_results *results, const case_result *result);
+void results_free(run_results *results);
+
+/* Why the run cannot pass even with no failure, or NULL. */
+const char *results_unchecked(const run_results *results);
+int results_exit_status(const run_results *results);
+const char *results_outcome(const run_results *results);
+
+/* The facts as names and interned texts. */
+enum { LISTED_FACTS = 7 };
+typedef struct fact_list {
+    const char *names[LISTED_FACTS], *values[LISTED_FACTS];
+} fact_list;
+
+fact_list list_facts(const run_facts *facts);
+
+/* What sets two runs apart, other than their shard; or NULL. */
+const char *facts_difference(const run_facts *a, const run_facts *b);
+
+#endif

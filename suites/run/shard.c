@@ -1,0 +1,59 @@
+#include "suites/run/shard.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "common/util.h"
+#include "suites/ops/operation.h"
+
+typedef struct costed_case {
+    double cost;
+    size_t place;
+} costed_case;
+
+/* In nanoseconds of a GPU run with 16 cores, where the host's checks take most of the time. */
+static double cost_on(const test_case *c, mxc_device device) {
+    const double outputs = (double)c->rows * (double)c->cols;
+    const double groups = (double)max64(c->value[KEY_GROUPS], 1);
+    const double factors = ((double)c->rows + groups * (double)c->cols) * (double)c->depth;
+    const double per_output = c->op->summation ? 8 : 1 + (c->value[KEY_AXIS] == AXIS_BOTH);
+    const double per_product = device == MXC_CUDA ? 0.002 : 0.1;
+    const double work = outputs * (per_output + per_product * (double)c->depth) + 4 * factors;
+    const int repeats = (c->value[KEY_LAUNCH] == LAUNCH_LOADED ? 8 : 1);
+    if (device == MXC_CUDA && case_is_sweep(c))
+        return 1e8 + outputs / 200;
+    return repeats * ((device == MXC_CUDA ? 2e6 : 1e5) + work) +
+           (c->value[KEY_LAUNCH] == LAUNCH_DELAYED ? 4e7 : 0);
+}
+
+static int dearest_first(const void *first, const void *second) {
+    const costed_case *a = first;
+    const costed_case *b = second;
+    if (a->cost != b->cost)
+        return a->cost > b->cost ? -1 : 1;
+    return (a->place > b->place) - (a->place < b->place);
+}
+
+int *assign_shards(const plan *p, const kernel_set *kernels, int shards) {
+    costed_case *cases = zeroed(p->count, sizeof *cases);
+    for (size_t i = 0; i < p->count; i++) {
+        cases[i] = (costed_case){1, i};
+        for (const mxc_kernel *kernel = kernels->kernels;
+             kernel < kernels->kernels + kernels->count; kernel++)
+            if (strcasecmp(kernel->op, p->cases[i].c.op->name) == 0)
+                cases[i].cost += cost_on(&p->cases[i].c, kernel->device);
+    }
+    qsort(cases, p->count, sizeof *cases, dearest_first);
+    int *shard_of = zeroed(p->count, sizeof *shard_of);
+    double *loads = zeroed((size_t)shards, sizeof *loads);
+    for (size_t i = 0; i < p->count; i++) {
+        int lightest = 0;
+        for (int shard = 1; shard < shards; shard++)
+            lightest = loads[shard] < loads[lightest] ? shard : lightest;
+        shard_of[cases[i].place] = lightest;
+        loads[lightest] += cases[i].cost;
+    }
+    free(loads);
+    free(cases);
+    return shard_of;
+}

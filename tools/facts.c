@@ -1,0 +1,126 @@
+/* What a report says about the run as a whole. */
+#include <dlfcn.h>
+#include <hdf5.h>
+#include <link.h>
+#include <mpfr.h>
+#include <stdlib.h>
+
+#include "common/digest.h"
+#include "common/text.h"
+#include "tools/commands.h"
+
+uint64_t digest_cases(const plan *p) {
+    uint64_t digest = 0;
+    for (size_t i = 0; i < p->count; i++)
+        digest = digest_text(digest + (uint64_t)p->cases[i].level, p->cases[i].c.text);
+    return digest;
+}
+
+bool digest_sources(uint64_t *digest, const selection *chosen, error *err) {
+    bool read = !chosen->golden || digest_file(digest, chosen->golden, err);
+    for (int i = 0; read && i < chosen->inputs.count; i++)
+        read = digest_file(digest, chosen->inputs.items[i], err);
+    return read;
+}
+
+/* The program, or the runner library within another. */
+static const char *own_file(void) {
+    static const char inside = 0;
+    Dl_info symbol;
+    struct link_map *object = NULL;
+    dladdr1(&inside, &symbol, (void **)&object, RTLD_DL_LINKMAP);
+    return object && *object->l_name ? object->l_name : "/proc/self/exe";
+}
+
+static bool digest_kernels(uint64_t *digest, const options *o, const kernel_set *kernels,
+                           error *err) {
+    *digest = o->exact_buffers;
+    for (int i = 0; i < kernels->count; i++)
+        *digest =
+            digest_text(digest_text(*digest, kernels->kernels[i].name), kernels->kernels[i].op);
+    return digest_file(digest, own_file(), err) &&
+           (!o->plugin || digest_file(digest, o->plugin, err));
+}
+
+static void begin_item(char **text, const char *words) {
+    text_append(text, "%s%s", *text ? "; " : "", words);
+}
+
+static void list_absent_levels(char **text, const options *o, const plan *p) {
+    bool present[LEVEL_COUNT] = {false};
+    for (size_t i = 0; !o->chosen.suite && i < p->count; i++)
+        if (p->cases[i].level != NO_LEVEL)
+            present[p->cases[i].level] = true;
+    int absent = 0;
+    for (int level = 0; level < LEVEL_COUNT; level++)
+        if (!present[level])
+            text_append(text, "%sL%d", absent++ ? ", " : "the built-in ", level);
+    if (o->chosen.cases.count && absent < LEVEL_COUNT)
+        begin_item(text, "cases outside --case");
+}
+
+static bool is_planned_in_vain(const operation *op, const plan *p, const kernel_set *kernels) {
+    size_t first = 0;
+    while (first < p->count && p->cases[first].c.op != op)
+        first++;
+    for (int i = 0; first < p->count && i < kernels->count; i++)
+        if (kernel_takes(&kernels->kernels[i], &p->cases[first]))
+            return false;
+    return first < p->count;
+}
+
+static void list_absent_kernels(char **text, const options *o, const workbench *w) {
+    int absent = 0;
+    for (const operation *const *op = operations; *op; op++) {
+        if (!is_planned_in_vain(*op, &w->plan, &w->kernels))
+            continue;
+        if (!absent)
+            begin_item(text, "operations that no chosen kernel has: ");
+        text_append(text, "%s%s", absent++ ? ", " : "", (*op)->name);
+    }
+    if (o->kernel)
+        begin_item(text, "kernels other than --kernel");
+    if (w->worker.device.kind == MXC_CPU)
+        begin_item(text, "anything on a GPU");
+    if (o->exact_buffers)
+        begin_item(text, "guard bands");
+}
+
+/* Takes over `text`. */
+static const char *intern(char *text) {
+    const char *interned = text ? text_interned(text) : NULL;
+    free(text);
+    return interned;
+}
+
+bool gather_facts(run_facts *facts, const options *o, const plan *p, const workbench *w,
+                  error *err) {
+    unsigned hdf5[3] = {0};
+    H5get_libversion(&hdf5[0], &hdf5[1], &hdf5[2]);
+    const char *on_device = w ? w->worker.device.libraries : "";
+    char *left_out = NULL;
+    list_absent_levels(&left_out, o, p);
+    if (w)
+        list_absent_kernels(&left_out, o, w);
+    else
+        begin_item(&left_out, "memory and launches, which results from files cannot show");
+    *facts = (run_facts){
+        .generator = text_interned(generator_name()),
+        .command = text_interned(o->command_line),
+        .device = text_interned(w ? w->worker.device.name : o->results),
+        .driver = text_interned(w ? w->worker.device.driver : "none: results from files"),
+        .libraries =
+            intern(text_format("%s%sMPFR %s, HDF5 %u.%u.%u", on_device, *on_device ? ", " : "",
+                               mpfr_get_version(), hdf5[0], hdf5[1], hdf5[2])),
+        .left_out = intern(left_out),
+        .seed = o->seed,
+        .cases_digest = digest_cases(p),
+        .shard = o->shard.index,
+        .shards = o->shard.count,
+        .strict = o->strict};
+    /* Only a report has any use for these, and a checkpoint takes a while to read. */
+    return !o->report ||
+           (digest_sources(&facts->files_digest, &o->chosen, err) &&
+            (!o->known_failures || digest_file(&facts->files_digest, o->known_failures, err)) &&
+            (!w || digest_kernels(&facts->kernels_digest, o, &w->kernels, err)));
+}

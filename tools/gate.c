@@ -1,0 +1,51 @@
+#include "tools/gate.h"
+
+#include <stdlib.h>
+
+#include "common/atomic_file.h"
+#include "common/text.h"
+#include "reports/console.h"
+#include "reports/files.h"
+
+/* Or a second run would compare a regression with itself, and pass. */
+bool check_baseline_is_safe(const options *o, error *err) {
+    if (!o->baseline || !o->report)
+        return true;
+    char *target = text_format("%s/report.json", o->report);
+    const bool same = is_same_file(o->baseline, target) || is_same_file(o->baseline, o->report);
+    free(target);
+    return !same || FAIL(err, "--report %s would replace the baseline; copy that elsewhere first",
+                         o->report);
+}
+
+bool gate_open(gate *g, const options *o, error *err) {
+    g->o = o;
+    return (!o->known_failures || ledger_read(&g->known, o->known_failures, err)) &&
+           (!o->baseline || comparison_open(&g->baseline, o->baseline, o->limits, err));
+}
+
+void gate_close(gate *g) {
+    ledger_free(&g->known);
+    comparison_free(g->baseline);
+    results_free(&g->results);
+}
+
+void gate_add(gate *g, const test_case *c, case_result *result) {
+    ledger_apply(&g->known, c, g->results.facts.device, result);
+    results_add(&g->results, result);
+    console_case(&g->results, g->o->verbose);
+}
+
+int gate_conclude(gate *g, error *err) {
+    const char *folder = g->o->report;
+    if (g->baseline)
+        compare_with_baseline(&g->results, g->baseline);
+    g->baseline = NULL;
+    console_summary(&g->results);
+    const int status = results_exit_status(&g->results);
+    if (folder && !write_reports(folder, &g->results, err))
+        return status == EXIT_PASSED ? EXIT_UNCHECKED : status;
+    if (folder)
+        say("report: %s/index.html\n", text_interned(folder));
+    return status;
+}

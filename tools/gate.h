@@ -1,0 +1,28 @@
+/* What `run`, `verify` and `report` share: the ledger, the baseline, and the ending. */
+#ifndef TOOLS_GATE_H
+#define TOOLS_GATE_H
+
+#include "suites/ledger.h"
+#include "tools/options.h"
+
+typedef struct gate {
+    const options *o;
+    ledger known;
+    comparison *baseline; /* or NULL */
+    run_results results;
+} gate;
+
+/* Before the report folder is touched. */
+bool check_baseline_is_safe(const options *o, error *err);
+
+/* Reads the options' files, so that a bad one shows before any case is run. Close it either way. */
+bool gate_open(gate *g, const options *o, error *err);
+void gate_close(gate *g);
+
+/* Takes over the result, and prints it if it is worth that. */
+void gate_add(gate *g, const test_case *c, case_result *result);
+
+/* Prints the summary, writes any reports, and returns the exit status. */
+int gate_conclude(gate *g, error *err);
+
+#endif

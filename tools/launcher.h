@@ -1,0 +1,23 @@
+/* What mpirun, Slurm and CTest say about this process's part of the work. */
+#ifndef TOOLS_LAUNCHER_H
+#define TOOLS_LAUNCHER_H
+
+#include "common/error.h"
+
+typedef struct shard_choice {
+    int index, count;
+    bool from_launcher;
+    int local_rank; /* among the ranks on this machine */
+} shard_choice;
+
+/* From "I/N" or "auto". */
+bool choose_shard(shard_choice *shard, const char *text, error *err);
+
+/* The GPU that CTest has given this test, or else that of the local rank. */
+int choose_gpu(const shard_choice *shard);
+
+/* mpirun ends all ranks when one exits with a failure, so such a rank first waits for the others.
+ */
+void await_other_shards(const shard_choice *shard, const char *folder, double started);
+
+#endif

@@ -1,0 +1,48 @@
+/* mxcheck report */
+#include <stdlib.h>
+
+#include "common/atomic_file.h"
+#include "common/text.h"
+#include "reports/console.h"
+#include "reports/files.h"
+#include "reports/merge.h"
+#include "tools/commands.h"
+#include "tools/gate.h"
+
+/* Whether the report in the output folder is itself one of those to be read. */
+static bool reads_its_target(const options *o) {
+    char *target = text_format("%s/report.json", o->report);
+    bool reads = false;
+    for (int i = 0; i < o->reports.count; i++)
+        reads = reads || is_same_file(o->reports.items[i], target) ||
+                (is_same_file(o->reports.items[i], o->report) && has_report(o->report));
+    free(target);
+    return reads;
+}
+
+static bool prepare_target(const options *o, error *err) {
+    if (!o->report || !reads_its_target(o))
+        return !o->report || prepare_report_folder(o->report, err);
+    return o->reports.count == 1 ||
+           FAIL(err, "--report %s would replace one of the shards", o->report);
+}
+
+static void print_failures(const run_results *results, bool verbose) {
+    run_results so_far = {.cases = results->cases};
+    while (so_far.count < results->count) {
+        so_far.verdicts[results->cases[so_far.count++].verdict]++;
+        console_case(&so_far, verbose);
+    }
+}
+
+int command_report(const options *o, error *err) {
+    gate g = {0};
+    int status = EXIT_UNCHECKED;
+    if (check_baseline_is_safe(o, err) && prepare_target(o, err) && gate_open(&g, o, err) &&
+        merge_reports(&g.results, o->reports.items, o->reports.count, err)) {
+        print_failures(&g.results, o->verbose);
+        status = gate_conclude(&g, err);
+    }
+    gate_close(&g);
+    return status;
+}
