@@ -2,9 +2,9 @@ file(GLOB portable_sources CONFIGURE_DEPENDS *.c portable/*.c)
 add_library(mxcheck_kernels STATIC ${portable_sources} gemm/job.c rope/job.c)
 add_library(mxcheck::kernels ALIAS mxcheck_kernels)
 target_include_directories(mxcheck_kernels
-  PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${PROJECT_SOURCE_DIR})
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE ${PROJECT_SOURCE_DIR})
 find_package(OpenMP REQUIRED COMPONENTS C)
-target_link_libraries(mxcheck_kernels PRIVATE OpenMP::OpenMP_C)
+target_link_libraries(mxcheck_kernels PRIVATE OpenMP::OpenMP_C m)
 
 add_library(mxcheck_builtin STATIC plugin/arguments.c plugin/portable.c)
 target_include_directories(mxcheck_builtin PUBLIC ${PROJECT_SOURCE_DIR})
@@ -13,7 +13,7 @@ target_link_libraries(mxcheck_builtin PUBLIC mxcheck_kernels)
 if(MXCHECK_CUDA)
   file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.c cuda/*.cu)
   target_sources(mxcheck_kernels PRIVATE ${cuda_sources})
-  target_link_libraries(mxcheck_kernels PUBLIC CUDA::cudart_static)
+  target_link_libraries(mxcheck_kernels PUBLIC CUDA::cudart_static PRIVATE stdc++)
 
   # Apart, so that a program that only casts does not need cuBLASLt.
   file(GLOB gemm_sources CONFIGURE_DEPENDS gemm/cu*.c gemm/*.cu)

@@ -49,7 +49,8 @@ size_t regression_count(const comparison *c) {
 }
 
 bool kind_fails(const comparison *c, change_kind kind) {
-    return kind < CHANGE_BITS || (kind == CHANGE_BITS && c->limits.same_bits);
+    return kind < CHANGE_BITS ||
+           ((kind == CHANGE_BITS || kind == CHANGE_OTHER_INPUTS) && c->limits.same_bits);
 }
 
 static bool is_less_accurate(const gate_limits *limits, const case_result *before,

@@ -1,11 +1,22 @@
 set(has_gpu OFF)
 if(MXCHECK_CUDA)
-  execute_process(COMMAND nvidia-smi -L RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  execute_process(COMMAND nvidia-smi -L RESULT_VARIABLE status OUTPUT_VARIABLE gpus ERROR_QUIET)
   if(status EQUAL 0)
     set(has_gpu ON)
   endif()
 endif()
 option(MXCHECK_GPU_TESTS "Enable the tests that need a GPU; they fail without one" ${has_gpu})
+
+# CTest then gives each GPU one test at a time, and mxcheck reads which from the environment.
+string(REGEX MATCHALL "GPU [0-9]+:" gpus "${gpus}")
+if(NOT gpus)
+  set(gpus "GPU 0:")
+endif()
+list(TRANSFORM gpus REPLACE "GPU ([0-9]+):" "{\"id\": \"\\1\"}")
+list(JOIN gpus ", " gpus)
+file(WRITE ${PROJECT_BINARY_DIR}/gpus.json
+  "{\"version\": {\"major\": 1, \"minor\": 0}, \"local\": [{\"gpus\": [${gpus}]}]}\n")
+set(CTEST_RESOURCE_SPEC_FILE ${PROJECT_BINARY_DIR}/gpus.json CACHE FILEPATH "The GPUs that CTest shares out")
 
 # The Python package, as pip would lay it out.
 set(site ${PROJECT_BINARY_DIR}/python)
@@ -25,7 +36,7 @@ function(add_labelled_test name labels enabled)
     set_tests_properties(${name} PROPERTIES DISABLED ON)
   endif()
   if("gpu" IN_LIST labels)
-    set_tests_properties(${name} PROPERTIES RESOURCE_LOCK gpu)
+    set_tests_properties(${name} PROPERTIES RESOURCE_GROUPS gpus:1)
   endif()
 endfunction()
 

@@ -132,12 +132,12 @@ static const struct {
 void print_usage(void) {
     say_line("usage: mxcheck COMMAND [OPTIONS]\n       mxcheck --version\n\nCommands");
     for (int i = 0; i < COUNT_OF(commands); i++)
-        say("  %-8s%s\n", commands[i].name, commands[i].help);
+        say("  %-7s  %s\n", commands[i].name, commands[i].help);
     say_line("\nOptions");
     for (int i = 0; i < OPTION_COUNT; i++) {
         char *form =
             text_format("%s %s", table[i].name, table[i].argument ? table[i].argument : "");
-        say("  --%-23s%s\n", form, table[i].help);
+        say("  --%-22s  %s\n", form, table[i].help);
         free(form);
     }
     say_line("\nExit status: 0 passed, 1 nonconforming, 2 could not check");

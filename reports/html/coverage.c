@@ -1,5 +1,6 @@
 /* For each operation, a grid of formats against kernels and rules. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/text.h"
 #include "reports/html/table.h"
@@ -9,6 +10,16 @@ static char *kernel_and_rule(const case_result *result) {
     char *label = text_format("%s\n%s", result->kernel, rule);
     free(rule);
     return label;
+}
+
+/* Pairs of formats are too many to have a row each. */
+static char *format_row(const case_result *result) {
+    char *label = format_label(result);
+    if (!strstr(label, " x "))
+        return label;
+    char *mixed = text_format("mixed%s", label + strcspn(label, ","));
+    free(label);
+    return mixed;
 }
 
 static void put_verdicts(markup page, const result_group *cell, const result_group *row) {
@@ -34,7 +45,7 @@ static void put_verdicts(markup page, const result_group *cell, const result_gro
 }
 
 void put_coverage(markup page, const run_results *results) {
-    static const cross_table grid = {"grid", format_label, kernel_and_rule, 100, 120, put_verdicts};
+    static const cross_table grid = {"grid", format_row, kernel_and_rule, 100, 120, put_verdicts};
     group_list operations = group_results(results, operation_name);
     if (operations.count)
         put_heading(page, "coverage", "Coverage",

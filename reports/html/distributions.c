@@ -61,7 +61,7 @@ static void put_cast_losses(markup page, const result_group *group) {
 
 static void put_figures(markup page, group_list *groups, const char *title,
                         void (*put_plot)(markup, const result_group *)) {
-    enum { SHOWN = 6, MOST = 200 };
+    enum { SHOWN = 8, MOST = 200 };
     largest_groups_first(groups);
     if (groups->count)
         put_tag(page, "h3", "%s", title);

@@ -8,7 +8,7 @@
 #include "reports/growth.h"
 #include "reports/html/parts.h"
 
-enum { LEFT = 44, RIGHT = 300, TOP = 10, BOTTOM = 130, MOST_PLOTS = 24 };
+enum { LEFT = 44, RIGHT = 276, TOP = 10, BOTTOM = 130, MOST_PLOTS = 24 };
 
 /* Both axes are logarithmic. */
 typedef struct axes {

@@ -55,7 +55,7 @@ static void put_untested(markup page, const run_results *results) {
     tag_close(page);
     if (groups.count > ON_FIRST_SCREEN) {
         tag_open(page, "details");
-        put_tag(page, "summary", "%zu more reasons", groups.count - ON_FIRST_SCREEN);
+        put_tag(page, "summary", "other reasons: %zu", groups.count - ON_FIRST_SCREEN);
         tag_open(page, "ul");
         for (size_t i = ON_FIRST_SCREEN; i < groups.count && i < MOST_REASONS; i++)
             put_reason(page, &groups.items[i]);

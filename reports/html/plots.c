@@ -28,7 +28,7 @@ void put_spark(markup page, histogram h, bool wrong) {
     free(counts);
 }
 
-enum { LEFT = 36, BIN_WIDTH = 41, TOP = 12, BOTTOM = 130 };
+enum { LEFT = 36, BIN_WIDTH = 36, TOP = 12, BOTTOM = 130 };
 
 /* Logarithmic, since the tail is what matters; one element in the total still has a bar. */
 static double y_of(int64_t count, int64_t total, int decades) {

@@ -15,6 +15,7 @@ MXCHECK = BUILD / "mxcheck"
 FAULTY = BUILD / "tests/libfaulty.so"
 FAULTY_GEMM = BUILD / "tests/libfaulty_gemm.so"
 FAULTY_ROPE = BUILD / "tests/libfaulty_rope.so"
+DRIFTING = BUILD / "tests/libdrifting.so"
 MODELS = BUILD / "tests/libmodels.so"
 FAULTY_GROUPS = BUILD / "tests/libfaulty_groups.so"
 FAULTY_TRAINING = BUILD / "tests/libfaulty_training.so"
@@ -37,7 +38,19 @@ def run(*arguments, **options):
 
 def report(folder, *arguments, **options):
     run("--report", folder, *arguments, **options)
+    return read_report(folder)
+
+
+def read_report(folder):
     return json.loads((folder / "report.json").read_text())
+
+
+def timeless(results):
+    """A report without what differs between two runs of the same cases."""
+    cases = [{**case, "seconds": 0} for case in results["cases"]]
+    for finding in (finding for case in cases for finding in case["diagnosis"]):
+        finding["shrunk"] = None
+    return {**results, "cases": cases, "seconds": 0, "command": ""}
 
 
 def read_golden(path):

@@ -1,9 +1,12 @@
-"""The plug-in example and the Python package, installed and used outside the checkout."""
+"""The packages, the plug-in example and the Python package, installed and used outside the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
+
+import pytest
 
 from support import BUILD, ROOT
 
@@ -28,6 +31,29 @@ def test_wrong(conforms):
 """
 
 
+USERS_PROJECT = """
+cmake_minimum_required(VERSION 3.22)
+project(mine C)
+find_package(mxcheck REQUIRED COMPONENTS kernels)
+add_executable(mine mine.c)
+target_link_libraries(mine PRIVATE mxcheck::kernels mxcheck::runner)
+"""
+
+USERS_PROGRAM = r"""
+#include <mxcheck/kernels.h>
+#include <mxcheck/runner.h>
+#include <stdio.h>
+
+int main(void) {
+    float x = 1.5F;
+    uint8_t code, scale;
+    const mxc_quantized out = {{&code, MXC_E4M3, 1, 1, 1, 1}, {&scale, MXC_E8M0, 1, 1, 1, 1}};
+    mxc_cpu_cast(&(mxc_tensor){&x, MXC_F32, 1, 1, 1, 1}, MXC_FLOOR, MXC_DEFAULT, &out, NULL);
+    printf("%g\n", mxc_format_values("e4m3")[code] * mxc_format_values("e8m0")[scale]);
+}
+"""
+
+
 def call(folder, *command, status=0):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
@@ -46,6 +72,43 @@ def test_the_plugin_example_builds_with_find_package(tmp_path):
     source.write_text(source.read_text().replace("rintf", "roundf"))
     call(tmp_path, "cmake", "--build", "build", "--clean-first")
     assert "ties go away from zero" in call(tmp_path / "build", "ctest", "--verbose", status=8)
+
+
+@pytest.fixture(scope="module")
+def packages(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("packages")
+    call(folder, "cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder)
+    (deb,), (tarball,) = folder.glob("mxcheck_*.deb"), folder.glob("mxcheck-*.tar.gz")
+    assert "libmpfr" in call(folder, "dpkg-deb", "--field", deb, "Depends")
+    call(folder, "dpkg-deb", "--extract", deb, "deb")
+    call(
+        folder, "tar", "--extract", "--file", tarball, "--one-top-level=tar", "--strip-components=1"
+    )
+    return {"deb": folder / "deb/usr", "tar": folder / "tar"}
+
+
+@pytest.mark.parametrize("kind", ["deb", "tar"])
+def test_a_package_passes_l0_with_the_checkout_gone(tmp_path, packages, kind):
+    prefix = packages[kind]
+    script = 'mount -t tmpfs none "$1" && mount -t tmpfs none "$2" && shift 2 && "$@"'
+    hidden = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "-", BUILD, ROOT]
+    command = [prefix / "bin/mxcheck", "run", "--device=cpu", "--level=L0", "--report=report"]
+    assert "PASS on the CPU" in call(tmp_path, *hidden, *command)
+    assert "Coverage" in (tmp_path / "report/index.html").read_text()
+
+    for name in "suites/L4.yaml", "report.schema.json":
+        assert (prefix / "share/mxcheck" / name).is_file()
+    manual = (prefix / "share/man/man1/mxcheck.1").read_text()
+    for option in re.findall(r"^  --(\S+)", call(tmp_path, command[0], "--help"), re.MULTILINE):
+        assert f".B \\-\\-{option}" in manual
+
+
+def test_the_packaged_libraries_link(tmp_path, packages):
+    (tmp_path / "CMakeLists.txt").write_text(USERS_PROJECT)
+    (tmp_path / "mine.c").write_text(USERS_PROGRAM)
+    call(tmp_path, "cmake", "-S", ".", "-B", "build", f"-DCMAKE_PREFIX_PATH={packages['tar']}")
+    call(tmp_path, "cmake", "--build", "build")
+    assert call(tmp_path, "build/mine") == "1.5\n"
 
 
 def test_the_python_package_installs_from_a_wheel(tmp_path):

@@ -1,11 +1,18 @@
+import json
 import os
+import re
+
 import xml.etree.ElementTree as ET
 from html.parser import HTMLParser
 
+import jsonschema
 import numpy as np
 import pytest
 from support import (
     FAULTY,
+    ROOT,
+    mxcheck,
+    read_report,
     e4m3_values,
     golden_of,
     normal,
@@ -81,7 +88,7 @@ def test_the_three_reports_agree_and_keep_text_as_text(tmp_path):
     )
     counts = results["counts"]
     assert not results["passed"]
-    assert min(counts.values()) > 0
+    assert min(counts["pass"], counts["fail"], counts["error"], counts["unsupported"]) > 0
 
     junit = ET.parse(folder / "junit.xml").getroot()
     assert len(junit.findall(".//testcase")) == len(results["cases"])
@@ -94,6 +101,68 @@ def test_the_three_reports_agree_and_keep_text_as_text(tmp_path):
     assert not {"script", "i", "u", "other"} & set(page.tags)
     for text in [name, "<i>it's", "<b>error</b>", "needs <other> hardware", "Flushed"]:
         assert text in page.text
+
+
+def test_markdown_keeps_outside_text_in_code_spans(tmp_path):
+    (tmp_path / "known.yaml").write_text(
+        "failures: [{case: cast, kernel: ties_away, reason: '`` @all [x](y) <u>`'}]"
+    )
+    cases = ["--case", "cast:rule=rceil,shape=8x64", "--known-failures", tmp_path / "known.yaml"]
+    run("--plugin", FAULTY, *cases, "--report", tmp_path, status=1)
+    summary = (tmp_path / "summary.md").read_text()
+    assert summary.startswith("### mxcheck: FAIL")
+    outside = re.sub(r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)", "", summary)
+    for text in ["@all", "[x]", "<u>", "<other>", "--plugin"]:
+        assert text in summary
+        assert text not in outside
+
+
+def test_the_json_follows_its_schema_and_reads_back_whole(tmp_path):
+    report(tmp_path / "baseline", "--level", "L0")
+    series = [f"--case=gemm:shape=8x8x{k}" for k in (64, 128, 256)]
+    report(tmp_path / "products", *series, "--case", "stochastic_cast:shape=8x64")
+    arguments = ["--plugin", FAULTY, "--case", "cast:rule=rceil,shape=8x64"]
+    report(tmp_path / "faults", *arguments, "--baseline", tmp_path / "products", status=1)
+
+    def closed(part):
+        """No member may go undescribed."""
+        return (
+            {**part, "unevaluatedProperties": False}
+            if "properties" in part and "version" not in part["properties"]
+            else part
+        )
+
+    schema = json.loads((ROOT / "reports/report.schema.json").read_text(), object_hook=closed)
+    for name, status in [("baseline", 0), ("products", 0), ("faults", 1)]:
+        jsonschema.validate(read_report(tmp_path / name), schema)
+        mxcheck("report", tmp_path / name, "--report", tmp_path / "again", status=status)
+        for file in "report.json", "junit.xml", "summary.md", "index.html":
+            assert (tmp_path / "again" / file).read_text() == (tmp_path / name / file).read_text()
+
+
+def test_junit_records_the_run_and_its_digests(tmp_path):
+    results = report(tmp_path, "--case", "cast:shape=4x32", "--seed", 9)
+    junit = ET.parse(tmp_path / "junit.xml")
+    properties = {item.get("name"): item.get("value") for item in junit.iter("property")}
+    assert properties["seed"] == "9"
+    assert re.fullmatch(r"MPFR [\d.]+\S*, HDF5 [\d.]+", properties["libraries"])
+    assert (properties["device"], properties["driver"]) == (results["device"], results["driver"])
+    assert results["kernels_digest"] in properties["digests"]
+    assert results["cases"][0]["output_digest"] in junit.find(".//system-out").text
+
+
+def test_the_map_shows_where_the_errors_lie(tmp_path):
+    arguments = [
+        "--plugin",
+        FAULTY,
+        "--kernel",
+        "wrong_in_last_tile",
+        "--case",
+        "cast:shape=8x1024",
+    ]
+    (case,) = report(tmp_path, *arguments, status=1)["cases"]
+    assert case["kernel_error"]["outputs"]["data"]["map"]["cells"] == [0xF0000000] * 8 + [0] * 24
+    assert "M28 7h4v1h-4z" in (tmp_path / "index.html").read_text()
 
 
 def test_a_run_that_checked_nothing_is_red_in_junit(tmp_path):

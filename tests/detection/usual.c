@@ -108,6 +108,10 @@ static void compare(const decoded_outputs *reference, const decoded_outputs *act
     for (size_t i = 0; i < reference->count && i < actual->count; i++) {
         const double wanted = reference->values[i];
         const double got = actual->values[i];
+        if (!isfinite(wanted)) {
+            close++;
+            continue;
+        }
         add_square_sums(&energy, (square_sums){wanted * wanted, (got - wanted) * (got - wanted)});
         product += wanted * got;
         actual_energy += got * got;

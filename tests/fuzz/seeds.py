@@ -37,6 +37,15 @@ def golden_attributes(version):
     return version + b"vcast:shape=1x32\n" + tensors
 
 
+def reports(command, folder):
+    for case in "cast:shape=1x32", "gemm:shape=2x2x64", "stochastic_cast:shape=1x32":
+        subprocess.check_output([command, "run", "--case", case, "--report", folder])
+        yield Path(folder, "report.json").read_bytes()
+    lost = ["--baseline", Path(__file__).parents[1] / "cli/baseline_v1.json"]
+    subprocess.run([command, "report", folder, *lost, "--report", folder], capture_output=True)
+    yield Path(folder, "report.json").read_bytes()
+
+
 def main(command, folder):
     lines = [line for path in SUITES.iterdir() for line in path.read_bytes().splitlines()]
     arrays = [np.ones((2, 3, 2), kind) for kind in ("<f4", ">f2", "f8", "u1", "i8")]
@@ -48,6 +57,10 @@ def main(command, folder):
             safetensors(*entry) for entry in [("BF16", [2, 2]), ("F64", []), ("F4", [2, 8])]
         ],
         "golden_attributes": [golden_attributes(version) for version in (b"i1\ni1\n", b"\n\n")],
+        "report": list(reports(command, Path(folder, "seed-report"))),
+        "ledger": [
+            b"failures:\n- {case: [cast, 'gemm:a=e4m3'], reason: r, cause: c, verdict: error}"
+        ],
         "hex": [b"3f80 0_0 // two\n@3 ffff /* and\n */ @2 1\r\n"],
     }
     for target, inputs in seeds.items():

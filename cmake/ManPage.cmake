@@ -1,0 +1,11 @@
+# Script: writes mxcheck.1, with the commands and options that MXCHECK's --help prints.
+execute_process(COMMAND ${MXCHECK} --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCH "\nCommands\n.*\n\nExit" help "${help}")
+string(REPLACE "\nExit" "" help "${help}")
+string(REGEX REPLACE "\n(Commands|Options)\n" ".SH \\1\n" help "${help}")
+string(REPLACE ".SH Commands" ".SH COMMANDS" help "${help}")
+string(REPLACE ".SH Options" ".SH OPTIONS" help "${help}")
+string(REGEX REPLACE "\n  ([^ \n]+( [^ \n]+)?)  +" "\n.TP\n.B \\1\n" help "${help}")
+string(REPLACE "--" "\\-\\-" help "${help}")
+string(STRIP "${help}" HELP)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/../tools/mxcheck.1.in mxcheck.1 @ONLY)
