@@ -15,8 +15,7 @@
 #include "common/digest.h"
 #include "common/text.h"
 
-/* The lock only saves work. Without one, jobs make the same bytes and rename them into one place.
- */
+/* The lock only saves work: without one, jobs rename the same bytes into one place. */
 bool cache_open(cache_entry *entry, const char *folder, uint64_t key, error *err) {
     *entry = (cache_entry){text_format("%s/%016" PRIx64, folder, key), -1};
     if (!make_folder(entry->stem, err))

@@ -51,6 +51,11 @@ void compare_with_baseline(run_results *results, comparison *c);
 size_t regression_count(const comparison *c);
 bool kind_fails(const comparison *c, change_kind kind);
 
+/* Whether the comparison fails a case that its own verdict does not. */
+static inline bool regresses(const case_result *result) {
+    return result->change && result->change->fails && !is_failure(result);
+}
+
 static inline const case_result *change_subject(const change *found) {
     return found->after ? found->after : found->before;
 }

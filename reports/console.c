@@ -76,9 +76,9 @@ char *describe_counts(const run_results *results) {
                     results->verdicts[VERDICT_PASS], results->verdicts[VERDICT_FAIL],
                     results->verdicts[VERDICT_ERROR], results->verdicts[VERDICT_UNSUPPORTED]);
     if (results->verdicts[VERDICT_EXPECTED_FAILURE])
-        text_append(&text, ", %zu expected failures", results->verdicts[VERDICT_EXPECTED_FAILURE]);
+        text_append(&text, ", %zu failed as expected", results->verdicts[VERDICT_EXPECTED_FAILURE]);
     if (results->baseline)
-        text_append(&text, "; %zu regressions", results->baseline->regressions);
+        text_append(&text, "; %zu worse than the baseline", results->baseline->regressions);
     if (results->facts.shards > 1)
         text_append(&text, "; only shard %" PRId64 " of %" PRId64, results->facts.shard,
                     results->facts.shards);

@@ -7,10 +7,7 @@
 #include "reports/files.h"
 #include "reports/markup.h"
 
-/* A regression fails its test, whatever the case's own verdict. */
-static bool regresses(const case_result *result) {
-    return result->change && result->change->fails && !is_failure(result);
-}
+
 
 static bool is_skipped(const case_result *result) {
     return !regresses(result) &&

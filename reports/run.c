@@ -51,9 +51,12 @@ fact_list list_facts(const run_facts *facts) {
     char seed[24];
     char digests[100];
     snprintf(seed, sizeof seed, "%" PRIu64, facts->seed);
-    snprintf(digests, sizeof digests,
-             "cases %016" PRIx64 ", kernels %016" PRIx64 ", files %016" PRIx64, facts->cases_digest,
-             facts->kernels_digest, facts->files_digest);
+    const int length =
+        snprintf(digests, sizeof digests, "cases %016" PRIx64 ", kernels %016" PRIx64,
+                 facts->cases_digest, facts->kernels_digest);
+    if (facts->files_digest)
+        snprintf(digests + length, sizeof digests - (size_t)length, ", files %016" PRIx64,
+                 facts->files_digest);
     return (fact_list){{"device", "driver", "libraries", "generator", "command", "seed", "digests"},
                        {facts->device, facts->driver, facts->libraries, facts->generator,
                         facts->command, text_interned(seed), text_interned(digests)}};

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/text.h"
+#include "reports/baseline.h"
 #include "reports/html/table.h"
 
 static char *kernel_and_rule(const case_result *result) {
@@ -25,8 +26,7 @@ static char *format_row(const case_result *result) {
 static void put_verdicts(markup page, const result_group *cell, const result_group *row) {
     (void)row;
     size_t counts[VERDICT_COUNT] = {0};
-    for (size_t i = 0; i < cell->count; i++)
-        counts[cell->members[i]->verdict]++;
+    for (size_t i = 0; i < cell->count; i++) counts[regresses(cell->members[i]) ? VERDICT_FAIL : cell->members[i]->verdict]++;
     const size_t failed = counts[VERDICT_FAIL] + counts[VERDICT_ERROR];
     const char *class = counts[VERDICT_PASS] == cell->count ? "pass" : "partly";
     if (failed || counts[VERDICT_UNSUPPORTED] == cell->count)
@@ -48,10 +48,11 @@ void put_coverage(markup page, const run_results *results) {
     static const cross_table grid = {"grid", format_row, kernel_and_rule, 100, 120, put_verdicts};
     group_list operations = group_results(results, operation_name);
     if (operations.count)
-        put_heading(page, "coverage", "Coverage",
-                    "Cases that passed, by format, kernel and rule. Red has failures, yellow has "
-                    "declined cases or "
-                    "expected failures, grey was all declined, and an empty cell has no case.");
+        put_heading(
+            page, "coverage", "Coverage",
+            "Cases that passed, by format, kernel and rule. Red has failures or regressions, "
+            "yellow has declined cases or expected failures, grey was all declined, and an empty "
+            "cell has no case.");
     open_with_class(page, "div", "tiles");
     for (size_t i = 0; i < operations.count; i++) {
         tag_open(page, "div");

@@ -45,8 +45,8 @@ static void put_product_errors(markup page, const result_group *group) {
         worst = fmax(worst, sum_rms_error(&group->members[i]->sums));
     }
     put_histogram(page, (histogram){total.ulps, sum_bin_names, SUM_BINS}, NULL);
-    put_tag(page, "figcaption", "%s: %zu cases, rms error up to %.2g, at most %.3g ULP", group->key,
-            group->count, worst, total.most_ulps);
+    put_tag(page, "figcaption", "%s: %zu case%s, rms error up to %.2g, at most %.3g ULP",
+            group->key, group->count, group->count == 1 ? "" : "s", worst, total.most_ulps);
 }
 
 static void put_cast_losses(markup page, const result_group *group) {
@@ -54,8 +54,8 @@ static void put_cast_losses(markup page, const result_group *group) {
     for (size_t i = 0; i < group->count; i++)
         add_loss(&total, &group->members[i]->losses[0]);
     put_histogram(page, (histogram){total.ulps, loss_bin_names, LOSS_BINS}, NULL);
-    put_tag(page, "figcaption", "%s: %zu cases, %.3g%% saturated, %.3g%% flushed", group->key,
-            group->count, 100 * loss_share(&total, total.saturated),
+    put_tag(page, "figcaption", "%s: %zu case%s, %.3g%% saturated, %.3g%% flushed", group->key,
+            group->count, group->count == 1 ? "" : "s", 100 * loss_share(&total, total.saturated),
             100 * loss_share(&total, total.flushed));
 }
 

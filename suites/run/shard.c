@@ -16,7 +16,7 @@ static double cost_on(const test_case *c, mxc_device device) {
     const double outputs = (double)c->rows * (double)c->cols;
     const double groups = (double)max64(c->value[KEY_GROUPS], 1);
     const double factors = ((double)c->rows + groups * (double)c->cols) * (double)c->depth;
-    const double per_output = c->op->summation ? 8 : 1 + (c->value[KEY_AXIS] == AXIS_BOTH);
+    const double per_output = c->op->summation ? 8 : 3 + 2 * (c->value[KEY_AXIS] == AXIS_BOTH);
     const double per_product = device == MXC_CUDA ? 0.002 : 0.1;
     const double work = outputs * (per_output + per_product * (double)c->depth) + 4 * factors;
     const int repeats = (c->value[KEY_LAUNCH] == LAUNCH_LOADED ? 8 : 1);

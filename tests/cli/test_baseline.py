@@ -58,6 +58,7 @@ def test_a_product_that_is_less_accurate_within_its_bound_fails_the_gate(tmp_pat
     for sums in before, after:
         assert f"<=4: {sums['ulp_histogram']['<=4']}," in output
     assert 'class="old-bars"' in page
+    assert 'title="pass: 1, fail: 1"' in page
     assert "less accurate" in mxcheck("report", tmp_path, status=1)
 
 

@@ -42,6 +42,13 @@ def test_torchaos_faults_are_named_and_shrunk_to_one_block(tmp_path, adapters):
         assert not mxcheck.check(adapters.to_mx, case, framework="torch", golden=small)
 
 
+def test_the_example_ledger_lists_just_torchaos_failures(tmp_path, adapters):
+    known = ROOT / "examples/ci/known-failures.yaml"
+    options = {"framework": "torch", "known_failures": known, "report": tmp_path}
+    result = mxcheck.check(adapters.to_mx, "cast:in=f32,rule=rceil", **options)
+    assert result.passed, result.summary
+
+
 @pytest.mark.parametrize(
     ("name", "case"),
     [
