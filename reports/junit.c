@@ -7,8 +7,6 @@
 #include "reports/files.h"
 #include "reports/markup.h"
 
-
-
 static bool is_skipped(const case_result *result) {
     return !regresses(result) &&
            (result->verdict == VERDICT_UNSUPPORTED || result->verdict == VERDICT_EXPECTED_FAILURE);

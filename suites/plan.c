@@ -52,7 +52,10 @@ static void add_under_contract(planner *state, int contract, const test_case *sw
     static const key_id sweeping[] = {KEY_DATA,    KEY_TABLES, KEY_GROUPS, KEY_SIZES,
                                       KEY_STRIDES, KEY_LAUNCH, KEY_VARIANT};
     test_case c = state->filters[contract];
-    for (int i = 0; i < COUNT_OF(sweeping); i++)
+    /* A case's own text leaves out a default launch and variant, and must stay that one case. */
+    const bool is_one_case = c.shape_kind != SHAPE_UNSET && c.value[KEY_DATA] != KEY_UNSET &&
+                             c.value[KEY_STRIDES] != KEY_UNSET;
+    for (int i = 0; !is_one_case && i < COUNT_OF(sweeping); i++)
         if (c.value[sweeping[i]] == KEY_UNSET)
             c.value[sweeping[i]] = swept->value[sweeping[i]];
     if (c.shape_kind == SHAPE_UNSET) {

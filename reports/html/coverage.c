@@ -26,7 +26,8 @@ static char *format_row(const case_result *result) {
 static void put_verdicts(markup page, const result_group *cell, const result_group *row) {
     (void)row;
     size_t counts[VERDICT_COUNT] = {0};
-    for (size_t i = 0; i < cell->count; i++) counts[regresses(cell->members[i]) ? VERDICT_FAIL : cell->members[i]->verdict]++;
+    for (size_t i = 0; i < cell->count; i++)
+        counts[regresses(cell->members[i]) ? VERDICT_FAIL : cell->members[i]->verdict]++;
     const size_t failed = counts[VERDICT_FAIL] + counts[VERDICT_ERROR];
     const char *class = counts[VERDICT_PASS] == cell->count ? "pass" : "partly";
     if (failed || counts[VERDICT_UNSUPPORTED] == cell->count)

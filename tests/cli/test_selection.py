@@ -150,4 +150,5 @@ def test_a_contract_takes_every_shape_and_pattern_of_its_operation():
     filtered = mxcheck("list", "--level", "L1", "--case", f"{case},axis=row").splitlines()
     assert len(swept) > len(filtered)
     assert all(f"{case},axis=row,scales=plain" in line for line in swept)
+    assert mxcheck("list", "--contract", "--level=L3", "--case", swept[0]).splitlines() == swept[:1]
     assert "needs a --case" in mxcheck("list", "--contract", status=2)
