@@ -45,7 +45,7 @@ static bool take_word(reader *r, const char *word, error *err) {
         r->next = (int64_t)number;
         return true;
     }
-    if (number >> bits)
+    if (bits < 64 && number >> bits)
         return FAIL(err, "'%.40s' does not fit in %d bits", word, bits);
     if (r->next >= r->units.cols)
         return FAIL(err, "there are more words than the %" PRId64 " that it should have",

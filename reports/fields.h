@@ -19,8 +19,8 @@ typedef enum field_kind {
 /* A table ends with a NULL name. */
 typedef struct field {
     const char *name;
-    field_kind kind;
     size_t offset;
+    field_kind kind;
     bool optional; /* a text that may be null */
     const char *const *bin_names;
     int bins;

@@ -68,11 +68,7 @@ static bool read_json_file(run_results *results, const char *path, error *err) {
     FILE *stream = fopen(path, "rb");
     if (!stream)
         return FAIL(err, "%s: %s", path, strerror(errno));
-    const int first = fgetc(stream);
-    if (first == 0xEF) /* the rest of a byte order mark */
-        fread(&(char[2]){0}, 1, 2, stream);
-    else
-        ungetc(first, stream);
+    fscanf(stream, "\xEF\xBB\xBF"); /* any byte order mark */
     json_error_t syntax;
     json_t *report = json_loadf(stream, JSON_REJECT_DUPLICATES, &syntax);
     fclose(stream);

@@ -24,10 +24,10 @@ char *shard_folder(const char *folder, int64_t shard, int64_t shards) {
     return text_format("%s/shard-%" PRId64 "-of-%" PRId64, folder, shard, shards);
 }
 
-/* Takes over `path`. */
-static void add_path(shard_list *list, char *path) {
+static shard_report *add_report(shard_list *list) {
     list->items = grown(list->items, list->count, sizeof *list->items);
-    list->items[list->count++] = (shard_report){.path = path};
+    list->items[list->count] = (shard_report){0};
+    return &list->items[list->count++];
 }
 
 static int is_shard_folder(const struct dirent *entry) {
@@ -39,12 +39,12 @@ static void find_reports(shard_list *list, const char *path) {
     struct dirent **entries = NULL;
     const int count = has_report(path) ? 0 : scandir(path, &entries, is_shard_folder, alphasort);
     for (int i = 0; i < count; i++) {
-        add_path(list, text_format("%s/%s", path, entries[i]->d_name));
+        add_report(list)->path = text_format("%s/%s", path, entries[i]->d_name);
         free(entries[i]);
     }
     free((void *)entries);
     if (count <= 0)
-        add_path(list, text_copy(path));
+        add_report(list)->path = text_copy(path);
 }
 
 static int by_shard(const void *a, const void *b) {

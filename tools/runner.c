@@ -69,6 +69,5 @@ void mxc_free(char *output) {
 
 const double *mxc_format_values(const char *name) {
     mxc_format format = MXC_F32;
-    return format_by_name(name, &format) && !is_integer_format(format) ? format_values(format)
-                                                                       : NULL;
+    return format_by_name(name, &format) ? format_values(format) : NULL;
 }

@@ -7,7 +7,7 @@
 
 const double *format_values(mxc_format format) {
     static double *tables[MXC_FORMAT_COUNT];
-    if (format == MXC_F32 || tables[format])
+    if (mxc_unit_bytes(format) > 2 || tables[format])
         return tables[format];
     const uint32_t count = 1U << 8 * mxc_unit_bytes(format);
     tables[format] = zeroed(count, sizeof(double));

@@ -34,7 +34,7 @@ void operand_close(operand *x);
 /* A view of some lines, which is not closed. */
 operand operand_lines(const operand *x, int64_t first, int64_t count);
 
-/* What each code stands for, by MPFR; NULL for f32. Call it from one thread. */
+/* What each code stands for, by MPFR; NULL for over 16 bits. Call it from one thread. */
 const double *format_values(mxc_format format);
 
 /* Wide formats overflow to Inf, and the others saturate. */

@@ -102,7 +102,8 @@ static device_factor place_factor(pool *from, const surveyed *s) {
     f.x.codes.data = place(from, (const char *)f.x.codes.data, (int64_t)plane_bytes(&f.x.codes));
     f.x.scales = place(from, f.x.scales, f.x.codes.rows * f.x.blocks);
     if (f.x.values)
-        f.x.values = place(from, f.x.values, (int64_t)1 << 8 * mxc_unit_bytes(f.x.codes.format));
+        f.x.values =
+            place(from, f.x.values, mxc_unit_bytes(f.x.codes.format) == 1 ? 1 << 8 : 1 << 16);
     return f;
 }
 

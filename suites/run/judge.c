@@ -33,8 +33,7 @@ static int64_t distance(mxc_format format, uint32_t expected, uint32_t actual) {
 }
 
 static bool holds_poison(const mxc_tensor *plane, int64_t row, int64_t col, uint8_t poison) {
-    const uint32_t poisoned = poison * 0x01010101U >> (32 - 8 * mxc_unit_bytes(plane->format));
-    return plane_get(plane, row, col) == poisoned;
+    return plane_get(plane, row, col) == poisoned_unit(plane->format, poison);
 }
 
 static const char *hint_for(const judged_output *j, int64_t row, int64_t col) {

@@ -45,11 +45,11 @@ static void measure_run(const evaluation *e, const patch_run *r, const stored_ru
 
 /* However wide its interval, an element that still holds both poisons was never written. */
 static bool has_unwritten(const result_form *form, const stored_run stored[LAUNCHES], int count) {
-    const int unused_bits = 32 - 8 * mxc_unit_bytes(form->format);
+
     bool found = stored[0].scale == output_poisons[0] && stored[1].scale == output_poisons[1];
     for (int i = 0; i < count; i++)
-        found |= stored[0].codes[i] == output_poisons[0] * 0x01010101U >> unused_bits &&
-                 stored[1].codes[i] == output_poisons[1] * 0x01010101U >> unused_bits;
+        found |= stored[0].codes[i] == poisoned_unit(form->format, output_poisons[0]) &&
+                 stored[1].codes[i] == poisoned_unit(form->format, output_poisons[1]);
     return found;
 }
 

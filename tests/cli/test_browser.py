@@ -12,9 +12,11 @@ PROBE = """<script>
 const seen = selector => [...document.querySelectorAll(selector)].filter(
     element => element.checkVisibility() && element.getBoundingClientRect().height > 0);
 document.title = JSON.stringify({
-    firstScreen: seen("h1, li").filter(e => e.getBoundingClientRect().bottom < 700).map(e => e.innerText),
+    firstScreen: seen("h1, li").filter(e => e.getBoundingClientRect().bottom < 700)
+        .map(e => e.innerText),
     headings: seen("h2").map(e => e.innerText),
-    tables: seen("table").map(table => [...table.rows].map(row => [...row.cells].map(e => e.innerText))),
+    tables: seen("table").map(
+        table => [...table.rows].map(row => [...row.cells].map(e => e.innerText))),
     plots: seen("svg").filter(svg => svg.getBBox().height > 0).length,
     overflows: document.documentElement.scrollWidth > innerWidth,
     elements: document.querySelectorAll("*").length,

@@ -1,4 +1,4 @@
-"""The packages, the plug-in example and the Python package, installed and used outside the checkout."""
+"""The packages, the plug-in example and the wheel, installed and used outside the checkout."""
 
 import os
 import re
@@ -7,7 +7,6 @@ import subprocess
 import sys
 
 import pytest
-
 from support import BUILD, ROOT
 
 USERS_TESTS = """

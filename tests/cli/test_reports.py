@@ -1,7 +1,6 @@
 import json
 import os
 import re
-
 import xml.etree.ElementTree as ET
 from html.parser import HTMLParser
 
@@ -11,12 +10,12 @@ import pytest
 from support import (
     FAULTY,
     ROOT,
-    mxcheck,
-    read_report,
     e4m3_values,
     golden_of,
+    mxcheck,
     normal,
     only_case,
+    read_report,
     report,
     run,
     write_safetensors,

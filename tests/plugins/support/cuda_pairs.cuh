@@ -15,9 +15,11 @@ extern "C" {
         name, op, MXC_CUDA, supports, run, nullptr, nullptr, nullptr, nullptr                      \
     }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `run` names a template. */
 #define FAULTY_AND_MENDED(run, op, supports)                                                       \
     CUDA_KERNEL(#run, op, supports, run<true>),                                                    \
         CUDA_KERNEL(#run "_mended", op, supports, run<false>)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline fp8_job fp8_job_of(const mxc_call *call) {
     const mxc_scaled out = mxc_read_fp8_result(call);
