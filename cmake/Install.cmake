@@ -1,9 +1,9 @@
-# What `cmake --install` and the CPack packages hold; or, for pip, just the runner library.
+# What `cmake --install` and the CPack packages hold; or, for pip, just the libraries that Python loads.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
-set_target_properties(mxcheck mxcheck_runner PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(mxcheck mxcheck_runner mxcheck_ops PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 if(SKBUILD)
-  install(TARGETS mxcheck_runner DESTINATION mxcheck)
+  install(TARGETS mxcheck_runner mxcheck_ops DESTINATION mxcheck)
   return()
 endif()
 

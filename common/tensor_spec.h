@@ -17,6 +17,7 @@ typedef struct tensor_spec {
     region window; /* in storage units */
     bool is_output;
     bool is_scale;
+    bool is_factor;     /* an output that a sum is then made from, and so has one right value */
     bool flat;          /* always contiguous, and one-dimensional in files */
     bool col_major;     /* in the kernel's memory; files and the reference are row-major */
     bool pairs_down;    /* FP4 pairs run down columns instead of along rows */

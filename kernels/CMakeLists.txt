@@ -6,7 +6,7 @@ target_include_directories(mxcheck_kernels
 find_package(OpenMP REQUIRED COMPONENTS C)
 target_link_libraries(mxcheck_kernels PRIVATE OpenMP::OpenMP_C m)
 
-add_library(mxcheck_builtin STATIC plugin/arguments.c plugin/portable.c)
+add_library(mxcheck_builtin STATIC plugin/arguments.c plugin/linear.c plugin/portable.c)
 target_include_directories(mxcheck_builtin PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(mxcheck_builtin PUBLIC mxcheck_kernels)
 

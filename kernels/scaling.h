@@ -112,4 +112,8 @@ KERNEL_FN float nvfp4_decode_scale(uint32_t byte, const float *amax, mxc_convent
     return (stored * *amax) * (1.0F / 2688.0F);
 }
 
+KERNEL_FN float nvfp4_alpha(float a_amax, float b_amax) {
+    return (a_amax / 2688.0F) * (b_amax / 2688.0F);
+}
+
 #endif

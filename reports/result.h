@@ -15,7 +15,7 @@ typedef enum verdict {
     VERDICT_COUNT
 } verdict;
 
-enum { ERROR_BINS = 7, LOSS_BINS = 7, MAX_OUTPUTS = 4, MAX_LOSSES = 2, MISMATCHES_KEPT = 3 };
+enum { ERROR_BINS = 7, LOSS_BINS = 7, MAX_OUTPUTS = 5, MAX_LOSSES = 2, MISMATCHES_KEPT = 3 };
 
 #define UNEXPECTED_PASS "unexpected pass: remove it from the known failures"
 

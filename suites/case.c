@@ -230,7 +230,8 @@ bool case_complete(test_case *c, error *err) {
 bool case_has_whole_shape(const test_case *c) {
     int64_t rows = 0;
     int64_t cols = 0;
-    return !c->tensor && pattern_whole_shape(c, &rows, &cols) && rows == c->rows && cols == c->cols;
+    return !c->tensor && !c->op->summation && pattern_whole_shape(c, &rows, &cols) &&
+           rows == c->rows && cols == c->cols;
 }
 
 bool case_matches(const test_case *c, const test_case *filter) {

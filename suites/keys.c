@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "common/text.h"
+#include "mxcheck/recipes.h"
 #include "reference/format.h"
 #include "reference/sum/schedule.h"
 #include "suites/data/pattern.h"
@@ -25,6 +26,8 @@ static const struct {
     [KEY_A] = {"a", {0}},
     [KEY_B] = {"b", {0}},
     [KEY_OUT] = {"out", {0}},
+    [KEY_RECIPE] = {"recipe", {0}},
+    [KEY_PASS] = {"pass", {"forward", "dgrad", "wgrad"}},
     [KEY_INPUTS] = {"in", {"bf16", "mxfp8"}},
     [KEY_W] = {"w", {"out_in", "in_out"}},
     [KEY_ROUND] = {"round", {"bf16", "none"}},
@@ -77,6 +80,8 @@ static const char *mask_name(int mask) {
 const char *key_value_name(key_id key, int value) {
     if (key == KEY_DATA)
         return value < PATTERN_COUNT ? patterns[value].name : NULL;
+    if (key == KEY_RECIPE)
+        return mxc_recipe_at(value) ? mxc_recipe_at(value)->name : NULL;
     if (key == KEY_ACCUM && value >= FIRST_SCHEDULE)
         return schedules[value - FIRST_SCHEDULE];
     if (key == KEY_VARIANT && value >= VARIANT_FIRST)

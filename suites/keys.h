@@ -11,6 +11,8 @@ typedef enum key_id {
     KEY_A,
     KEY_B,
     KEY_OUT,
+    KEY_RECIPE,
+    KEY_PASS,
     KEY_INPUTS,
     KEY_W,
     KEY_ROUND,
@@ -53,6 +55,7 @@ enum { AMAX_COMPUTED, AMAX_GIVEN, AMAX_LOW, AMAX_HIGH };
 enum { ORDER_ROW_MAJOR, ORDER_COL_MAJOR };
 
 enum { INPUTS_BF16, INPUTS_MXFP8 };
+enum { PASS_FORWARD, PASS_DGRAD, PASS_WGRAD };
 enum { W_OUT_IN, W_IN_OUT };
 enum { ROUND_BF16, ROUND_NONE };
 enum { TABLES_YARN, TABLES_RANDOM };

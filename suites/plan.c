@@ -49,8 +49,8 @@ static bool in_levels(const selection *chosen, int level) {
 
 /* The suite's shape, data, strides, launch and variant, where the contract leaves them open. */
 static void add_under_contract(planner *state, int contract, const test_case *swept, int level) {
-    static const key_id sweeping[] = {KEY_DATA,    KEY_TABLES, KEY_GROUPS, KEY_SIZES,
-                                      KEY_STRIDES, KEY_LAUNCH, KEY_VARIANT};
+    static const key_id sweeping[] = {KEY_DATA, KEY_TABLES,  KEY_GROUPS, KEY_SIZES,
+                                      KEY_PASS, KEY_STRIDES, KEY_LAUNCH, KEY_VARIANT};
     test_case c = state->filters[contract];
     /* A case's own text leaves out a default launch and variant, and must stay that one case. */
     const bool is_one_case = c.shape_kind != SHAPE_UNSET && c.value[KEY_DATA] != KEY_UNSET &&

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "common/text.h"
+#include "mxcheck/recipes.h"
+#include "reference/format.h"
 #include "reports/console.h"
 #include "tools/commands.h"
 
@@ -24,6 +26,18 @@ static void print_operation(const operation *op) {
     }
 }
 
+static void print_recipe(const mxc_recipe *recipe) {
+    say("  %s: %s, %s\n", recipe->name, format_of(recipe->format)->name,
+        recipe->rule ? recipe->rule : "two levels");
+    for (int platform = 0; mxc_platform_name(platform); platform++) {
+        const mxc_recipe_kernels *chosen = mxc_recipe_on(recipe, platform);
+        say("    %-12s%-10s%-10s%s\n", recipe->emulated ? "any" : mxc_platform_name(platform),
+            chosen->cast, chosen->gemm, chosen->why);
+        if (recipe->emulated)
+            break;
+    }
+}
+
 static bool list_everything(const options *o, error *err) {
     kernel_set set;
     const bool loaded = kernel_set_load(&set, o->plugin, err);
@@ -35,6 +49,9 @@ static bool list_everything(const options *o, error *err) {
         say_line("\nData, and the faults that each is for");
         for (int i = 0; i < PATTERN_COUNT; i++)
             say("  %-12s%s\n", patterns[i].name, patterns[i].purpose);
+        say_line("\nRecipes, with the cast and the product that PyTorch takes on each platform");
+        for (int i = 0; mxc_recipe_at(i); i++)
+            print_recipe(mxc_recipe_at(i));
         say_line("\nKernels");
         for (int i = 0; i < set.count; i++) {
             char *name = text_printable(set.kernels[i].name);

@@ -78,6 +78,11 @@ mxc_status mxc_cuda_dequantize(const mxc_quantized *in, mxc_axis axis, const mxc
 mxc_status mxc_cpu_amax(const mxc_tensor *x, mxc_convention convention, float *amax);
 mxc_status mxc_cuda_amax(const mxc_tensor *x, mxc_convention convention, float *amax, void *stream);
 
+/* The alpha of a product of two such casts: (a_amax / 2688) * (b_amax / 2688). */
+mxc_status mxc_cpu_nvfp4_alpha(const float *a_amax, const float *b_amax, float *alpha);
+mxc_status mxc_cuda_nvfp4_alpha(const float *a_amax, const float *b_amax, float *alpha,
+                                void *stream);
+
 /*
  * Row-wise NVFP4 cast; a NULL `amax` selects one level of scaling. `block_rows` is 1 or 16.
  * With 16x16 blocks each of the 16 rows holds a copy of the scale, as a GEMM needs it.

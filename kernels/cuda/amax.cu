@@ -68,3 +68,19 @@ mxc_status mxc_cuda_amax(const mxc_tensor *x, mxc_convention convention, float *
                   blocks < MAX_BLOCKS ? blocks : (int64_t)MAX_BLOCKS, THREADS,
                   amax_arguments{view, amax_limit(convention), (uint32_t *)amax}, stream);
 }
+
+struct alpha_arguments {
+    const float *a_amax, *b_amax;
+    float *alpha;
+};
+
+static __global__ void find_alpha(const alpha_arguments arguments) {
+    *arguments.alpha = nvfp4_alpha(*arguments.a_amax, *arguments.b_amax);
+}
+
+mxc_status mxc_cuda_nvfp4_alpha(const float *a_amax, const float *b_amax, float *alpha,
+                                void *stream) {
+    if (!a_amax || !b_amax || !alpha)
+        return MXC_BAD_ARGUMENT;
+    return launch(find_alpha, 1, 1, alpha_arguments{a_amax, b_amax, alpha}, stream);
+}

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-static const char *const rules[] = {"floor", "ceil", "even", "rceil", NULL};
 static const char *const conventions[] = {"default", "torchao", "torchao-cpu", "transformer-engine",
                                           NULL};
 static const char *const scalings[] = {"none",     "scalar", "outer", "vec128",
@@ -13,6 +12,11 @@ static int choice(const mxc_call *call, const char *key, const char *const *name
         if (mxc_is(call, key, names[i]))
             return i;
     return 0;
+}
+
+mxc_rule mxc_read_rule(const mxc_call *call) {
+    static const char *const rules[] = {"floor", "ceil", "even", "rceil", NULL};
+    return (mxc_rule)choice(call, "rule", rules);
 }
 
 mxc_scale_layout mxc_read_layout(const mxc_call *call) {
@@ -57,7 +61,7 @@ void mxc_read_arguments(library_arguments *arguments, const mxc_call *call) {
     arguments->y = mxc_find(call, "y");
     arguments->rowwise = quantized(&arguments->storage[0], call, "data", "scale");
     arguments->colwise = quantized(&arguments->storage[1], call, "data_col", "scale_col");
-    arguments->rule = (mxc_rule)choice(call, "rule", rules);
+    arguments->rule = mxc_read_rule(call);
     arguments->convention = (mxc_convention)choice(call, "convention", conventions);
     arguments->axis = mxc_is(call, "axis", "col") ? MXC_COLWISE : MXC_ROWWISE;
     arguments->amax = amax ? amax->data : NULL;
@@ -95,7 +99,7 @@ mxc_gemm mxc_read_gemm(const mxc_call *call) {
                      .b = scaled(call, "b", "b_scale", "scale"),
                      .d = scaled(call, "d", "d_scale", "out_scale"),
                      .alpha = alpha ? alpha->data : NULL,
-                     .rule = (mxc_rule)choice(call, "rule", rules)};
+                     .rule = mxc_read_rule(call)};
     if (gemm.a.scaling == MXC_BLOCK128)
         gemm.a.scaling = MXC_VEC128;
     return gemm;

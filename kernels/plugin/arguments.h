@@ -32,6 +32,7 @@ size_t mxc_arguments_workspace(const mxc_call *call);
 mxc_groups mxc_read_groups(const mxc_call *call);
 size_t mxc_grouped_gemm_call_workspace(const mxc_call *call);
 
+mxc_rule mxc_read_rule(const mxc_call *call);
 mxc_scale_layout mxc_read_layout(const mxc_call *call);
 mxc_gemm mxc_read_gemm(const mxc_call *call);
 mxc_proj_rope mxc_read_proj_rope(const mxc_call *call);

@@ -5,6 +5,7 @@
 #include "kernels/cuda/device.h"
 #include "kernels/plugin/arguments.h"
 #include "kernels/plugin/builtin.h"
+#include "kernels/plugin/linear.h"
 
 /* Made by the first `supports`, since making it allocates. */
 static cublasLtHandle_t handle;
@@ -32,6 +33,28 @@ static size_t own_gemm_workspace(const mxc_call *call) {
 static const char *own_gemm_path(const mxc_call *call) {
     const mxc_gemm gemm = mxc_read_gemm(call);
     return mxc_cuda_gemm_path(&gemm);
+}
+
+static size_t linear_workspace(const mxc_call *call) {
+    const linear_pass pass = mxc_read_linear(call);
+    return MXC_ALPHA_BYTES + mxc_cuda_gemm_workspace(&pass.gemm);
+}
+
+static const char *linear_run(const mxc_call *call) {
+    const linear_pass pass = mxc_read_linear(call);
+    void *stream = call->stream;
+    mxc_status status = MXC_OK;
+    for (const linear_factor *f = pass.factors; status == MXC_OK && f < pass.factors + 2; f++)
+        status =
+            f->amax ? mxc_cuda_nvfp4_cast(&f->lines, f->amax, 1, MXC_DEFAULT, &f->cast, stream)
+                    : mxc_cuda_cast(&f->lines, pass.gemm.rule, MXC_DEFAULT, &f->cast, NULL, stream);
+    if (status == MXC_OK && pass.gemm.alpha)
+        status = mxc_cuda_nvfp4_alpha(pass.factors[0].amax, pass.factors[1].amax, call->workspace,
+                                      stream);
+    if (status == MXC_OK)
+        status =
+            mxc_cuda_gemm(handle, &pass.gemm, (char *)call->workspace + MXC_ALPHA_BYTES, stream);
+    return mxc_status_problem(status);
 }
 
 static const char *grouped_gemm_run(const mxc_call *call) {
@@ -169,6 +192,7 @@ static const mxc_kernel kernels[] = {
     {ROW("cublaslt", "gemm", vendor_gemm), .supports = vendor_gemm_supports,
      .path = vendor_gemm_path, .accumulator = vendor_gemm_accumulator,
      .variant_count = vendor_gemm_variants},
+    {ROW("cuda", "linear", linear), .supports = takes_its_own_accum},
     {ROW("cuda", "proj_rope", fused), .supports = fused_supports, .path = fused_path,
      .accumulator = fused_accumulator},
     {ROW("cublaslt", "proj_rope", chain), .supports = takes_its_own_accum},

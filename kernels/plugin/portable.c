@@ -1,5 +1,6 @@
 #include "kernels/plugin/arguments.h"
 #include "kernels/plugin/builtin.h"
+#include "kernels/plugin/linear.h"
 
 static const char *run_cast(const mxc_call *call) {
     library_arguments a;
@@ -102,6 +103,24 @@ static const char *run_gemm(const mxc_call *call) {
     return mxc_status_problem(mxc_cpu_gemm(&gemm, mxc_is(call, "accum", "exact"), call->workspace));
 }
 
+static size_t linear_workspace(const mxc_call *call) {
+    const linear_pass pass = mxc_read_linear(call);
+    return MXC_ALPHA_BYTES + mxc_cpu_gemm_workspace(&pass.gemm);
+}
+
+static const char *run_linear(const mxc_call *call) {
+    const linear_pass pass = mxc_read_linear(call);
+    mxc_status status = MXC_OK;
+    for (const linear_factor *f = pass.factors; status == MXC_OK && f < pass.factors + 2; f++)
+        status = f->amax ? mxc_cpu_nvfp4_cast(&f->lines, f->amax, 1, MXC_DEFAULT, &f->cast)
+                         : mxc_cpu_cast(&f->lines, pass.gemm.rule, MXC_DEFAULT, &f->cast, NULL);
+    if (status == MXC_OK && pass.gemm.alpha)
+        status = mxc_cpu_nvfp4_alpha(pass.factors[0].amax, pass.factors[1].amax, call->workspace);
+    if (status == MXC_OK)
+        status = mxc_cpu_gemm(&pass.gemm, false, (char *)call->workspace + MXC_ALPHA_BYTES);
+    return mxc_status_problem(status);
+}
+
 static size_t proj_rope_workspace(const mxc_call *call) {
     const mxc_proj_rope arguments = mxc_read_proj_rope(call);
     return mxc_cpu_proj_rope_workspace(&arguments);
@@ -143,6 +162,7 @@ static const mxc_kernel kernels[] = {
     PORTABLE("grouped_nvfp4_cast", run_grouped_nvfp4_cast),
     ROW("hadamard", run_hadamard, mxc_declared_accum_only, mxc_arguments_workspace),
     ROW("gemm", run_gemm, product_supports, gemm_workspace),
+    ROW("linear", run_linear, mxc_declared_accum_only, linear_workspace),
     ROW("grouped_gemm", run_grouped_gemm, product_supports, mxc_grouped_gemm_call_workspace),
     ROW("proj_rope", run_proj_rope, product_supports, proj_rope_workspace),
 };

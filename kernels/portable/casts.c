@@ -91,6 +91,13 @@ mxc_status mxc_cpu_amax(const mxc_tensor *x, mxc_convention convention, float *a
     return MXC_OK;
 }
 
+mxc_status mxc_cpu_nvfp4_alpha(const float *a_amax, const float *b_amax, float *alpha) {
+    if (!a_amax || !b_amax || !alpha)
+        return MXC_BAD_ARGUMENT;
+    *alpha = nvfp4_alpha(*a_amax, *b_amax);
+    return MXC_OK;
+}
+
 mxc_status mxc_cpu_dequantize(const mxc_quantized *in, mxc_axis axis, const mxc_tensor *y) {
     block_job job;
     const mxc_status status = mxc_plan_dequantize(&job, in, axis, y);

@@ -36,6 +36,7 @@ sweeps:
   - {op: stochastic_cast, shape: 32x64}
   - {op: stochastic_nvfp4_cast, shape: 32x64}
   - {op: hadamard, out: [bf16, e2m1], data: [identity, normal], shape: 16x32}
+  - {op: linear, recipe: [mxfp8_cublas_rceil, nvfp4], pass: all, shape: 8x16x32}
   - {op: grouped_cast, grouping: all, sizes: sparse, shape: 64x32}
   - {op: grouped_nvfp4_cast, grouping: all, sizes: sparse, shape: 64x32}
   - {op: grouped_gemm, scale: nvfp4, grouping: all, sizes: sparse, shape: 64x8x32}

@@ -152,6 +152,12 @@ sweeps:
   - {op: hadamard, out: e2m1, levels: all, scales: all, data: varied, shape: 130x144}
   - {op: hadamard, out: [bf16, e2m1], strides: *strided, data: varied, shape: 144x160}
 
+  # A linear layer. Its casts and its product have the wider sweeps above; these are for how they are joined.
+  - {op: linear, recipe: all, pass: all, in: [bf16, f32], data: [normal, outliers], shape: 96x160x224}
+  - {op: linear, recipe: &recipes [mxfp8_cublas_rceil, mxfp4_cutlass, nvfp4], pass: all, data: [identity, varied, zeros, midpoints, boundaries, subnormals, specials], shape: 96x64x256}
+  - {op: linear, recipe: *recipes, pass: all, data: heavy, shape: [0x32x32, 32x32x0, 1x1x1, 7x33x35, 130x257x100, 16x256x1056]}
+  - {op: linear, recipe: *recipes, pass: all, in: f16, strides: *strided, data: outliers, shape: 48x80x96}
+
   # Groups: empty, ragged and full ones, with poison in the rows between them.
   - {op: grouped_cast, fmt: [e4m3, e2m1], scales: [plain, blocked], grouping: all, sizes: all, data: varied, shape: &grouped [64x70, 3072x160]}
   - {op: grouped_nvfp4_cast, amax: [computed, given], scales: [plain, blocked], grouping: all, sizes: all, data: varied, shape: *grouped}

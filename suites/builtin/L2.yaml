@@ -64,6 +64,7 @@ sweeps:
   - {op: stochastic_cast, rule: rceil, scales: blocked, data: heavy, shape: 8192x4096}
   - {op: stochastic_nvfp4_cast, scales: blocked, data: heavy, shape: 8192x4096}
   - {op: hadamard, out: [bf16, e2m1], scales: blocked, strides: transposed, data: outliers, shape: 2048x4096}
+  - {op: linear, recipe: [mxfp8_cublas_rceil, nvfp4], pass: all, data: outliers, shape: 2304x2304x4096}
   - {op: grouped_cast, rule: rceil, scales: blocked, grouping: all, groups: 32, data: outliers, shape: 8192x7168}
   - {op: grouped_nvfp4_cast, scales: blocked, grouping: all, groups: 256, sizes: sparse, data: outliers, shape: 16384x2048}
   - {op: grouped_gemm, scale: [block128, mx], scales: blocked, out: bf16, grouping: masked, data: exact, shape: 1024x2048x7168}

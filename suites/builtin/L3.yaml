@@ -60,6 +60,7 @@ sweeps:
   - {op: stochastic_cast, launch: *launches, shape: 515x1030}
   - {op: stochastic_nvfp4_cast, launch: *launches, shape: 515x1030}
   - {op: hadamard, out: [bf16, e2m1], launch: *launches, shape: 515x1040}
+  - {op: linear, recipe: [mxfp8_cublas_rceil, nvfp4], pass: wgrad, launch: *launches, shape: 256x264x288}
   - {op: grouped_cast, scales: blocked, grouping: all, launch: *launches, data: varied, shape: 1024x1030}
   - {op: grouped_nvfp4_cast, scales: blocked, grouping: all, launch: *launches, data: varied, shape: 1024x1030}
   - {op: grouped_gemm, scale: nvfp4, out: bf16, grouping: all, launch: *launches, shape: 512x136x288}

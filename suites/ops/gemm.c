@@ -153,7 +153,7 @@ static void gemm_operands(const chunk *part, operand *a, operand *b) {
         (a->scaled ? a : b)->alpha = code_value(NULL, plane_get(&part->plane[alpha], 0, 0));
 }
 
-static char *gemm_explain(const chunk *part, int64_t row, int64_t col, const allowed *value) {
+char *explain_product(const chunk *part, int64_t row, int64_t col, const allowed *value) {
     (void)value;
     char *check = describe_check(part->evaluation, row, col);
     char *text = text_format("row %" PRId64 " of a and row %" PRId64 " of b; %s",
@@ -162,7 +162,8 @@ static char *gemm_explain(const chunk *part, int64_t row, int64_t col, const all
     return text;
 }
 
-static const summation gemm_summation = {gemm_form, gemm_operands, NULL, gemm_explain, 0x1p36, 0};
+static const summation gemm_summation = {gemm_form,       gemm_operands, NULL,
+                                         explain_product, 0x1p36,        0};
 
 #define FACTOR_FORMATS (WIDE_FORMATS | ELEMENT_FORMATS)
 

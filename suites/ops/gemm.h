@@ -3,6 +3,7 @@
 #define SUITES_OPS_GEMM_H
 
 #include "suites/ops/scaling.h"
+#include "suites/sum/outcomes.h"
 
 #define PRODUCT_PATTERNS                                                                           \
     (RANGE_OF(PATTERN_NORMAL, PATTERN_IDENTITY) | RANGE_OF(PATTERN_SUBNORMALS, PATTERN_EXTREMES) | \
@@ -37,6 +38,8 @@ typedef struct factor {
 } factor;
 
 region product_chunk_shape(const test_case *c, region area);
+
+char *explain_product(const chunk *part, int64_t row, int64_t col, const allowed *value);
 
 /* Whether a tensor of a file has the size that the case needs. */
 bool check_extent(const imported_tensor *tensor, const char *name, int64_t rows, int64_t cols,

@@ -20,6 +20,7 @@ const operation *const operations[] = {
     &unswizzle_operation,
     &gemm_operation,
     &proj_rope_operation,
+    &linear_operation,
     &stochastic_cast_operation,
     &stochastic_nvfp4_cast_operation,
     &hadamard_operation,

@@ -104,7 +104,7 @@ typedef struct operation {
 extern const operation cast_operation, nvfp4_cast_operation, fp8_cast_operation;
 extern const operation stochastic_cast_operation, stochastic_nvfp4_cast_operation;
 extern const operation grouped_cast_operation, grouped_nvfp4_cast_operation, grouped_gemm_operation;
-extern const operation hadamard_operation, gemm_operation, proj_rope_operation;
+extern const operation hadamard_operation, gemm_operation, proj_rope_operation, linear_operation;
 extern const operation dequantize_operation, nvfp4_dequantize_operation;
 extern const operation swizzle_operation, unswizzle_operation;
 

@@ -107,8 +107,9 @@ void judge_output(const chunk *part, int tensor, const mxc_tensor *first, const 
                              {first, second},
                              errors,
                              part->whole->spec[tensor].window};
-    errors->ulps[0] += j.spec->format == MXC_E2M1 ? part->area.rows * part->area.cols
-                                                  : j.expected->rows * j.expected->cols;
+    const int64_t packed =
+        j.spec->is_factor ? j.expected->rows * part->c->depth : part->area.rows * part->area.cols;
+    errors->ulps[0] += j.spec->format == MXC_E2M1 ? packed : j.expected->rows * j.expected->cols;
     if (plane_equal(j.expected, first) && plane_equal(j.expected, second))
         return;
     for (int64_t row = 0; row < j.expected->rows; row++)

@@ -5,7 +5,7 @@ void add_bounds(const test_case *c, region area, tensor_list *list) {
     if (!c->op->summation)
         return;
     const tensor_spec *result = list->spec;
-    while (!result->is_output)
+    while (!result->is_output || result->is_factor)
         result++;
     /* Under a block scale, the bounds are on the fp32 value that is cast. */
     const bool scaled = result + 1 < list->spec + list->count;

@@ -33,7 +33,7 @@ int result_forms_of(const chunk *part, result_form forms[MAX_FORMS]) {
     int count = 0;
     for (int i = 0; i < part->tensors.count; i++) {
         const tensor_spec *spec = &part->tensors.spec[i];
-        if (spec->is_output && !spec->is_scale && !spec->bound)
+        if (spec->is_output && !spec->is_scale && !spec->is_factor && !spec->bound)
             forms[count++] = form_at(part, i);
     }
     return count;

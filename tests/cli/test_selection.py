@@ -152,3 +152,10 @@ def test_a_contract_takes_every_shape_and_pattern_of_its_operation():
     assert all(f"{case},axis=row,scales=plain" in line for line in swept)
     assert mxcheck("list", "--contract", "--level=L3", "--case", swept[0]).splitlines() == swept[:1]
     assert "needs a --case" in mxcheck("list", "--contract", status=2)
+
+
+def test_every_operation_has_a_contract_at_every_level():
+    operations = {line.split(":")[0] for line in mxcheck("list", "--level=L0").splitlines()}
+    cases = [f"--case={operation}" for operation in operations]
+    swept = mxcheck("list", "--contract", "--level=L4", *cases).splitlines()
+    assert {line.split(":")[0] for line in swept} == operations

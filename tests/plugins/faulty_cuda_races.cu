@@ -6,7 +6,9 @@
 /* Each thread block reorders some tiles in shared memory, and stores them with one bulk copy. */
 enum { TILES = 8 };
 
-template <bool FAULTY>
+enum fence_place { BEFORE_BARRIER, AFTER_BARRIER, NOWHERE };
+
+template <fence_place FENCE>
 static __global__ void bulk_swizzle(const swizzle_job job) {
     __shared__ __align__(128) uint8_t staged[TILES * SCALE_TILE_BYTES];
     const int64_t across = job.blocked.blocks / SCALE_TILE_BLOCKS;
@@ -22,10 +24,11 @@ static __global__ void bulk_swizzle(const swizzle_job job) {
             row < job.plain.rows && col < job.plain.cols ? *byte_at(&job.plain, row, col) : 0;
     }
 #if __CUDA_ARCH__ >= 900
-    if (FAULTY)
+    if (FENCE == AFTER_BARRIER)
         __syncthreads();
-    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-    if (!FAULTY)
+    if (FENCE != NOWHERE)
+        asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+    if (FENCE != AFTER_BARRIER)
         __syncthreads();
     if (threadIdx.x == 0)
         asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;"
@@ -38,12 +41,12 @@ static __global__ void bulk_swizzle(const swizzle_job job) {
 #endif
 }
 
-template <bool FAULTY>
-static const char *barrier_before_fence(const mxc_call *call) {
+template <fence_place FENCE>
+static const char *swizzle_in_bulk(const mxc_call *call) {
     swizzle_job job;
     mxc_plan_swizzle(&job, MXC_BLOCKED, mxc_find(call, "scale"), mxc_find(call, "blocked"));
     return mxc_status_problem(
-        launch(bulk_swizzle<FAULTY>,
+        launch(bulk_swizzle<FENCE>,
                divide_up(job.blocked.lines * job.blocked.blocks, TILES * SCALE_TILE_BYTES), 1024,
                job, call->stream));
 }
@@ -100,7 +103,11 @@ static const char *takes_whole_rows(const mxc_call *call) {
 
 const mxc_plugin *mxcheck_plugin(void) {
     static const mxc_kernel kernels[] = {
-        FAULTY_AND_MENDED(barrier_before_fence, "swizzle", takes_aligned_tiles),
+        CUDA_KERNEL("barrier_before_fence", "swizzle", takes_aligned_tiles,
+                    swizzle_in_bulk<AFTER_BARRIER>),
+        CUDA_KERNEL("barrier_before_fence_mended", "swizzle", takes_aligned_tiles,
+                    swizzle_in_bulk<BEFORE_BARRIER>),
+        CUDA_KERNEL("no_fence", "swizzle", takes_aligned_tiles, swizzle_in_bulk<NOWHERE>),
         FAULTY_AND_MENDED(no_cluster_barrier, "fp8_cast", takes_whole_rows),
     };
     static const mxc_plugin plugin = {MXC_PLUGIN_ABI, sizeof kernels / sizeof *kernels, kernels};

@@ -1,0 +1,99 @@
+"""The ops as callers see them: with defaults and an enum, and outside autograd."""
+
+import torch
+from torch import Tensor
+
+from . import _ops
+from ._formats import WIDE, ScaleRule
+from ._recipes import AUTO
+
+_NAMES = {**WIDE, torch.float8_e4m3fn: "e4m3", torch.float8_e5m2: "e5m2"}
+
+
+def cast(
+    x: Tensor,
+    fmt: str = "e4m3",
+    rule: ScaleRule = ScaleRule.FLOOR,
+    *,
+    rowwise: bool = True,
+    colwise: bool = False,
+    kernel: str = AUTO,
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """(data, data_col, scale, scale_col), as torchao's mxfp8_quantize_cuda lays them out."""
+    if not isinstance(rule, ScaleRule):
+        raise TypeError(f"rule is a ScaleRule, such as ScaleRule.RCEIL; not {rule!r}")
+    axes = (_ops.ROWWISE if rowwise else 0) + (_ops.COLWISE if colwise else 0)
+    data, data_col, scale, scale_col = _ops.cast(x.detach(), axes, fmt, rule.value, kernel)
+    return data, data_col, scale, scale_col
+
+
+def amax(x: Tensor, *, kernel: str = AUTO) -> Tensor:
+    """The largest finite magnitude, in fp32."""
+    return _ops.amax(x.detach(), kernel)
+
+
+def nvfp4_cast(
+    x: Tensor, amax: Tensor | None = None, *, kernel: str = AUTO
+) -> tuple[Tensor, Tensor]:
+    """(data, scale), row-wise. With an amax it has two levels."""
+    data, scale = _ops.nvfp4_cast(x.detach(), None if amax is None else amax.detach(), kernel)
+    return data, scale
+
+
+def nvfp4_alpha(a_amax: Tensor, b_amax: Tensor) -> Tensor:
+    """For the product of two casts with two levels."""
+    return _ops.nvfp4_alpha(a_amax.detach(), b_amax.detach())
+
+
+def swizzle(scale: Tensor, layout: str = "blocked", *, kernel: str = AUTO) -> Tensor:
+    """Lines by blocks, to flat tiles."""
+    return _ops.swizzle(scale, layout, kernel)
+
+
+def _format_of(name: str, data: Tensor, stated: str | None) -> str:
+    if stated is None and data.dtype not in _NAMES:
+        raise TypeError(f"{name} is {data.dtype}, so {name}_fmt must say what it holds")
+    return stated or _NAMES[data.dtype]
+
+
+def gemm(
+    a: Tensor,
+    b: Tensor,
+    a_scale: Tensor | None,
+    b_scale: Tensor | None,
+    alpha: Tensor | None = None,
+    *,
+    a_fmt: str | None = None,
+    b_fmt: str | None = None,
+    k: int | None = None,
+    out_dtype: torch.dtype = torch.bfloat16,
+    kernel: str = AUTO,
+) -> Tensor:
+    """alpha * a (M x K) times b (N x K) transposed. `k` is needed only if FP4 has an odd one."""
+    a_fmt, b_fmt = _format_of("a", a, a_fmt), _format_of("b", b, b_fmt)
+    if k is None:
+        k = a.shape[-1] if a_fmt != "e2m1" else b.shape[-1] * (2 if b_fmt == "e2m1" else 1)
+    dtypes = [scale.dtype for scale in (a_scale, b_scale) if scale is not None]
+    if torch.uint8 in dtypes:
+        raise TypeError("a scale must be float8_e8m0fnu for MX, or float8_e4m3fn for NVFP4")
+    scaling = "nvfp4" if torch.float8_e4m3fn in dtypes else "mx"
+    return _ops.gemm(
+        a.detach(), b.detach(), a_scale, b_scale, alpha, k, a_fmt, b_fmt, scaling, out_dtype, kernel
+    )
+
+
+def proj_rope(
+    x: Tensor,
+    w: Tensor,
+    cos: Tensor,
+    sin: Tensor,
+    x_scale: Tensor | None = None,
+    w_scale: Tensor | None = None,
+    *,
+    w_in_out: bool = False,
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The fused projection's (data, scale, data_col, scale_col)."""
+    data, scale, data_col, scale_col = _ops.proj_rope(
+        x.detach(), w.detach(), cos.detach(), sin.detach(), x_scale, w_scale, w_in_out
+    )
+    return data, scale, data_col, scale_col
