@@ -1,4 +1,7 @@
-"""Checks the column-wise MXFP8 op, and times it beside torch.compile of the same cast."""
+"""Checks the column-wise MXFP8 op, and times it beside torch.compile of the same cast.
+
+One baseline is torchao's to_mx, which must be installed; the other is written for this cast alone.
+"""
 
 import statistics
 from collections.abc import Callable
@@ -6,6 +9,7 @@ from collections.abc import Callable
 import mxcheck
 import mxcheck.torch as mx
 import torch
+from torchao.prototype.mx_formats.mx_tensor import to_mx
 
 SIDE, ROUNDS, LAUNCHES = 16384, 11, 16
 Cast = Callable[[torch.Tensor], tuple[torch.Tensor, torch.Tensor]]
@@ -17,7 +21,13 @@ def op(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 @torch.compile
-def compiled(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def compiled_to_mx(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    scale, data = to_mx(x.t().contiguous(), torch.float8_e4m3fn, 32)
+    return data.t(), scale.reshape(len(data), -1)
+
+
+@torch.compile
+def compiled_minimal(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     blocks = x.t().contiguous().unflatten(1, (-1, 32)).float()
     amax = blocks.abs().amax(dim=2)
     byte = ((amax.view(torch.int32) >> 23) - 8).clamp(min=0)
@@ -42,12 +52,15 @@ def main() -> None:
     result = mxcheck.check(mx.as_kernel(), case, framework="torch", device="cuda")
     assert result.passed, result.summary
     x = torch.randn(SIDE, SIDE, device="cuda").bfloat16()
-    for ours, theirs in zip(op(x), compiled(x), strict=True):
-        assert torch.equal(ours.view(torch.uint8), theirs.view(torch.uint8))
-    rounds = [[microseconds(cast, x) for cast in (op, compiled)] for _ in range(ROUNDS)]
-    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
-    print(f"on {torch.cuda.get_device_name()}: the op {ours:.0f} us, torch.compile {theirs:.0f} us")
-    print(f"{theirs / ours:.2f} times as fast")
+    casts = (op, compiled_to_mx, compiled_minimal)
+    for baseline in casts[1:]:
+        for ours, theirs in zip(op(x), baseline(x), strict=True):
+            assert torch.equal(ours.view(torch.uint8), theirs.view(torch.uint8))
+    rounds = [[microseconds(cast, x) for cast in casts] for _ in range(ROUNDS)]
+    times = [statistics.median(column) for column in zip(*rounds, strict=True)]
+    print(f"on {torch.cuda.get_device_name()}")
+    for cast, time in zip(casts, times, strict=True):
+        print(f"{cast.__name__}: {time:.0f} us, {time / times[0]:.2f} times the op's")
 
 
 if __name__ == "__main__":

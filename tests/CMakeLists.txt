@@ -93,14 +93,19 @@ target_link_libraries(detection PRIVATE mxcheck_core)
 
 # The system's Python is the one that has the distribution's h5py.
 find_program(MXCHECK_TEST_PYTHON python3 HINTS /usr/bin)
+set(MXCHECK_TORCH_PYTHON ${MXCHECK_TEST_PYTHON} CACHE FILEPATH "The interpreter for the PyTorch tests")
 file(GLOB command_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source ${command_tests})
   cmake_path(GET source STEM name)
   string(REPLACE "test_" "cli." name ${name})
-  set(command ${MXCHECK_TEST_PYTHON} -m pytest -q -rs -p no:cacheprovider ${source})
+  set(python ${MXCHECK_TEST_PYTHON})
+  if(name MATCHES "^cli.torch(_|$)")
+    set(python ${MXCHECK_TORCH_PYTHON})
+  endif()
+  set(command ${python} -m pytest -q -rs -p no:cacheprovider ${source})
   if(name STREQUAL "cli.gpu")
     add_labelled_test(${name} "self;gpu" ${MXCHECK_GPU_TESTS} ${command})
-  elseif(MXCHECK_SANITIZE AND name MATCHES "^cli.(python|torch|install)$")
+  elseif(MXCHECK_SANITIZE AND name MATCHES "^cli.(python|torch|torch_.*|install)$")
     # An interpreter cannot load a sanitized library.
     add_labelled_test(${name} self OFF ${command})
   else()
@@ -108,3 +113,6 @@ foreach(source ${command_tests})
   endif()
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
 endforeach()
+
+# The longest start first, so that none is left running alone.
+set_tests_properties(cli.golden cli.gemm_seeds cli.faults cli.torch_ops L1.cpu PROPERTIES COST 100)

@@ -55,6 +55,13 @@ def test_ordering_faults(kernel, case, evidence):
     assert evidence in mxcheck(*arguments, kernel, "--case", case, status=1)
 
 
+def test_a_bulk_store_with_no_fence_fails_under_load():
+    arguments = ["run", "--plugin", BUILD / "tests/libfaulty_cuda_races.so", "--case"]
+    arguments += ["swizzle:launch=loaded,shape=16384x448", "--kernel"]
+    mxcheck(*arguments, "barrier_before_fence_mended")
+    assert "wrong" in mxcheck(*arguments, "no_fence", status=1)
+
+
 def test_guard_bands():
     assert "wrote past the end of data" in run_faulty("overruns", "cast:shape=64x64", 1)
 

@@ -116,6 +116,9 @@ def test_the_python_package_installs_from_a_wheel(tmp_path):
     without_cuda = "--config-settings=cmake.define.MXCHECK_CUDA=OFF"
     call(tmp_path, python, "-m", "pip", "wheel", "--no-deps", without_cuda, ROOT)
     call(tmp_path, python, "-m", "pip", "install", *tmp_path.glob("mxcheck-*.whl"))
+    (package,) = tmp_path.glob("venv/lib/*/site-packages/mxcheck")
+    assert (package / "libmxcheck_ops.so").is_file()
+    assert (package / "torch/_ops.py").is_file()
     assert "PASS" in call(tmp_path, "venv/bin/mxcheck", "run", "--device=cpu", "--level=L0")
 
     (tmp_path / "test_mine.py").write_text(USERS_TESTS)

@@ -69,16 +69,16 @@ def _new_cast(
     if axes not in (ROWWISE, COLWISE, ROWWISE | COLWISE):
         raise ValueError("a cast is row-wise, column-wise or both")
     element, (rows, cols) = look_up(ELEMENTS, fmt, "fmt"), x.shape
-    data, data_col, scale, scale_col = (
-        x.new_empty(0, dtype=dtype) for dtype in (element.dtype, element.dtype, E8M0, E8M0)
+
+    def new(axis: int, dtype: torch.dtype, *shape: int) -> Tensor:
+        return x.new_empty(shape if axes & axis else (0,), dtype=dtype)
+
+    return (
+        new(ROWWISE, element.dtype, rows, divide_up(cols, element.per_byte)),
+        new(COLWISE, element.dtype, cols, divide_up(rows, element.per_byte)).t(),
+        new(ROWWISE, E8M0, rows, divide_up(cols, MX_BLOCK)),
+        new(COLWISE, E8M0, divide_up(rows, MX_BLOCK), cols).t(),
     )
-    if axes & ROWWISE:
-        data = data.new_empty(rows, divide_up(cols, element.per_byte))
-        scale = scale.new_empty(rows, divide_up(cols, MX_BLOCK))
-    if axes & COLWISE:
-        data_col = data_col.new_empty(cols, divide_up(rows, element.per_byte)).t()
-        scale_col = scale_col.new_empty(divide_up(rows, MX_BLOCK), cols).t()
-    return data, data_col, scale, scale_col
 
 
 # `axes` comes first because DTensor's cache tells calls apart only from their first integer on.
