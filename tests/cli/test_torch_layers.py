@@ -49,6 +49,14 @@ def test_autocast_frozen_weights_and_a_broadcast_gradient():
     assert layer.weight.grad is None
 
 
+def test_a_second_derivative_is_refused():
+    x = torch.randn(4, 32, device=DEVICE, requires_grad=True)
+    y = mx.MXLinear(32, 32, device=DEVICE)(x)
+    (dx,) = torch.autograd.grad(y.square().sum(), x, create_graph=True)
+    with pytest.raises(RuntimeError, match="differentiate twice"):
+        (dx + x).sum().backward()
+
+
 def test_convert_keeps_parameters_and_leaves_out_what_it_is_told_to():
     model = torch.nn.ModuleDict({name: torch.nn.Linear(32, 32) for name in ("body", "head")})
     weight = model["body"].weight

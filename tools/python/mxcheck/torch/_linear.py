@@ -71,6 +71,7 @@ class _Linear(torch.autograd.Function):
         return method.multiply(x_rows, w_rows, x.shape[1], x.dtype)
 
     @staticmethod
+    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         method, (needs_dx, needs_dw), saved = ctx.method, ctx.needs, ctx.saved_tensors
         x_columns, w_columns = Quantized(*saved[:3]), Quantized(*saved[3:])
