@@ -6,12 +6,12 @@ enum { BLACKWELL, HOPPER, OLDER_CUDA, NO_NVCC, ROCM, CPU, PLATFORMS };
 
 const mxc_recipe *mxc_recipe_at(int index) {
     static const mxc_recipe recipes[] = {
-        {"mxfp8_emulated", MXC_E4M3, "floor", true},
-        {"mxfp8_cublas", MXC_E4M3, "floor", false},
-        {"mxfp8_cublas_rceil", MXC_E4M3, "rceil", false},
-        {"mxfp4_emulated", MXC_E2M1, "floor", true},
-        {"mxfp4_cutlass", MXC_E2M1, "floor", false},
-        {"nvfp4", MXC_E2M1, NULL, false},
+        {"mxfp8_emulated", "floor", MXC_E4M3, true},
+        {"mxfp8_cublas", "floor", MXC_E4M3, false},
+        {"mxfp8_cublas_rceil", "rceil", MXC_E4M3, false},
+        {"mxfp4_emulated", "floor", MXC_E2M1, true},
+        {"mxfp4_cutlass", "floor", MXC_E2M1, false},
+        {"nvfp4", NULL, MXC_E2M1, false},
     };
     return (size_t)index < sizeof recipes / sizeof *recipes ? &recipes[index] : NULL;
 }

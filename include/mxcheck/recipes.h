@@ -12,8 +12,8 @@ extern "C" {
 
 typedef struct mxc_recipe {
     const char *name;
-    mxc_format format;
     const char *rule; /* of the MX scales; NULL for two-level NVFP4 */
+    mxc_format format;
     bool emulated;
 } mxc_recipe;
 

@@ -60,7 +60,7 @@ class _Choice(ctypes.Structure):
 
 
 class _Recipe(ctypes.Structure):
-    _fields_ = [("name", c_char_p), ("format", c_int), ("rule", c_char_p), ("emulated", c_bool)]
+    _fields_ = [("name", c_char_p), ("rule", c_char_p), ("format", c_int), ("emulated", c_bool)]
 
 
 library = ctypes.CDLL(str(Path(__file__).parents[1] / "libmxcheck_ops.so"))
