@@ -30,7 +30,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 include(cmake/Embed.cmake)
-embed_files(builtin_suite suites/builtin L0.yaml L1.yaml L2.yaml L3.yaml L4.yaml bench.yaml)
+embed_files(builtin_suite suites/builtin L0.yaml L1.yaml L2.yaml L3.yaml L4.yaml bench.yaml probe.yaml)
 embed_files(report_style reports/html style.css)
 
 # A cached golden file is good only for the code that made it.
@@ -42,9 +42,10 @@ add_custom_command(OUTPUT source_digest.c DEPENDS ${data_sources}
 
 file(GLOB core_sources CONFIGURE_DEPENDS
   common/*.c reference/*.c reference/sum/*.c golden/*.c reports/*.c reports/html/*.c
-  suites/*.c suites/data/*.c suites/ops/*.c suites/run/*.c suites/sum/*.c suites/diagnosis/*.c)
+  suites/*.c suites/data/*.c suites/ops/*.c suites/run/*.c suites/sum/*.c suites/diagnosis/*.c
+  suites/bringup/*.c)
 add_library(mxcheck_core STATIC
-  ${core_sources} suites/device/cpu.c builtin_suite.c report_style.c)
+  ${core_sources} suites/device/cpu.c suites/device/cpu_screen.c builtin_suite.c report_style.c)
 # Its products are exact, so fusing them changes only the speed.
 set_source_files_properties(reference/sum/panel.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 target_include_directories(mxcheck_core PUBLIC ${PROJECT_SOURCE_DIR})
@@ -72,7 +73,7 @@ target_link_options(mxcheck_runner PRIVATE LINKER:--exclude-libs,ALL)
 
 if(MXCHECK_CUDA)
   target_sources(mxcheck_core PRIVATE
-    suites/device/cuda.c suites/device/launches.c suites/device/busy.cu
+    suites/device/cuda.c suites/device/cuda_screen.c suites/device/launches.c suites/device/busy.cu
     suites/device/sweep.cu suites/device/sums.cu)
   target_sources(mxcheck_commands PRIVATE tools/bench/cuda_timing.c)
   target_compile_definitions(mxcheck_commands PRIVATE MXCHECK_CUDA)

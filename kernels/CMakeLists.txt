@@ -17,7 +17,7 @@ if(MXCHECK_CUDA)
 
   # Apart, so that a program that only casts does not need cuBLASLt.
   file(GLOB gemm_sources CONFIGURE_DEPENDS gemm/cu*.c gemm/*.cu)
-  # wgmma exists only in sm_90a, so this one file ignores the chosen architectures.
+  # wgmma exists only in sm_90a, so this file ignores the chosen architectures.
   add_library(mxcheck_fused OBJECT rope/fused.cu)
   set_target_properties(mxcheck_fused PROPERTIES CUDA_ARCHITECTURES 90a-real)
   target_include_directories(mxcheck_fused PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
@@ -27,6 +27,20 @@ if(MXCHECK_CUDA)
   target_include_directories(mxcheck_gemm PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(mxcheck_gemm PUBLIC mxcheck_kernels CUDA::cublasLt)
 
-  target_sources(mxcheck_builtin PRIVATE plugin/cuda.c plugin/cuda_products.c)
+  # Bare instructions are built for the architectures that have them.
+  add_library(mxcheck_instructions OBJECT instructions/cvt.cu instructions/mma_sync.cu)
+  add_library(mxcheck_wgmma OBJECT instructions/wgmma.cu)
+  set(architectures 80-real 89-real 90)
+  if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
+    list(APPEND architectures 100a-real 120a-real)
+  endif()
+  set_target_properties(mxcheck_instructions PROPERTIES CUDA_ARCHITECTURES "${architectures}")
+  set_target_properties(mxcheck_wgmma PROPERTIES CUDA_ARCHITECTURES 90a-real)
+  foreach(target mxcheck_instructions mxcheck_wgmma)
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+    target_sources(mxcheck_builtin PRIVATE $<TARGET_OBJECTS:${target}>)
+  endforeach()
+
+  target_sources(mxcheck_builtin PRIVATE plugin/cuda.c plugin/cuda_products.c plugin/cuda_instructions.c)
   target_link_libraries(mxcheck_builtin PUBLIC mxcheck_gemm)
 endif()

@@ -41,10 +41,14 @@ int results_exit_status(const run_results *results) {
     return results_unchecked(results) ? EXIT_UNCHECKED : EXIT_PASSED;
 }
 
-const char *results_outcome(const run_results *results) {
+const char *outcome_name(int exit_status) {
     static const char *const outcomes[] = {
         [EXIT_PASSED] = "PASS", [EXIT_NONCONFORMING] = "FAIL", [EXIT_UNCHECKED] = "NOT CHECKED"};
-    return outcomes[results_exit_status(results)];
+    return outcomes[exit_status];
+}
+
+const char *results_outcome(const run_results *results) {
+    return outcome_name(results_exit_status(results));
 }
 
 fact_list list_facts(const run_facts *facts) {

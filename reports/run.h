@@ -36,6 +36,7 @@ void results_free(run_results *results);
 /* Why the run cannot pass even with no failure, or NULL. */
 const char *results_unchecked(const run_results *results);
 int results_exit_status(const run_results *results);
+const char *outcome_name(int exit_status);
 const char *results_outcome(const run_results *results);
 
 /* The facts as names and interned texts. */

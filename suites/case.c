@@ -8,6 +8,7 @@
 
 #include "common/text.h"
 #include "common/util.h"
+#include "suites/model_file.h"
 #include "suites/ops/operation.h"
 
 #define MAX_SWEEP_ELEMENTS ((int64_t)1 << 40)
@@ -162,6 +163,10 @@ bool case_is_sweep(const test_case *c) {
            c->rows * c->cols > HOST_SLAB_ELEMENTS;
 }
 
+bool is_screened_sweep(const test_case *c) {
+    return case_is_sweep(c) && c->value[KEY_DATA] != PATTERN_EVERY;
+}
+
 static bool check_size(const test_case *c, error *err) {
     const bool exhaustive = !c->tensor && patterns[c->value[KEY_DATA]].exhaustive;
     const int64_t limit = exhaustive ? MAX_SWEEP_ELEMENTS : MAX_STORED_ELEMENTS;
@@ -175,7 +180,7 @@ static bool check_size(const test_case *c, error *err) {
                     "a large sweep needs multiples of %d rows and columns, and at most %d columns",
                     CHUNK_STEP, MAX_SWEEP_COLS);
     if (c->value[KEY_LEVELS] == LEVELS_TWO || c->value[KEY_BLOCK] == BLOCK_16X16 ||
-        c->value[KEY_SCALES] != LAYOUT_PLAIN || c->value[KEY_STRIDES] != STRIDES_DENSE)
+        case_layout(c) != LAYOUT_PLAIN || c->value[KEY_STRIDES] != STRIDES_DENSE)
         return FAIL(err,
                     "a large sweep needs scales=plain and strides=dense, and for NVFP4 levels=1 "
                     "and block=1x16");
@@ -221,7 +226,8 @@ bool case_complete(test_case *c, error *err) {
     if (c->shape_kind == SHAPE_WHOLE && (c->tensor || !pattern_whole_shape(c, &c->rows, &c->cols)))
         return FAIL(err, "shape=whole needs directed or exhaustive data; give ROWSxCOLUMNS");
     c->shape_kind = SHAPE_GIVEN;
-    if (!check_size(c, err) || (c->op->check && !c->op->check(c, err)))
+    if (!check_size(c, err) || !spell_out_model_file(c, err) ||
+        (c->op->check && !c->op->check(c, err)))
         return false;
     c->text = full_text(c, true);
     return true;

@@ -36,6 +36,8 @@ bool case_matches(const test_case *c, const test_case *filter);
 
 /* Whether the case is an exhaustive sweep too large to hold, and so runs a slab at a time. */
 bool case_is_sweep(const test_case *c);
+/* Whether a GPU can also make and compare its slabs, as it can a cast's. */
+bool is_screened_sweep(const test_case *c);
 enum { HOST_SLAB_ELEMENTS = 1 << 24, GPU_SLAB_ELEMENTS = 1 << 28 };
 
 /* The text without its K, which names the cases that differ in K alone; for the caller to free. */

@@ -9,13 +9,14 @@
 #include "reference/format.h"
 #include "reference/sum/schedule.h"
 #include "suites/data/pattern.h"
+#include "suites/model_file.h"
 
-enum { MAX_LISTED = 8, FIRST_SCHEDULE = ACCUM_EXACT + 1, MAX_SCHEDULES = 1000 };
+enum { MAX_LISTED = 8, FIRST_SCHEDULE = ACCUM_BLACKWELL, MAX_SCHEDULES = 1000 };
 
 #define SCALINGS {"none", "scalar", "outer", "vec128", "block128", "mx", "nvfp4"}
 
 /* Those that cases have named so far. */
-static char *schedules[MAX_SCHEDULES + 1];
+static const char *schedules[MAX_SCHEDULES + 1] = {"blackwell"};
 
 static const struct {
     const char *name;
@@ -97,7 +98,7 @@ const char *key_value_name(key_id key, int value) {
 
 const char *key_other_values(key_id key) {
     if (key == KEY_ACCUM)
-        return "or a model such as hopper, hopper-p128, blackwell";
+        return "or a model such as hopper, hopper-p128, FILE.yaml";
     if (key == KEY_GROUPS)
         return "or any number up to 512";
     if (key == KEY_SIGNS)
@@ -107,9 +108,10 @@ const char *key_other_values(key_id key) {
 
 static bool parse_schedule(const char *text, int *value, error *err) {
     schedule parsed;
-    if (!schedule_parse(&parsed, text, err))
-        return FAIL_IN(err, "accum=%s is neither declared, exact nor a model", text);
-    char *name = schedule_text(&parsed);
+    const bool in_file = names_model_file(text);
+    if (!in_file && !schedule_parse(&parsed, text, err))
+        return FAIL_IN(err, "accum=%s", text);
+    char *name = in_file ? text_copy(text) : schedule_text(&parsed);
     int index = 0;
     while (schedules[index] && strcmp(schedules[index], name) != 0)
         index++;

@@ -65,7 +65,7 @@ enum { SIZES_UNEVEN, SIZES_EVEN, SIZES_SPARSE, SIZES_ALIGNED };
 enum { SWITCH_OFF, SWITCH_ON };
 
 /* These two keys go on past their listed values: with schedules, and with the numbers from 0. */
-enum { ACCUM_DECLARED, ACCUM_EXACT };
+enum { ACCUM_DECLARED, ACCUM_EXACT, ACCUM_BLACKWELL };
 enum { VARIANT_DEFAULT, VARIANT_ALL, VARIANT_FIRST, MAX_VARIANTS = 1000 };
 
 /* KEY_GROUPS holds the number itself, and KEY_SIGNS the bits in which a mask differs from this. */

@@ -6,6 +6,7 @@
 
 #include "common/text.h"
 #include "common/util.h"
+#include "suites/model_file.h"
 #include "suites/piece.h"
 
 enum { DEFAULT_LEVEL = 1 };
@@ -85,8 +86,8 @@ static void visit_suite_case(const test_case *c, int level, void *context) {
 
 static bool plan_levels(planner *state, error *err) {
     const selection *chosen = state->chosen;
-    if (chosen->benchmark && chosen->level == NO_LEVEL)
-        return suite_read_builtin(BENCH_SUITE, visit_suite_case, state, err);
+    if (chosen->own_suite && chosen->level == NO_LEVEL)
+        return suite_read_builtin(chosen->own_suite, visit_suite_case, state, err);
     const int last = chosen->level == NO_LEVEL ? DEFAULT_LEVEL : chosen->level;
     for (int level = chosen->only ? last : 0; level <= last; level++)
         if (!suite_read_builtin(level, visit_suite_case, state, err))
@@ -126,9 +127,11 @@ static bool plan_golden_case(planner *state, int index, const json_t *levels, er
                           .golden = state->p->golden,
                           .path = state->chosen->golden,
                           .index = index};
-    bool sound = case_parse(&entry.c, golden_case_text(entry.golden, index), err) &&
-                 case_complete(&entry.c, err) &&
-                 (!case_is_sweep(&entry.c) || FAIL(err, "a large sweep cannot be stored"));
+    bool sound =
+        case_parse(&entry.c, golden_case_text(entry.golden, index), err) &&
+        (!has_model_file(&entry.c) || FAIL(err, "a stored case cannot refer to a model file")) &&
+        case_complete(&entry.c, err) &&
+        (!case_is_sweep(&entry.c) || FAIL(err, "a large sweep cannot be stored"));
     const json_t *level = sound ? json_object_get(levels, entry.c.text) : NULL;
     if (level)
         entry.level = (int)json_integer_value(level);

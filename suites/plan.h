@@ -15,7 +15,7 @@ typedef struct text_list {
 typedef struct selection {
     int level; /* or NO_LEVEL */
     bool only;
-    bool benchmark; /* with no level, take the benchmark's cases instead of L1's */
+    int own_suite;  /* the command's built-in one, taken instead of L1 if there is no level; or 0 */
     bool contracts; /* `cases` fix every key but those that a suite sweeps for any kernel */
     text_list cases, inputs;
     const char *suite, *golden;

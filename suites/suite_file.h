@@ -17,8 +17,8 @@ bool suite_read_builtin(int index, case_visitor *visit, void *context, error *er
 /* "L0" to "L4", in either case. */
 bool level_parse(const char *text, int *level);
 
-/* The files under suites/builtin, which the build compiles in: the levels, then the benchmark. */
-enum { BENCH_SUITE = LEVEL_COUNT };
+/* The files under suites/builtin, which the build compiles in: the levels, and then these. */
+enum { BENCH_SUITE = LEVEL_COUNT, PROBE_SUITE };
 extern const char *const builtin_suite_names[], *const builtin_suite_texts[];
 
 #endif

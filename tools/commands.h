@@ -12,6 +12,8 @@ int command_export(const options *o, error *err);
 int command_verify(const options *o, error *err);
 int command_report(const options *o, error *err);
 int command_habits(const options *o, error *err);
+int command_probe(const options *o, error *err);
+int command_screen(const options *o, error *err);
 int command_list(const options *o, error *err);
 int command_bench(const options *o, error *err);
 

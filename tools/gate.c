@@ -3,9 +3,12 @@
 #include <stdlib.h>
 
 #include "common/atomic_file.h"
+#include "common/interrupt.h"
 #include "common/text.h"
+#include "common/util.h"
 #include "reports/console.h"
 #include "reports/files.h"
+#include "reports/merge.h"
 
 /* Or a second run would compare a regression with itself, and pass. */
 bool check_baseline_is_safe(const options *o, error *err) {
@@ -47,5 +50,23 @@ int gate_conclude(gate *g, error *err) {
         return status == EXIT_PASSED ? EXIT_UNCHECKED : status;
     if (folder)
         say("report: %s/index.html\n", text_interned(folder));
+    return status;
+}
+
+/* A launcher gives every rank the same arguments, so each takes a subfolder of its own. */
+int run_as_shard(const options *o, shard_work *work, error *err) {
+    const double started = seconds_now();
+    if (!o->shard.from_launcher || !o->report)
+        return work(o, started, err);
+    if (!check_baseline_is_safe(o, err) || !prepare_report_folder(o->report, err))
+        return EXIT_UNCHECKED;
+    char *folder = shard_folder(o->report, o->shard.index, o->shard.count);
+    options own = *o;
+    own.report = folder;
+    const int status = work(&own, started, err);
+    fflush(console_stream());
+    if (status != EXIT_PASSED && !was_interrupted())
+        await_other_shards(&o->shard, o->report, started);
+    free(folder);
     return status;
 }

@@ -1,4 +1,4 @@
-/* What `run`, `verify` and `report` share: the ledger, the baseline, and the ending. */
+/* What the commands that report share: the ledger, the baseline, and the ending. */
 #ifndef TOOLS_GATE_H
 #define TOOLS_GATE_H
 
@@ -24,5 +24,9 @@ void gate_add(gate *g, const test_case *c, case_result *result);
 
 /* Prints the summary, writes any reports, and returns the exit status. */
 int gate_conclude(gate *g, error *err);
+
+/* Does the work with the report folder of this rank, if a launcher started it. */
+typedef int shard_work(const options *o, double started, error *err);
+int run_as_shard(const options *o, shard_work *work, error *err);
 
 #endif

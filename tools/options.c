@@ -9,6 +9,7 @@
 
 #include "common/text.h"
 #include "common/util.h"
+#include "kernels/instructions/instructions.h"
 #include "reports/console.h"
 
 typedef enum option_id {
@@ -41,6 +42,10 @@ typedef enum option_id {
     OPTION_CACHE,
     OPTION_FORMAT,
     OPTION_DIGESTS,
+    OPTION_MODELS,
+    OPTION_SECONDS,
+    OPTION_MODEL,
+    OPTION_INJECT,
     OPTION_HELP,
     OPTION_COUNT
 } option_id;
@@ -54,6 +59,9 @@ enum {
     VERIFY = 1 << COMMAND_VERIFY,
     HABITS = 1 << COMMAND_HABITS,
     REPORT = 1 << COMMAND_REPORT,
+    PROBE = 1 << COMMAND_PROBE,
+    SCREEN = 1 << COMMAND_SCREEN,
+    BRING_UP = PROBE | SCREEN,
     JUDGING = RUN | VERIFY | REPORT,
     GENERATING = RUN | GOLDEN | LIST | BENCH,
     ANY = GENERATING | EXPORT | VERIFY
@@ -61,18 +69,27 @@ enum {
 
 static const struct {
     const char *name, *help;
+    int own_suite;
 } commands[] = {
-    [COMMAND_RUN] = {"run", "check kernels against the reference"},
-    [COMMAND_GOLDEN] = {"golden", "write inputs and expected outputs to an HDF5 file"},
-    [COMMAND_EXPORT] = {"export", "GOLDEN.h5: write it out as raw binary or hex files"},
-    [COMMAND_VERIFY] = {"verify", "GOLDEN.h5 RESULTS: judge what another program computed"},
-    [COMMAND_REPORT] = {"report",
+    [COMMAND_RUN] = {.name = "run", "check kernels against the reference"},
+    [COMMAND_GOLDEN] = {.name = "golden", "write inputs and expected outputs to an HDF5 file"},
+    [COMMAND_EXPORT] = {.name = "export", "GOLDEN.h5: write it out as raw binary or hex files"},
+    [COMMAND_VERIFY] = {.name = "verify", "GOLDEN.h5 RESULTS: judge what another program computed"},
+    [COMMAND_REPORT] = {.name = "report",
                         "PATH...: merge the reports of shards, or compare one with a baseline"},
-    [COMMAND_HABITS] = {"habits", "report an MX cast's rule, ties, and NaN, Inf and zero blocks"},
-    [COMMAND_LIST] = {"list",
+    [COMMAND_HABITS] = {.name = "habits",
+                        "report an MX cast's rule, ties, and NaN, Inf and zero blocks"},
+    [COMMAND_PROBE] = {.name = "probe",
+                       "[GOLDEN.h5 RESULTS]: find a tensor core's parameters from its outputs",
+                       PROBE_SUITE},
+    [COMMAND_SCREEN] = {.name = "screen",
+                        "look for silent corruption on every multiprocessor",
+                        PROBE_SUITE},
+    [COMMAND_LIST] = {.name = "list",
                       "show operations, data and kernels, or the cases that options choose"},
-    [COMMAND_BENCH] = {"bench",
-                       "time kernels beside a copy or cuBLASLt, and the reference beside MPFR"},
+    [COMMAND_BENCH] = {.name = "bench",
+                       "time kernels beside a copy or cuBLASLt, and the reference beside MPFR",
+                       BENCH_SUITE},
 };
 
 static const struct {
@@ -82,7 +99,7 @@ static const struct {
 } table[OPTION_COUNT] = {
     [OPTION_LEVEL] = {"level", "L0..L4", ANY, "that level and those below it (default L1)"},
     [OPTION_ONLY] = {"only", "[L0..L4]", ANY, "one level alone"},
-    [OPTION_CASE] = {"case", "OP:KEY=VALUE,..", ANY | HABITS,
+    [OPTION_CASE] = {"case", "OP:KEY=VALUE,..", ANY | HABITS | BRING_UP,
                      "a filter; alone and with a shape, one case; repeatable"},
     [OPTION_CONTRACT] = {"contract", NULL, GENERATING,
                          "--case fixes every key but shape, data, strides, launch and variant"},
@@ -91,15 +108,15 @@ static const struct {
                       "each tensor of a .safetensors, .npy or HDF5 file; repeatable"},
     [OPTION_GOLDEN] = {"golden", "FILE", RUN | LIST,
                        "cases and expected outputs from a golden file"},
-    [OPTION_SEED] = {"seed", "N", RUN | GOLDEN | BENCH, "of generated data (default 0)"},
-    [OPTION_DEVICE] = {"device", "cuda|cpu", RUN | BENCH | HABITS,
+    [OPTION_SEED] = {"seed", "N", RUN | GOLDEN | BENCH | BRING_UP, "of generated data (default 0)"},
+    [OPTION_DEVICE] = {"device", "cuda|cpu", RUN | BENCH | HABITS | BRING_UP,
                        "default cuda, unless the kernels are all for the CPU"},
     [OPTION_REFERENCE] = {"reference", "auto|cpu", RUN | BENCH,
                           "cpu keeps the exact sums of large products off the GPU"},
-    [OPTION_KERNEL] = {"kernel", "NAME", RUN | BENCH | HABITS, "only this kernel"},
-    [OPTION_PLUGIN] = {"plugin", "LIB", RUN | LIST | BENCH | HABITS,
+    [OPTION_KERNEL] = {"kernel", "NAME", RUN | BENCH | HABITS | BRING_UP, "only this kernel"},
+    [OPTION_PLUGIN] = {"plugin", "LIB", RUN | LIST | BENCH | HABITS | PROBE,
                        "this library's kernels instead of the built-in ones"},
-    [OPTION_REPORT] = {"report", "DIR", JUDGING,
+    [OPTION_REPORT] = {"report", "DIR", JUDGING | SCREEN,
                        "write report.json, junit.xml, summary.md and index.html"},
     [OPTION_BASELINE] = {"baseline", "REPORT", JUDGING,
                          "also fail on what has got worse since that report"},
@@ -111,22 +128,31 @@ static const struct {
                           "fail on any output that differs from the baseline's"},
     [OPTION_KNOWN_FAILURES] = {"known-failures", "FILE", RUN | VERIFY,
                                "a YAML list of cases that are expected to fail"},
-    [OPTION_SHARD] = {"shard", "I/N", RUN, "one part of N, from 0; or auto, under mpirun or srun"},
+    [OPTION_SHARD] = {"shard", "I/N", RUN | SCREEN,
+                      "one part of N, from 0; or auto, under mpirun or srun"},
     [OPTION_RESUME] = {"resume", NULL, RUN, "go on with the run in the --report folder"},
     [OPTION_STRICT] = {"strict", NULL, RUN, "exit 2 if any case is unsupported"},
-    [OPTION_VERBOSE] = {"verbose", NULL, JUDGING, "print every case"},
+    [OPTION_VERBOSE] = {"verbose", NULL, JUDGING | SCREEN, "print every case"},
     [OPTION_EXACT_BUFFERS] = {"exact-buffers", NULL, RUN,
                               "no guard bands, for use under a memory checker"},
     [OPTION_IN_PROCESS] = {"in-process", NULL, RUN,
                            "no child process for the kernels, for use under a debugger"},
     [OPTION_TIMEOUT] = {"timeout", "SECONDS", RUN,
                         "for each call of a kernel (default 60, and more for large cases)"},
-    [OPTION_OUT] = {"out", "PATH", GOLDEN | EXPORT, "the golden file, or the folder, to write"},
+    [OPTION_OUT] = {"out", "PATH", GOLDEN | EXPORT | PROBE,
+                    "the golden file, or the folder, to write"},
     [OPTION_CACHE] = {"cache", "DIR", GOLDEN, "reuse a golden file made before, or keep this one"},
     [OPTION_FORMAT] = {"format", "raw|hex", EXPORT, "of exported tensors (default raw)"},
     [OPTION_DIGESTS] = {"digests", NULL, LIST,
                         "with --golden, each case's input and expected digest"},
-    [OPTION_HELP] = {"help", NULL, ANY | HABITS | REPORT, "this text"},
+    [OPTION_MODELS] = {"models", "DIR", PROBE,
+                       "write a model file for each instruction that is probed"},
+    [OPTION_SECONDS] = {"seconds", "N", SCREEN, "how long a screen takes (default 60)"},
+    [OPTION_MODEL] = {"model", "UNIT", SCREEN,
+                      "what a screen expects: a unit or a model file (default a known unit)"},
+    [OPTION_INJECT] = {"inject", "N:BIT", SCREEN,
+                       "flip a bit on multiprocessor N, to see the screen find it"},
+    [OPTION_HELP] = {"help", NULL, ANY | HABITS | REPORT | BRING_UP, "this text"},
 };
 
 void print_usage(void) {
@@ -175,13 +201,13 @@ static bool is_one_of(const char *value, const char *choices) {
     return false;
 }
 
-/* The files that `export` and `verify` take without a flag, in order; NULL once all are given. */
+/* The files that a command takes without a flag, in order; NULL once all are given. */
 static const char **next_operand(options *o) {
-    if (o->command != COMMAND_EXPORT && o->command != COMMAND_VERIFY)
+    if (o->command != COMMAND_EXPORT && o->command != COMMAND_VERIFY && o->command != COMMAND_PROBE)
         return NULL;
     if (!o->chosen.golden)
         return &o->chosen.golden;
-    return o->command == COMMAND_VERIFY && !o->results ? &o->results : NULL;
+    return o->command != COMMAND_EXPORT && !o->results ? &o->results : NULL;
 }
 
 static bool take_operand(options *o, const char *value, error *err) {
@@ -194,6 +220,22 @@ static bool take_operand(options *o, const char *value, error *err) {
         return FAIL(err, "unexpected argument '%s'; see mxcheck --help", value);
     *place = value;
     return true;
+}
+
+static bool read_injection(options *o, const char *value, error *err) {
+    char *copy = text_copy(value);
+    char *rest = copy;
+    uint64_t multiprocessor = 0;
+    uint64_t bit = 0;
+    const bool read = text_to_count(strsep(&rest, ":"), &multiprocessor) && rest &&
+                      text_to_count(rest, &bit) && multiprocessor < MAX_MULTIPROCESSORS && bit < 32;
+    free(copy);
+    o->faulty_multiprocessor = (int)multiprocessor;
+    o->flipped_bits = 1U << bit % 32;
+    return read || FAIL(err,
+                        "--inject takes a multiprocessor below %d and a bit below 32, such as "
+                        "17:5; not '%s'",
+                        MAX_MULTIPROCESSORS, value);
 }
 
 static bool read_value(options *o, option_id id, const char *value, error *err) {
@@ -209,6 +251,11 @@ static bool read_value(options *o, option_id id, const char *value, error *err) 
     case OPTION_TIMEOUT:
         return (text_to_count(value, &o->timeout) && o->timeout > 0) ||
                FAIL(err, "--timeout takes a whole number of seconds, not '%s'", value);
+    case OPTION_SECONDS:
+        return (text_to_count(value, &o->seconds) && o->seconds > 0) ||
+               FAIL(err, "--seconds takes a whole number from 1, not '%s'", value);
+    case OPTION_INJECT:
+        return read_injection(o, value, err);
     case OPTION_MIN_OUTPUTS:
         if (!text_to_count(value, &count) || count > MAX_STORED_ELEMENTS)
             return FAIL(err, "--min-outputs takes a whole number up to 2^34, not '%s'", value);
@@ -237,7 +284,10 @@ static bool apply(options *o, option_id id, const char *value, error *err) {
                                               [OPTION_FORMAT] = &o->format,
                                               [OPTION_BASELINE] = &o->baseline,
                                               [OPTION_KNOWN_FAILURES] = &o->known_failures,
-                                              [OPTION_CACHE] = &o->cache};
+                                              [OPTION_CACHE] = &o->cache,
+                                              [OPTION_MODELS] = &o->models,
+                                              [OPTION_MODEL] = &o->model,
+                                              [OPTION_INJECT] = &o->inject};
     bool *const flags[OPTION_COUNT] = {[OPTION_ONLY] = &o->chosen.only,
                                        [OPTION_STRICT] = &o->strict,
                                        [OPTION_VERBOSE] = &o->verbose,
@@ -276,9 +326,9 @@ static bool check_complete(options *o, const bool *given, error *err) {
         return FAIL(err, "--resume needs the run's --report folder");
     if (o->chosen.only && o->chosen.level == NO_LEVEL)
         return FAIL(err, "--only needs a level");
-    return o->help || !next_operand(o) ||
+    return o->help || !next_operand(o) || (o->command == COMMAND_PROBE && !o->chosen.golden) ||
            FAIL(err, "%s needs GOLDEN.h5%s", commands[o->command].name,
-                o->command == COMMAND_VERIFY ? " and RESULTS" : "");
+                o->command == COMMAND_EXPORT ? "" : " and RESULTS");
 }
 
 static bool take_flag(options *o, option_id id, bool *given, char **argv, error *err) {
@@ -322,7 +372,8 @@ bool options_parse(options *o, int argc, char **argv, error *err) {
     *o = (options){.program = argv[0],
                    .chosen.level = NO_LEVEL,
                    .limits = {.rms_ratio = 1.25, .min_outputs = 4096},
-                   .shard.count = 1};
+                   .shard.count = 1,
+                   .seconds = 60};
     for (int i = 0; i < argc; i++) {
         char *word = text_shell_word(argv[i]);
         text_append(&o->command_line, "%s%s", i ? " " : "", word);
@@ -335,7 +386,7 @@ bool options_parse(options *o, int argc, char **argv, error *err) {
     for (int i = 0; i < COUNT_OF(commands); i++)
         if (strcmp(argv[1], commands[i].name) == 0) {
             o->command = (command_id)i;
-            o->chosen.benchmark = i == COMMAND_BENCH;
+            o->chosen.own_suite = commands[i].own_suite;
             return parse_flags(o, argc - 1, argv + 1, err);
         }
     return o->help || o->version ||

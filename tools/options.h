@@ -14,6 +14,8 @@ typedef enum command_id {
     COMMAND_VERIFY,
     COMMAND_REPORT,
     COMMAND_HABITS,
+    COMMAND_PROBE,
+    COMMAND_SCREEN,
     COMMAND_LIST,
     COMMAND_BENCH
 } command_id;
@@ -24,12 +26,14 @@ typedef struct options {
     command_id command;
     selection chosen;
     const char *kernel, *device, *reference, *plugin, *report, *out, *format, *results;
-    const char *baseline, *known_failures, *cache;
+    const char *baseline, *known_failures, *cache, *models, *model, *inject;
+    int faulty_multiprocessor; /* these two are from `inject` */
+    uint32_t flipped_bits;
     gate_limits limits;
     shard_choice shard;
     text_list reports;               /* to be merged */
     const mxc_plugin *given_kernels; /* by a program that calls mxc_main; or NULL */
-    uint64_t seed, timeout;
+    uint64_t seed, timeout, seconds;
     bool strict, verbose, exact_buffers, in_process, digests, resume;
     bool help, version;
 } options;

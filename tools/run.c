@@ -8,7 +8,6 @@
 #include "reports/console.h"
 #include "reports/files.h"
 #include "reports/journal.h"
-#include "reports/merge.h"
 #include "suites/run/shard.h"
 #include "tools/commands.h"
 #include "tools/gate.h"
@@ -206,20 +205,6 @@ static int run_shard(const options *o, double started, error *err) {
     return status;
 }
 
-/* A launcher gives every rank the same arguments, so each takes a subfolder of its own. */
 int command_run(const options *o, error *err) {
-    const double started = seconds_now();
-    if (!o->shard.from_launcher || !o->report)
-        return run_shard(o, started, err);
-    if (!check_baseline_is_safe(o, err) || !prepare_report_folder(o->report, err))
-        return EXIT_UNCHECKED;
-    char *folder = shard_folder(o->report, o->shard.index, o->shard.count);
-    options own = *o;
-    own.report = folder;
-    const int status = run_shard(&own, started, err);
-    fflush(console_stream());
-    if (status != EXIT_PASSED && !was_interrupted())
-        await_other_shards(&o->shard, o->report, started);
-    free(folder);
-    return status;
+    return run_as_shard(o, run_shard, err);
 }

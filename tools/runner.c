@@ -21,7 +21,8 @@ static int dispatch(const options *o, error *err) {
         [COMMAND_RUN] = command_run,       [COMMAND_GOLDEN] = command_golden,
         [COMMAND_EXPORT] = command_export, [COMMAND_VERIFY] = command_verify,
         [COMMAND_HABITS] = command_habits, [COMMAND_LIST] = command_list,
-        [COMMAND_BENCH] = command_bench,   [COMMAND_REPORT] = command_report};
+        [COMMAND_BENCH] = command_bench,   [COMMAND_REPORT] = command_report,
+        [COMMAND_PROBE] = command_probe,   [COMMAND_SCREEN] = command_screen};
     if (o->help)
         print_usage();
     else if (o->version)

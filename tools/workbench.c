@@ -36,7 +36,8 @@ bool workbench_open(workbench *w, const options *o, error *err) {
                          .exact_buffers = o->exact_buffers,
                          .reference_on_cpu = o->reference && strcasecmp(o->reference, "cpu") == 0},
             .in_process = o->in_process || o->exact_buffers || o->given_kernels ||
-                          o->command == COMMAND_BENCH,
+                          o->command == COMMAND_BENCH || o->command == COMMAND_PROBE ||
+                          o->command == COMMAND_SCREEN,
             .device.ordinal = choose_gpu(&o->shard),
             .timeout = (double)o->timeout}};
     return make_plan(&w->plan, o, err) &&

@@ -5,6 +5,6 @@
 #include "mxcheck/plugin.h"
 
 extern const mxc_plugin mxc_portable_plugin;
-extern const mxc_plugin mxc_cuda_plugin, mxc_cuda_products_plugin;
+extern const mxc_plugin mxc_cuda_plugin, mxc_cuda_products_plugin, mxc_cuda_instructions_plugin;
 
 #endif

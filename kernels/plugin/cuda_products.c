@@ -83,8 +83,9 @@ static const char *architecture(void) {
 }
 
 static const char *vendor_gemm_supports(const mxc_call *call) {
-    if (!mxc_is(call, "accum", "declared") &&
-        strncmp(mxc_value(call, "accum"), architecture(), strlen(architecture())) != 0)
+    const char *accum = mxc_value(call, "accum");
+    if (!mxc_is(call, "accum", "declared") && strncmp(accum, "unit.", strlen("unit.")) != 0 &&
+        strncmp(accum, architecture(), strlen(architecture())) != 0)
         return "cuBLASLt sums on this GPU's tensor cores, which the case's accum does not name";
     const char *refusal = choice_for(call, call->variant).refusal;
     const bool block_scaled = mxc_is(call, "scale", "mx") || mxc_is(call, "scale", "nvfp4");

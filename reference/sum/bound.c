@@ -78,13 +78,17 @@ error_bound bound_for_model(const model *m, int64_t depth) {
         max64(option[SPLIT_LENGTH], depth - (int64_t)(option[SPLITS] - 1) * option[SPLIT_LENGTH]);
     bound.products = option[PROMOTION] ? min64(chain, option[PROMOTION]) : chain;
     bound.steps = ceil_div(bound.products, unit->products) + (option[RESIDUE_TILE] > 0);
-    if (unit->rule == STEP_VIA_F16)
+    const bool adds_c_apart = unit->rule == STEP_VIA_F16 || unit->rule == STEP_THEN_C;
+    if (adds_c_apart)
         bound.per_step *= 3;
     const int64_t additions = option[SPLITS] + ceil_div(chain, bound.products);
     bound.fixed += (double)additions * 0x1p-24;
     double growth = UPWARD * compounded(0x1p-24, additions + SCALING_ROUNDINGS);
-    if (unit->f16_accumulator || unit->rule == STEP_VIA_F16)
-        growth *= compounded(power_of_two(-unit->result_bits - 1), 3 * bound.steps);
+    if (adds_c_apart || unit->rounding != TOWARD_ZERO)
+        growth *= compounded(power_of_two(-unit->result_bits - (unit->rounding <= TO_NEAREST)),
+                             3 * bound.steps);
+    if (unit->cutting != TOWARD_ZERO)
+        growth *= compounded(power_of_two(-unit->alignment_bits), bound.products + 2 * bound.steps);
     enlarge(&bound, growth);
     if (unit->inputs == INPUT_TF32) {
         bound.fixed += 2 * power_of_two(-TF32_BITS);

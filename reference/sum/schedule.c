@@ -6,6 +6,7 @@
 
 #include "common/text.h"
 #include "common/util.h"
+#include "reference/sum/unit_text.h"
 
 static const char option_letters[] = "lpskr";
 static const char *const order_words[SCALE_ORDERS] = {"scalesfirst", "ab", "ba"};
@@ -14,6 +15,8 @@ static const char *const order_words[SCALE_ORDERS] = {"scalesfirst", "ab", "ba"}
 enum { USUAL_TILE = 64 };
 
 static bool parse_architecture(schedule *s, const char *word, error *err) {
+    if (is_spelled_unit(word))
+        return unit_parse(&s->spelled, word, err);
     char *known = NULL;
     for (const tensor_unit *unit = tensor_units; unit->architecture; unit++) {
         if (strcasecmp(unit->architecture, word) == 0)
@@ -76,7 +79,7 @@ bool schedule_parse(schedule *s, const char *text, error *err) {
 }
 
 char *schedule_text(const schedule *s) {
-    char *text = text_copy(s->architecture);
+    char *text = s->architecture ? text_copy(s->architecture) : unit_text(&s->spelled);
     for (int option = 0; option < SCALE_ORDER; option++)
         if (s->option[option] != NOT_GIVEN)
             text_append(&text, "-%c%d", option_letters[option], s->option[option]);
@@ -96,23 +99,29 @@ static bool is_narrow(mxc_format format) {
     return format >= MXC_E4M3 && format <= MXC_E2M1;
 }
 
-static const tensor_unit *choose_unit(const schedule *s, const product_form *form) {
-    const bool narrow = is_narrow(form->a) && is_narrow(form->b);
+bool form_inputs(const product_form *form, input_class *inputs) {
     if (form->scale_format != MXC_F32) {
-        /* MXFP4 has two instructions, and -l32 names the one that the other MX formats share. */
-        const bool shared = s->option[STEP_PRODUCTS] == 32 && form->scale_format == MXC_E8M0;
-        const bool fp4 = form->a == MXC_E2M1 && form->b == MXC_E2M1 && !shared;
-        const tensor_unit *unit = unit_for(s->architecture, fp4 ? INPUT_FP4_BLOCKS : INPUT_MX);
-        const bool widens_exactly =
-            form->a != MXC_F32 && form->a != MXC_F16 && form->b != MXC_F32 && form->b != MXC_F16;
-        return unit && (unit->widens ? widens_exactly : narrow) ? unit : NULL;
+        *inputs = form->a == MXC_E2M1 && form->b == MXC_E2M1 ? INPUT_FP4_BLOCKS : INPUT_MX;
+        return form->a != MXC_F32 && form->a != MXC_F16 && form->b != MXC_F32 && form->b != MXC_F16;
     }
-    if (narrow)
-        return unit_for(s->architecture,
-                        is_fp8(form->a) && is_fp8(form->b) ? INPUT_FP8 : INPUT_NARROW);
-    if (form->a != form->b || form->a > MXC_F16)
+    if (is_narrow(form->a) && is_narrow(form->b)) {
+        *inputs = is_fp8(form->a) && is_fp8(form->b) ? INPUT_FP8 : INPUT_NARROW;
+        return true;
+    }
+    *inputs = form->a == MXC_F16 ? INPUT_F16 : (form->a == MXC_F32 ? INPUT_TF32 : INPUT_16_BIT);
+    return form->a == form->b && form->a <= MXC_F16;
+}
+
+static const tensor_unit *choose_unit(const schedule *s, const product_form *form) {
+    input_class inputs = INPUT_TF32;
+    if (!form_inputs(form, &inputs))
         return NULL;
-    return unit_for(s->architecture, form->a == MXC_F32 ? INPUT_TF32 : INPUT_16_BIT);
+    /* MXFP4 has two instructions, and -l32 names the one that the other MX formats share. */
+    const bool shared = s->option[STEP_PRODUCTS] == 32 && form->scale_format == MXC_E8M0;
+    const tensor_unit *unit =
+        s->architecture ? unit_for(s->architecture, shared ? INPUT_MX : inputs) : &s->spelled;
+    const bool readable = inputs < INPUT_MX || (is_narrow(form->a) && is_narrow(form->b));
+    return unit && unit_takes(unit, inputs) && (readable || unit->widens) ? unit : NULL;
 }
 
 static int given_or(const schedule *s, schedule_option option, int64_t fallback) {
@@ -165,14 +174,16 @@ static bool check_options(const model *m, const product_form *form, error *err) 
 
 bool model_make(model *m, const schedule *s, const product_form *form, error *err) {
     const tensor_unit *unit = choose_unit(s, form);
+    const char *name = s->architecture ? s->architecture : "this unit";
     if (!unit)
-        return FAIL(err, "%s has no instruction for these formats and scales", s->architecture);
+        return FAIL(err, "%s has no instruction for these formats and scales", name);
     *m = (model){s->f16_accumulator ? unit_with_f16_accumulator(*unit) : *unit, *s};
     m->unit.products = given_or(s, STEP_PRODUCTS, unit->products);
     if (unit->products % m->unit.products != 0 ||
         (unit->rule != STEP_FUSED && m->unit.products != unit->products))
-        return FAIL(err, "%s has no step of %d products for these formats", s->architecture,
-                    m->unit.products);
+        return FAIL(err, "%s has no step of %d products for these formats", name, m->unit.products);
+    if (!s->architecture)
+        form_inputs(form, &m->unit.inputs);
     settle(m, form);
     return check_options(m, form, err);
 }

@@ -22,7 +22,8 @@ typedef enum schedule_option {
 } schedule_option;
 
 typedef struct schedule {
-    const char *architecture;
+    const char *architecture; /* or NULL, for a unit that the text spells out */
+    tensor_unit spelled;
     int option[SCHEDULE_OPTIONS];
     bool f16_accumulator;
     mxc_format partial_format; /* to which each chain's result is rounded */
@@ -42,6 +43,9 @@ typedef struct product_form {
     int64_t scale_length;    /* along K, if those change along it; else 0 */
     int64_t depth;
 } product_form;
+
+/* False if no unit could take such factors. */
+bool form_inputs(const product_form *form, input_class *inputs);
 
 /* A schedule with every option settled, on the unit that takes the product's inputs. */
 typedef struct model {

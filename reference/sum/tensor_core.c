@@ -1,12 +1,15 @@
 #include "reference/sum/tensor_core.h"
 
+#include <float.h>
+
 #include "common/util.h"
 
 #define UNIT(name, class, step, L, F, P, E0)                                                       \
-    {name, INPUT_##class, STEP_##step, L, F, P, E0, false, false}
-#define WIDENING(name, L, F, E0) {name, INPUT_MX, STEP_FUSED, L, F, 23, E0, true, false}
+    {.architecture = (name), INPUT_##class, STEP_##step, L, F, P, E0}
+#define WIDENING(name, L, F, E0) {.architecture = (name), INPUT_MX, STEP_FUSED, L, F, 23, E0, true}
 
 const tensor_unit tensor_units[] = {
+    UNIT("volta", F16, FUSED, 4, 23, 23, -132),
     UNIT("ampere", TF32, FUSED, 4, 24, 23, -132),
     UNIT("ampere", 16_BIT, FUSED, 8, 24, 23, -132),
     WIDENING("ampere", 8, 24, -132),
@@ -35,12 +38,23 @@ const tensor_unit *unit_for(const char *architecture, input_class inputs) {
     for (const tensor_unit *unit = tensor_units; unit->architecture; unit++)
         if (unit->inputs == inputs && strcmp(unit->architecture, architecture) == 0)
             return unit;
+    if (inputs == INPUT_F16)
+        return unit_for(architecture, INPUT_16_BIT);
     return inputs == INPUT_FP4_BLOCKS ? unit_for(architecture, INPUT_MX) : NULL;
+}
+
+bool unit_takes(const tensor_unit *unit, input_class inputs) {
+    if (unit->rule == STEP_GROUPED)
+        return inputs == INPUT_FP4_BLOCKS && !unit->widens && unit->products >= MXC_NVFP4_BLOCK;
+    if (unit->rule == STEP_VIA_F16)
+        return inputs == INPUT_FP8 && !unit->widens && unit->products >= 4;
+    return !unit->widens || inputs >= INPUT_MX;
 }
 
 tensor_unit unit_with_f16_accumulator(tensor_unit unit) {
     unit.f16_accumulator = true;
     unit.result_bits = 10;
+    unit.rounding = TO_NEAREST;
     unit.lowest_exponent = unit.alignment_bits == 25 ? -21 : -20;
     return unit;
 }
@@ -75,10 +89,12 @@ WIDEST_VECTORS void unit_read(const tensor_unit *unit, const operand *x, int64_t
     const bool widened = unit->widens;
     const double min_normal = unit->rule == STEP_VIA_F16 ? 0x1p-14 : x->min_normal;
     const double scale_min_normal = x->scale_min_normal;
+    const double least_kept = unit->flushes_operands ? x->min_normal : 0;
     for (int k = 0; k < count; k++)
 #pragma omp simd
         for (int lane = 0; lane < LANES; lane++) {
-            const double element = read->value.value[k][lane];
+            const double stored = read->value.value[k][lane];
+            const double element = fabs(stored) < least_kept ? 0 : stored;
             const double scale = in_hardware ? read->alignment.value[k][lane] : 1;
             const double value = element * scale;
             const double native =
@@ -94,14 +110,44 @@ typedef struct step {
     int lane;
     float_grid accumulator;
     double floor, quantum; /* 2^E0 and 2^-F */
-    bool to_nearest;
+    direction cutting, rounding;
+    double least_kept; /* of c and d */
+    bool saturates;
 } step;
+
+/* Units that only truncate, as NVIDIA's do, get a faster instance of each loop. */
+ALWAYS_INLINE double to_integer(double value, direction way, bool truncates) {
+    if (truncates)
+        return trunc(value);
+    const double nearest = rint(value);
+    const bool down = way == DOWNWARD || (way == TOWARD_ZERO && value > 0);
+    const double directed =
+        down ? nearest - (nearest > value ? 1 : 0) : nearest + (nearest < value ? 1 : 0);
+    return way == TO_NEAREST ? nearest : directed;
+}
+
+ALWAYS_INLINE double flushed(const step *s, double sum) {
+    return fabs(sum) < s->least_kept ? 0 : sum;
+}
+
+/* Adding +0 makes every zero result +0. */
+ALWAYS_INLINE double step_result(const step *s, const float_grid *grid, double exact, direction way,
+                                 bool truncates) {
+    const double spacing = grid_spacing(grid, exact);
+    const double rounded = to_integer(exact / spacing, way, truncates) * spacing;
+    if (truncates)
+        return grid_limit(grid, rounded) + 0.0;
+    const bool held =
+        s->saturates && fabs(rounded) > grid->largest && fabs(exact) < (double)INFINITY;
+    return flushed(s, held ? copysign(grid->largest, exact) : grid_limit(grid, rounded)) + 0.0;
+}
 
 /* The terms of a step are sums of `group` products, from those k whose bit 1 `half` allows. */
 enum { BOTH_HALVES = -1 };
 #define EACH_LANE_J _Pragma("omp simd") for (int j = 0; j < LANES; j++)
 
-ALWAYS_INLINE void take_step(const step *s, int first, int end, int group, int half, double *c) {
+ALWAYS_INLINE void take_step(const step *s, int first, int end, int group, int half, bool truncates,
+                             double *c) {
     double largest[LANES];
     EACH_LANE_J {
         largest[j] = greater(c[j] == 0 ? 0 : field(c[j], s->accumulator.min_normal), s->floor);
@@ -116,7 +162,7 @@ ALWAYS_INLINE void take_step(const step *s, int first, int end, int group, int h
     double sum[LANES];
     EACH_LANE_J {
         inverse[j] = 1 / (largest[j] * s->quantum);
-        sum[j] = trunc(c[j] * inverse[j]);
+        sum[j] = to_integer(c[j] * inverse[j], s->cutting, truncates);
     }
     for (int start = first; start < end; start += group) {
         if (half != BOTH_HALVES && (start >> 1 & 1) != half)
@@ -130,40 +176,58 @@ ALWAYS_INLINE void take_step(const step *s, int first, int end, int group, int h
                 term[j] += s->a->value.value[k][s->lane] * s->b->value.value[k][j];
             }
         EACH_LANE_J {
-            sum[j] += trunc(term[j] * inverse[j]);
+            sum[j] += to_integer(term[j] * inverse[j], s->cutting, truncates);
         }
     }
-    /* Adding +0 makes every zero result +0. */
     EACH_LANE_J {
-        const double exact = sum[j] * (largest[j] * s->quantum);
-        c[j] = (s->to_nearest ? grid_nearest(&s->accumulator, exact)
-                              : grid_toward_zero(&s->accumulator, exact)) +
-               0.0;
+        c[j] = step_result(s, &s->accumulator, sum[j] * (largest[j] * s->quantum), s->rounding,
+                           truncates);
+    }
+}
+
+ALWAYS_INLINE void take_steps(const tensor_unit *unit, const step *s, int count, bool truncates,
+                              double *c) {
+    const float_grid format = unit->f16_accumulator
+                                  ? s->accumulator
+                                  : (float_grid){0x1p-23, 0x1p-126, FLT_MAX, (double)INFINITY};
+    for (int first = 0; first < count; first += unit->products) {
+        const int end = (int)min64(first + unit->products, count);
+        if (unit->rule == STEP_FUSED) {
+            take_step(s, first, end, 1, BOTH_HALVES, truncates, c);
+        } else if (unit->rule == STEP_GROUPED) {
+            take_step(s, first, end, MXC_NVFP4_BLOCK, BOTH_HALVES, truncates, c);
+        } else {
+            double inner[LANES] = {0};
+            const bool halved = unit->rule == STEP_VIA_F16;
+            for (int half = 0; half <= halved; half++)
+                take_step(s, first, end, 1, halved ? half : BOTH_HALVES, truncates, inner);
+            EACH_LANE_J {
+                c[j] = step_result(s, &format, c[j] + inner[j], TO_NEAREST, false);
+            }
+        }
     }
 }
 
 WIDEST_VECTORS void unit_steps(const tensor_unit *unit, const aligned_panel *a, int lane,
                                const aligned_panel *b, int count, double accumulators[LANES]) {
+    const float_grid accumulator = unit_accumulator(unit);
     const step s = {a,
                     b,
                     lane,
-                    unit_accumulator(unit),
+                    accumulator,
                     power_of_two(unit->lowest_exponent),
                     power_of_two(-unit->alignment_bits),
-                    unit->f16_accumulator};
-    for (int first = 0; first < count; first += unit->products) {
-        const int end = (int)min64(first + unit->products, count);
-        if (unit->rule == STEP_FUSED) {
-            take_step(&s, first, end, 1, BOTH_HALVES, accumulators);
-        } else if (unit->rule == STEP_GROUPED) {
-            take_step(&s, first, end, MXC_NVFP4_BLOCK, BOTH_HALVES, accumulators);
-        } else {
-            double inner[LANES] = {0};
-            for (int half = 0; half < 2; half++)
-                take_step(&s, first, end, 1, half, inner);
-            EACH_LANE_J {
-                accumulators[j] = grid_nearest(&s.accumulator, accumulators[j] + inner[j]) + 0.0;
-            }
-        }
+                    (direction)unit->cutting,
+                    (direction)unit->rounding,
+                    unit->flushes_sums ? accumulator.min_normal : 0,
+                    unit->saturates};
+    if (s.cutting == TOWARD_ZERO && s.rounding == TOWARD_ZERO && !unit->flushes_sums &&
+        !s.saturates) {
+        take_steps(unit, &s, count, true, accumulators);
+        return;
     }
+    EACH_LANE_J {
+        accumulators[j] = flushed(&s, accumulators[j]);
+    }
+    take_steps(unit, &s, count, false, accumulators);
 }

@@ -122,12 +122,20 @@ const pattern patterns[PATTERN_COUNT] = {
     [PATTERN_MIRRORED] =
         {.name = "mirrored",
          "a changed schedule: products cancel in pairs, and only rounding error is left"},
+    [PATTERN_STEPS] =
+        {.name = "steps",
+         "how a tensor core aligns and rounds: short sums, cancellation, and c of any size"},
+    [PATTERN_EDGES] = {.name = "edges",
+                       "a tensor core's subnormals, underflow, overflow, NaN and Inf"},
+    [PATTERN_EVERY] = {.name = "every",
+                       "any fault of a conversion: every bit pattern in turn",
+                       .exhaustive = true},
 };
 
 bool pattern_takes(const test_case *c, error *err) {
     const int id = c->value[KEY_DATA];
     const bool from_f32 = c->value[KEY_IN] == MXC_F32;
-    if (!patterns[id].exhaustive || from_f32 == (id != PATTERN_PAIRS))
+    if (!patterns[id].exhaustive || id == PATTERN_EVERY || from_f32 == (id != PATTERN_PAIRS))
         return true;
     return FAIL(err, "data=%s needs in=%s", patterns[id].name, from_f32 ? "bf16 or f16" : "f32");
 }
@@ -150,7 +158,12 @@ static void sweep_shape(const generator *g, int64_t *rows, int64_t *cols) {
 bool pattern_whole_shape(const test_case *c, int64_t *rows, int64_t *cols) {
     enum { DIRECTED_COLS = 256 };
     const pattern *chosen = &patterns[c->value[KEY_DATA]];
-    if (c->value[KEY_DATA] == PATTERN_CODES) {
+    if (c->value[KEY_DATA] == PATTERN_EVERY && c->value[KEY_IN] == MXC_F32) {
+        *rows = 1 << 17;
+        *cols = 1 << 15;
+        return true;
+    }
+    if (c->value[KEY_DATA] == PATTERN_CODES || c->value[KEY_DATA] == PATTERN_EVERY) {
         *rows = *cols = 256;
         return true;
     }

@@ -33,6 +33,9 @@ typedef enum pattern_id {
     PATTERN_RANGE,
     PATTERN_POSITIVE,
     PATTERN_MIRRORED,
+    PATTERN_STEPS,
+    PATTERN_EDGES,
+    PATTERN_EVERY,
     PATTERN_COUNT
 } pattern_id;
 
@@ -67,7 +70,7 @@ typedef void run_function(const generator *g, const run *r);
 typedef struct pattern {
     const char *name;
     const char *purpose;           /* the fault it is for */
-    run_function *fill;            /* NULL for those that only products have, in factors.h */
+    run_function *fill;            /* NULL for those that an operation makes itself */
     void (*prepare)(generator *g); /* may be NULL */
     bool exhaustive;
 } pattern;

@@ -45,6 +45,7 @@ bool device_open_cpu(device *d, error *err) {
     /* With the chunks being judged, this keeps a run under 4 GB. */
     const size_t capacity = (size_t)3 << 30;
     *d = (device){.kind = MXC_CPU,
+                  .identity = "the CPU",
                   .capacity = capacity,
                   .allocate = allocate,
                   .release = free,
@@ -52,7 +53,8 @@ bool device_open_cpu(device *d, error *err) {
                   .upload = upload,
                   .download = download,
                   .execute = execute,
-                  .fault = no_fault};
+                  .fault = no_fault,
+                  .screens = &cpu_screen_engine};
     struct utsname system;
     uname(&system);
     snprintf(d->name, sizeof d->name, "the CPU");

@@ -163,9 +163,13 @@ bool device_open_cuda(device *d, error *err) {
                   .execute = cuda_execute,
                   .fault = cuda_fault,
                   .sweeps = &cuda_sweep_engine,
-                  .sum = cuda_sum};
+                  .sum = cuda_sum,
+                  .screens = &cuda_screen_engine};
     snprintf(d->name, sizeof d->name, "%s (sm_%d%d)", properties.name, properties.major,
              properties.minor);
+    snprintf(d->identity, sizeof d->identity, "GPU %d at %04x:%02x:%02x", ordinal,
+             (unsigned)properties.pciDomainID, (unsigned)properties.pciBusID,
+             (unsigned)properties.pciDeviceID);
     describe_driver(d, driver);
     const size_t cublaslt = cublasLtGetVersion();
     snprintf(d->libraries, sizeof d->libraries, "CUDA runtime %d.%d, cuBLASLt %d.%d.%d",

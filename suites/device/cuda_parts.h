@@ -48,6 +48,7 @@ void cuda_upload(void *target, const void *source, size_t bytes);
 void cuda_download(void *target, const void *source, size_t bytes);
 
 extern const sweep_engine cuda_sweep_engine;
+extern const screen_engine cuda_screen_engine;
 sum_engine cuda_sum;
 
 #ifdef __cplusplus

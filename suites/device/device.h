@@ -3,6 +3,7 @@
 #define SUITES_DEVICE_DEVICE_H
 
 #include "common/error.h"
+#include "kernels/instructions/instructions.h"
 #include "mxcheck/plugin.h"
 #include "reference/sum/sums.h"
 #include "suites/data/exhaustive.h"
@@ -33,11 +34,29 @@ typedef struct sweep_engine {
     int64_t (*screen)(const screen_job *job);
 } sweep_engine;
 
+/* All in host memory. The job's d holds what the unit gives for the inputs. */
+typedef struct screen_work {
+    mma_job job;
+    const struct chain *inputs;
+    const struct tensor_unit *unit;
+} screen_work;
+
+/* Repeats the same work on every multiprocessor. */
+typedef struct screen_engine {
+    const mma_instruction *const *instructions; /* ends with NULL */
+    int (*multiprocessors)(void);
+    /* Returns NULL, or what went wrong. */
+    const char *(*repeat)(const mma_instruction *instruction, const screen_work *work);
+} screen_engine;
+
+extern const screen_engine cpu_screen_engine;
+
 typedef struct device {
     mxc_device kind;
     int ordinal; /* which GPU to open, counted round those that are visible */
     char name[300], driver[100], libraries[100];
-    size_t capacity; /* bytes that one case may take */
+    char identity[100]; /* tells it from others of its kind in one machine */
+    size_t capacity;    /* bytes that one case may take */
     void *stream;
     void *(*allocate)(size_t bytes); /* 256-byte aligned; NULL if there is no room */
     void (*release)(void *memory);
@@ -51,6 +70,7 @@ typedef struct device {
     const char *(*fault)(void);
     const sweep_engine *sweeps; /* or NULL */
     sum_engine *sum;            /* or NULL */
+    const screen_engine *screens;
 } device;
 
 bool device_open_cpu(device *d, error *err);

@@ -4,6 +4,7 @@
 
 const mxc_plugin mxc_cuda_plugin = {MXC_PLUGIN_ABI, 0, NULL};
 const mxc_plugin mxc_cuda_products_plugin = {MXC_PLUGIN_ABI, 0, NULL};
+const mxc_plugin mxc_cuda_instructions_plugin = {MXC_PLUGIN_ABI, 0, NULL};
 
 bool device_open_cuda(device *d, error *err) {
     (void)d;

@@ -27,6 +27,8 @@ const operation *const operations[] = {
     &grouped_cast_operation,
     &grouped_nvfp4_cast_operation,
     &grouped_gemm_operation,
+    &convert_operation,
+    &mma_operation,
     NULL,
 };
 

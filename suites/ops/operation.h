@@ -106,7 +106,7 @@ extern const operation stochastic_cast_operation, stochastic_nvfp4_cast_operatio
 extern const operation grouped_cast_operation, grouped_nvfp4_cast_operation, grouped_gemm_operation;
 extern const operation hadamard_operation, gemm_operation, proj_rope_operation, linear_operation;
 extern const operation dequantize_operation, nvfp4_dequantize_operation;
-extern const operation swizzle_operation, unswizzle_operation;
+extern const operation swizzle_operation, unswizzle_operation, convert_operation, mma_operation;
 
 /* Ends with NULL. */
 extern const operation *const operations[];

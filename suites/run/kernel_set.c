@@ -59,6 +59,7 @@ bool kernel_set_load(kernel_set *set, const char *plugin_path, error *err) {
         return open_plugin(set, plugin_path, err) || FAIL_IN(err, "--plugin %s", plugin_path);
     return add_plugin(set, &mxc_cuda_plugin, err) &&
            add_plugin(set, &mxc_cuda_products_plugin, err) &&
+           add_plugin(set, &mxc_cuda_instructions_plugin, err) &&
            add_plugin(set, &mxc_portable_plugin, err);
 }
 

@@ -103,7 +103,7 @@ bool run_case(const run_settings *settings, const planned_case *planned, const m
     const double started = seconds_now();
     trial t;
     if (trial_open(&t, settings, planned, kernel, result, err)) {
-        if (case_is_sweep(&planned->c) && settings->device->sweeps)
+        if (is_screened_sweep(&planned->c) && settings->device->sweeps)
             screen_on_device(&t, settings->seed);
         else
             check_on_host(&t);

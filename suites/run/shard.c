@@ -20,7 +20,7 @@ static double cost_on(const test_case *c, mxc_device device) {
     const double per_product = device == MXC_CUDA ? 0.002 : 0.1;
     const double work = outputs * (per_output + per_product * (double)c->depth) + 4 * factors;
     const int repeats = (c->value[KEY_LAUNCH] == LAUNCH_LOADED ? 8 : 1);
-    if (device == MXC_CUDA && case_is_sweep(c))
+    if (device == MXC_CUDA && is_screened_sweep(c))
         return 1e8 + outputs / 200;
     return repeats * ((device == MXC_CUDA ? 2e6 : 1e5) + work) +
            (c->value[KEY_LAUNCH] == LAUNCH_DELAYED ? 4e7 : 0);

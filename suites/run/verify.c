@@ -1,47 +1,9 @@
 #include "suites/run/verify.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/util.h"
 #include "suites/run/chunk_judge.h"
-
-static bool is_output(const tensor_list *tensors, const char *name) {
-    for (int i = 0; i < tensors->count; i++)
-        if (tensors->spec[i].is_output && strcmp(tensors->spec[i].name, name) == 0)
-            return true;
-    return false;
-}
-
-static bool read_output(const answers *given, case_answers own, const tensor_spec *spec,
-                        mxc_tensor *plane, error *why) {
-    const answer *found = NULL;
-    for (int i = 0; i < own.count; i++) {
-        if (strcmp(own.items[i]->name, spec->name) != 0)
-            continue;
-        if (found)
-            return FAIL(why, "output/%s is given twice", spec->name);
-        found = own.items[i];
-    }
-    if (!found)
-        return FAIL(why, "output/%s is missing", spec->name);
-    *plane = plane_new(spec->format, spec->window.rows, spec->window.cols);
-    return answer_read(given, found, spec, plane, why) || FAIL_IN(why, "output/%s", spec->name);
-}
-
-static bool read_outputs(const answers *given, case_answers own, const tensor_list *tensors,
-                         mxc_tensor *planes, error *why) {
-    if (own.count == 0)
-        return FAIL(why, "the results have nothing for this case");
-    for (int i = 0; i < own.count; i++)
-        if (!is_output(tensors, own.items[i]->name))
-            return FAIL(why, "output/%s is extra: the case has no such output", own.items[i]->name);
-    for (int i = 0; i < tensors->count; i++)
-        if (tensors->spec[i].is_output &&
-            !read_output(given, own, &tensors->spec[i], &planes[i], why))
-            return false;
-    return true;
-}
 
 static bool judge_piece(problem *p, piece part, const mxc_tensor *whole, case_judge *judge,
                         case_result *result, error *err) {

@@ -2,13 +2,8 @@
 #ifndef SUITES_RUN_VERIFY_H
 #define SUITES_RUN_VERIFY_H
 
-#include "golden/answers.h"
 #include "suites/problem.h"
-
-typedef struct case_answers {
-    const answer **items;
-    int count;
-} case_answers;
+#include "suites/run/case_answers.h"
 
 /* Fills in all of `result` but its replay command. False if the case's data or reference fails. */
 bool verify_case(const planned_case *planned, const answers *given, case_answers own,

@@ -13,6 +13,13 @@ static const char *named_model(const test_case *c) {
                                              : NULL;
 }
 
+/* Every product is also held to its exact sum, which such a unit can miss by any amount. */
+static bool keeps_values(const model *m, error *err) {
+    return !(m->unit.flushes_operands || m->unit.flushes_sums || m->unit.saturates) ||
+           FAIL(err, "a unit that flushes subnormals or saturates loses values, which no product "
+                     "may; only the operation mma takes one");
+}
+
 bool product_suits(const test_case *c, const product_form *form, error *err) {
     if (c->depth > MAX_DEPTH)
         return FAIL(err, "K = %" PRId64 " is over the limit of 2^20", c->depth);
@@ -26,7 +33,7 @@ bool product_suits(const test_case *c, const product_form *form, error *err) {
            (schedule_parse(&s, text, err) &&
             (has_depth(c->op) || !strstr(text, "-search") ||
              FAIL(err, "%s has no search", c->op->name)) &&
-            model_make(&m, &s, form, err)) ||
+            model_make(&m, &s, form, err) && keeps_values(&m, err)) ||
            FAIL_IN(err, "accum=%s", text);
 }
 
@@ -37,7 +44,7 @@ static bool claim_model(claim *held, const char *text, mxc_format partial_format
         return false;
     if (partial_format != MXC_F32)
         s.partial_format = partial_format;
-    if (!model_make(&plain, &s, &held->form, err))
+    if (!model_make(&plain, &s, &held->form, err) || !keeps_values(&plain, err))
         return false;
     held->stated = schedule_text(&s);
     held->candidates = model_candidates(&s, &held->form, &held->candidate_count);

@@ -89,3 +89,21 @@ def test_the_gpus_exact_sums_are_the_cpus(tmp_path, keys):
         sums[place] = json.loads((tmp_path / "report.json").read_text())["cases"][0]["sums"]
     assert (sums["auto"].pop("reference"), sums["cpu"].pop("reference")) == ("gpu", "cpu")
     assert sums["auto"] == sums["cpu"]
+
+
+def test_the_probe_finds_hoppers_parameters(tmp_path):
+    output = mxcheck("probe", "--models", tmp_path)
+    if "(sm_90)" not in output:
+        pytest.skip("needs a Hopper GPU")
+    for kernel in ("mma.sync", "wgmma"):
+        assert "bf16: unit.l16.f25.p23" in (tmp_path / f"{kernel}.yaml").read_text()
+    assert "e4m3: unit.l32.f13.p13" in (tmp_path / "wgmma.yaml").read_text()
+    assert output.count("134217728 dot products, 0 different") == 10
+
+
+def test_the_screen_locates_one_bit_on_one_multiprocessor():
+    mxcheck("screen", "--seconds", 2)
+    output = mxcheck("screen", "--seconds", 2, "--inject", "3:5", status=1)
+    assert set(re.findall(r"multiprocessor (\d+) of .* differs in bit (\d+)", output)) == {
+        ("3", "5")
+    }

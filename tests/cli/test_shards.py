@@ -8,14 +8,24 @@ import time
 import xml.etree.ElementTree as ET
 
 import pytest
-from support import BUILD, FAULTY, MXCHECK, ROOT, mxcheck, read_report, report, run, timeless
+from support import (
+    BUILD,
+    FAULTY,
+    MPIRUN,
+    MXCHECK,
+    ROOT,
+    mxcheck,
+    read_report,
+    report,
+    run,
+    timeless,
+)
 
 SOME = ["--level", "L0", "--case", "cast:fmt=e4m3"]
 
 
 def mpirun(*arguments):
-    launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "2"]
-    command = [*launcher, MXCHECK, "run", "--device", "cpu", *arguments]
+    command = [*MPIRUN, "-n", "2", MXCHECK, "run", "--device", "cpu", *arguments]
     return subprocess.run(command, capture_output=True, text=True).returncode
 
 

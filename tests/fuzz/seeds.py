@@ -17,6 +17,7 @@ def case_texts(command):
         b"cast:data=@a%20b,shape=4x4",
         b"cast:in=f32,data=maxima,shape=whole",
         b"gemm:a=e4m3,accum=hopper-p128,shape=1x1x64",
+        b"mma:in=e4m3,accum=unit.l8.f20.p17.e130.nearest.thenc,shape=1x1",
     ]
 
 

@@ -1,0 +1,29 @@
+/* d = c + a * b transposed, as one unit gives it in a chain of steps. */
+#ifndef REFERENCE_SUM_INSTRUCTION_H
+#define REFERENCE_SUM_INSTRUCTION_H
+
+#include "reference/sum/tensor_core.h"
+
+/* Twice the longest step, so that a longer one cannot pass for it. */
+enum { CHAIN_DEPTH = PANEL_DEPTH };
+
+/* c and d are f32, with a row for each line of a and a column for each of b. */
+typedef struct chain {
+    operand a, b;
+    mxc_tensor c, d;
+} chain;
+
+/* The fp32 bits of up to LANES results from (row, col), whose lines are in the panels. */
+void chain_run(const tensor_unit *unit, const aligned_panel *a, const aligned_panel *b,
+               const mxc_tensor *c, int64_t row, int64_t col, uint32_t results[LANES]);
+
+/* Sets all of d. */
+void chain_predict(const tensor_unit *unit, const chain *x);
+
+/* One NaN is as good as another. */
+SHARED_FN bool is_same_result(uint32_t a, uint32_t b) {
+    return a == b ||
+           ((a & F32_ALL_BUT_SIGN) > F32_INFINITY && (b & F32_ALL_BUT_SIGN) > F32_INFINITY);
+}
+
+#endif

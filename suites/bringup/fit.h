@@ -1,0 +1,31 @@
+/* Finds a tensor core's parameters from its results alone, by trying every unit of the family. */
+#ifndef SUITES_BRINGUP_FIT_H
+#define SUITES_BRINGUP_FIT_H
+
+#include "reference/sum/instruction.h"
+#include "reference/sum/unit_text.h"
+
+/* What the hardware gave for `steps` data, and for `edges`. Any others follow these. */
+enum { ON_STEPS, ON_EDGES, OBSERVATIONS };
+
+typedef enum fit_reach { FITS_NOTHING, FITS_STEPS, FITS_ALL } fit_reach;
+
+typedef struct unit_fit {
+    fit_reach reach;
+    tensor_unit unit;               /* a known one if one fits, or else the simplest */
+    uint64_t also[PARAMETER_COUNT]; /* the values, less the least, that would do as well */
+    uint32_t matching;              /* the rows of tensor_units that fit all */
+} unit_fit;
+
+unit_fit fit_unit(input_class inputs, const chain *seen, int count);
+
+static inline bool fit_allows(const unit_fit *fit, parameter_id id, int value) {
+    return fit->also[id] >> (value - unit_parameters[id].least) & 1;
+}
+
+/* Whether that row is the one that its architecture uses for such inputs. */
+static inline bool row_takes(const tensor_unit *row, input_class inputs) {
+    return row == unit_for(row->architecture, inputs);
+}
+
+#endif

@@ -1,0 +1,18 @@
+/* The operation mma: a tensor core's own instruction, chained over 128 products. */
+#ifndef SUITES_OPS_MMA_H
+#define SUITES_OPS_MMA_H
+
+#include "reference/sum/instruction.h"
+#include "reference/sum/schedule.h"
+#include "suites/ops/operation.h"
+
+product_form mma_form(const test_case *c);
+
+/* That of the case's accum. */
+bool mma_unit(const test_case *c, tensor_unit *unit, error *err);
+
+/* A view of the chunk, with its expected output as d. */
+chain chain_open(const chunk *part);
+void chain_close(chain *x);
+
+#endif

@@ -1,0 +1,113 @@
+/* mxcheck probe */
+#include <stdlib.h>
+
+#include "common/atomic_file.h"
+#include "common/text.h"
+#include "reports/console.h"
+#include "suites/bringup/inquiry.h"
+#include "suites/model_file.h"
+#include "suites/ops/mma.h"
+#include "tools/commands.h"
+
+static bool save_model(const options *o, const char *name, const char *units, error *err) {
+    char *file = text_percent_encoded(name);
+    char *path = text_format("%s/%s.yaml", o->models, file);
+    const bool saved = model_file_write(path, units, err);
+    if (saved)
+        say("model: %s\n", text_interned(path));
+    free(path);
+    free(file);
+    return saved;
+}
+
+/* Counts each verdict in `counts`. */
+static bool probe(const respondent *who, const plan *p, const options *o, int *counts, error *err) {
+    const char *name = who->kernel ? text_interned(who->kernel->name) : "results";
+    char *units = NULL;
+    for (const planned_case *first = p->cases; first < p->cases + p->count; first += QUESTIONS) {
+        const product_form form = mma_form(&first->c);
+        const char *inputs = inputs_name(form.a, form.scale_format);
+        inquiry found = inquire(who, first);
+        say(found.outcome == VERDICT_UNSUPPORTED ? "%s, %s: unsupported: %s\n" : "%s, %s\n%s", name,
+            inputs, found.text);
+        fflush(console_stream());
+        if (found.outcome == VERDICT_PASS)
+            model_file_add(&units, inputs, &found.fit.unit);
+        counts[found.outcome]++;
+        free(found.text);
+    }
+    const bool saved = !o->models || save_model(o, name, units, err);
+    free(units);
+    return saved;
+}
+
+static int conclude(const int *counts, const char *device_name) {
+    int status = counts[VERDICT_PASS] && !counts[VERDICT_ERROR] ? EXIT_PASSED : EXIT_UNCHECKED;
+    if (counts[VERDICT_FAIL])
+        status = EXIT_NONCONFORMING;
+    say("%s on %s: %d confirmed, %d with no model, %d errors, %d unsupported\n",
+        outcome_name(status), text_interned(device_name), counts[VERDICT_PASS],
+        counts[VERDICT_FAIL], counts[VERDICT_ERROR], counts[VERDICT_UNSUPPORTED]);
+    return status;
+}
+
+static int probe_kernels(const options *o, error *err) {
+    workbench w;
+    int counts[VERDICT_COUNT] = {0};
+    int kernels = 0;
+    bool probed = workbench_open(&w, o, err) && check_questions(&w.plan, err);
+    for (const mxc_kernel *kernel = w.kernels.kernels;
+         probed && kernel < w.kernels.kernels + w.kernels.count; kernel++)
+        if (kernel_takes(kernel, w.plan.cases)) {
+            probed = probe(&(respondent){.kernel = kernel, .settings = &w.worker.settings}, &w.plan,
+                           o, counts, err);
+            kernels++;
+        }
+    probed = probed && (kernels || FAIL(err, "no chosen kernel has the operation mma"));
+    const int status = probed ? conclude(counts, w.worker.device.name) : EXIT_UNCHECKED;
+    workbench_close(&w);
+    return status;
+}
+
+static int probe_results(const options *o, error *err) {
+    plan p = {0};
+    answers given = {0};
+    int status = EXIT_UNCHECKED;
+    if (make_plan(&p, o, err) && check_questions(&p, err) &&
+        answers_open(&given, o->results, err)) {
+        const char *strays = NULL;
+        case_answers *sorted = sort_answers(&p, &given, &strays);
+        int counts[VERDICT_COUNT] = {0};
+        if ((!strays || FAIL(err, "%s", strays)) &&
+            probe(&(respondent){.given = &given, .sorted = sorted}, &p, o, counts, err))
+            status = conclude(counts, o->results);
+        sorted_answers_free(sorted, p.count);
+    }
+    answers_close(&given);
+    plan_free(&p);
+    return status;
+}
+
+static int write_questions(const options *o, error *err) {
+    plan p = {0};
+    const bool sound = make_plan(&p, o, err) && check_questions(&p, err);
+    plan_free(&p);
+    return sound ? command_golden(o, err) : EXIT_UNCHECKED;
+}
+
+static bool check_usage(const options *o, error *err) {
+    const bool names_kernels = o->plugin || o->kernel || o->device;
+    if (o->out && (names_kernels || o->results || o->models))
+        return FAIL(
+            err, "with --out, probe only writes its inputs; give it nothing but --case and --seed");
+    return !(o->results && names_kernels) ||
+           FAIL(err, "with results from a file, no kernel is run");
+}
+
+int command_probe(const options *o, error *err) {
+    if (!check_usage(o, err) || (o->models && !make_folder(o->models, err)))
+        return EXIT_UNCHECKED;
+    if (o->out)
+        return write_questions(o, err);
+    return o->results ? probe_results(o, err) : probe_kernels(o, err);
+}

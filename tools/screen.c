@@ -1,0 +1,126 @@
+/* mxcheck screen */
+#include "suites/bringup/screen.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "common/atomic_file.h"
+#include "common/text.h"
+#include "common/util.h"
+#include "reports/console.h"
+#include "reports/files.h"
+#include "reports/journal.h"
+#include "suites/bringup/inquiry.h"
+#include "tools/commands.h"
+#include "tools/gate.h"
+
+typedef struct assignment {
+    const mma_instruction *instruction;
+    const planned_case *planned;
+} assignment;
+
+/* The first of the probe's questions for each kind of input that an instruction takes. */
+static assignment *list_work(const workbench *w, const options *o, size_t *count) {
+    assignment *work = NULL;
+    for (const mma_instruction *const *each = w->worker.device.screens->instructions; *each; each++)
+        for (size_t i = 0; i < w->plan.count; i += QUESTIONS)
+            if ((!o->kernel || strcasecmp(o->kernel, (*each)->name) == 0) &&
+                !screen_declines(*each, &w->plan.cases[i].c)) {
+                work = grown(work, *count, sizeof *work);
+                work[(*count)++] = (assignment){*each, &w->plan.cases[i]};
+            }
+    return work;
+}
+
+static bool check_work(const options *o, const assignment *work, size_t count, error *err) {
+    if (count == 0)
+        return FAIL(err, "this device has none of the chosen instructions");
+    return !o->model || work[0].instruction == work[count - 1].instruction ||
+           FAIL(err, "a model is of one instruction, so --model needs --kernel");
+}
+
+static const char *device_name(const device *d, const options *o) {
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    char *text = text_format("%s (%s", d->identity, host);
+    if (o->shard.count > 1)
+        text_append(&text, ", rank %d", o->shard.index);
+    text_append(&text, ")");
+    const char *name = text_interned(text);
+    free(text);
+    return name;
+}
+
+static char *replay_for(const options *o, const device *d, const assignment *job) {
+    const test_case *c = &job->planned->c;
+    char *command = text_shell_word(o->program);
+    text_append(
+        &command, " screen --device %s --kernel %s --case mma:in=%s,scale=%s --seed %" PRIu64,
+        device_kind_name(d->kind), job->instruction->name, key_value_name(KEY_IN, c->value[KEY_IN]),
+        key_value_name(KEY_SCALE, c->value[KEY_SCALE]), o->seed);
+    append_option(&command, "--model", o->model);
+    append_option(&command, "--inject", o->inject);
+    return command;
+}
+
+static void screen_all(gate *g, const device *d, const assignment *work, size_t count) {
+    const options *o = g->o;
+    const screening settings = {
+        d,        device_name(d, o),        o->seed,        (double)o->seconds / (double)count,
+        o->model, o->faulty_multiprocessor, o->flipped_bits};
+    run_results *results = &g->results;
+    double dot_products = 0;
+    double seconds = 0;
+    for (size_t i = 0; i < count && !d->fault(); i++) {
+        case_result result;
+        error err;
+        if (!screen_case(&settings, work[i].instruction, work[i].planned, &result, &err)) {
+            results->trouble = text_interned(err.text);
+            continue;
+        }
+        result.index = o->shard.index * (int64_t)count + (int64_t)i;
+        result.replay = replay_for(o, d, &work[i]);
+        dot_products += (double)result.elements;
+        seconds += result.seconds;
+        gate_add(g, &work[i].planned->c, &result);
+    }
+    results->complete = !d->fault();
+    if (seconds > 0)
+        say("%s: %.3g dot products of %d on %d %s, %.3g a second\n", settings.name, dot_products,
+            MMA_DEPTH, d->screens->multiprocessors(),
+            d->kind == MXC_CUDA ? "multiprocessors" : "cores", dot_products / seconds);
+}
+
+/* The journal stays empty, and only shows other ranks that this one is at work. */
+static int screen_shard(const options *o, double started, error *err) {
+    options any_kernel = *o;
+    any_kernel.kernel = NULL;
+    workbench w = {0};
+    gate g = {0};
+    journal lock = {0};
+    int status = EXIT_UNCHECKED;
+    if ((!o->report || (make_folder(o->report, err) && journal_open(&lock, o->report, err) &&
+                        prepare_report_folder(o->report, err))) &&
+        gate_open(&g, o, err) && workbench_open(&w, &any_kernel, err) &&
+        check_questions(&w.plan, err) && gather_facts(&g.results.facts, o, &w.plan, &w, err)) {
+        size_t count = 0;
+        assignment *work = list_work(&w, o, &count);
+        g.results.facts.left_out = text_interned("all but the screen for silent corruption");
+        if (check_work(o, work, count, err)) {
+            screen_all(&g, &w.worker.device, work, count);
+            g.results.seconds = seconds_now() - started;
+            status = gate_conclude(&g, err);
+        }
+        free(work);
+    }
+    journal_close(&lock, true);
+    gate_close(&g);
+    workbench_close(&w);
+    return status;
+}
+
+int command_screen(const options *o, error *err) {
+    return run_as_shard(o, screen_shard, err);
+}
