@@ -111,7 +111,7 @@ foreach(source ${command_tests})
   else()
     add_labelled_test(${name} self ON ${command})
   endif()
-  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ (skipped|deselected) in")
 endforeach()
 
 # The longest start first, so that none is left running alone.
