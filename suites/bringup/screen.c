@@ -108,8 +108,10 @@ static bool choose_model(screen *s, const test_case *c, error *err) {
         forget(s);
     }
     const product_form form = mma_form(c);
-    return FAIL(err, "%s matches no known unit on %s; give --model the file from `mxcheck probe`",
-                s->instruction->name, inputs_name(form.a, form.scale_format));
+    return FAIL(err,
+                "most of %s matches no known unit for %s on %s: it is faulty, or needs the --model "
+                "from `mxcheck probe`",
+                s->settings->name, s->instruction->name, inputs_name(form.a, form.scale_format));
 }
 
 /* Rounds double until making a pass's data takes little of its time. */

@@ -163,7 +163,7 @@ def test_a_search_names_the_schedule_that_it_found(tmp_path):
         ("a=e4m3,b=e2m1,scale=outer,shape=8x8x8", "b is e2m1, but scale=outer needs an 8-bit"),
         ("a=bf16,scale=mx,shape=8x8x8", "nothing to scale"),
         ("out=e2m1,out_scale=none,shape=8x8x8", "d is e2m1"),
-        ("accum=volta,shape=8x8x8", "no tensor-core model 'volta'"),
+        ("accum=kepler,shape=8x8x8", "no tensor-core model 'kepler'"),
         ("accum=hopper-s0,shape=8x8x8", "from 1 to"),
         ("accum=hopper-p8-p16,shape=8x8x8", "twice"),
         ("accum=hopper-p24,shape=8x8x64", "multiple of a step's 16"),

@@ -244,6 +244,6 @@ def test_the_output_may_not_be_an_input_or_a_folder(small, tmp_path):
 
 def test_sweeps_are_left_out_and_said_to_be(tmp_path):
     assert "exhaustive sweeps" in mxcheck(
-        "golden", "--only", "L4", "--out", tmp_path / "x", status=2
+        "golden", "--only", "L4", "--case", "cast", "--out", tmp_path / "x", status=2
     )
     assert not list(tmp_path.iterdir())
