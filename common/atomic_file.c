@@ -84,6 +84,22 @@ bool atomic_file_end(atomic_file *file, bool written, error *err) {
     return written;
 }
 
+bool atomic_file_print(const char *path, file_printer *print, const void *contents, error *err) {
+    atomic_file file;
+    if (!atomic_file_begin(&file, path, err))
+        return false;
+    FILE *stream = fopen(file.draft, "w");
+    bool written = stream != NULL;
+    if (stream) {
+        print(stream, contents);
+        written = !ferror(stream);
+        written = fclose(stream) == 0 && written;
+    }
+    if (!written)
+        error_set(err, "cannot write %s: %s", path, strerror(errno));
+    return atomic_file_end(&file, written, err);
+}
+
 bool is_same_file(const char *a, const char *b) {
     struct stat first;
     struct stat second;

@@ -24,10 +24,6 @@ uint32_t convert_code(const conversion *how, uint32_t code) {
     return format_encode(how->to, value, mxc_unit_bytes(how->to) > 1 ? OVERFLOW_TO_INF : SATURATE);
 }
 
-static bool is_nan(uint32_t f32) {
-    return (f32 & F32_ALL_BUT_SIGN) > F32_INFINITY;
-}
-
 /* Rounding is monotonic, so a run whose ends give one result gives it throughout. */
 static void convert_run(const conversion *how, uint32_t first, int64_t count, uint32_t *results) {
     for (int64_t done = 0; done < count;) {
@@ -35,7 +31,10 @@ static void convert_run(const conversion *how, uint32_t first, int64_t count, ui
         int64_t same = done;
         int64_t other = count;
         for (int64_t at = count - 1; other - same > 1; at = (same + other) / 2)
-            *(convert_code(how, first + (uint32_t)at) == result ? &same : &other) = at;
+            if (convert_code(how, first + (uint32_t)at) == result)
+                same = at;
+            else
+                other = at;
         while (done <= same)
             results[done++] = result;
     }
@@ -46,7 +45,7 @@ void convert_codes(const conversion *how, const uint32_t *codes, int64_t count, 
         const uint32_t start = codes[first];
         end = first + 1;
         while (how->from == MXC_F32 && end < count && codes[end] == codes[end - 1] + 1 &&
-               is_nan(codes[end]) == is_nan(start))
+               is_f32_nan(codes[end]) == is_f32_nan(start))
             end++;
         convert_run(how, start, end - first, results + first);
     }

@@ -36,6 +36,10 @@ typedef struct cast_tables {
     uint32_t first_input[NVFP4_SCALES][FP4_MAGNITUDES]; /* the smallest |x| to reach each code */
 } cast_tables;
 
+SHARED_FN bool is_f32_nan(uint32_t bits) {
+    return (bits & F32_ALL_BUT_SIGN) > F32_INFINITY;
+}
+
 SHARED_FN uint32_t lookup_amax(const cast_tables *tables, uint32_t amax, uint32_t x) {
     const uint32_t magnitude = x & F32_ALL_BUT_SIGN;
     return magnitude > amax && !(tables->skips_nan && magnitude > F32_INFINITY) ? magnitude : amax;

@@ -31,27 +31,21 @@ bool prepare_report_folder(const char *folder, error *err) {
     return prepared;
 }
 
-static bool write_report(const char *path, int index, const run_results *results, error *err) {
-    atomic_file file;
-    if (!atomic_file_begin(&file, path, err))
-        return false;
-    FILE *stream = fopen(file.draft, "w");
-    bool written = stream != NULL;
-    if (stream) {
-        reports[index].write(stream, results);
-        written = !ferror(stream);
-        written = fclose(stream) == 0 && written;
-    }
-    if (!written)
-        error_set(err, "cannot write %s: %s", path, strerror(errno));
-    return atomic_file_end(&file, written, err);
+typedef struct report_job {
+    int index;
+    const run_results *results;
+} report_job;
+
+static void print_report(FILE *stream, const void *contents) {
+    const report_job *job = contents;
+    reports[job->index].write(stream, job->results);
 }
 
 bool write_reports(const char *folder, const run_results *results, error *err) {
     bool written = true;
     for (int i = 0; written && i < COUNT_OF(reports); i++) {
         char *path = text_format("%s/%s", folder, reports[i].name);
-        written = write_report(path, i, results, err);
+        written = atomic_file_print(path, print_report, &(report_job){i, results}, err);
         free(path);
     }
     return written;

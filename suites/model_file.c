@@ -1,6 +1,5 @@
 #include "suites/model_file.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -107,14 +106,10 @@ void model_file_add(char **text, const char *inputs, const tensor_unit *unit) {
     free(spelled);
 }
 
+static void print_model(FILE *stream, const void *units) {
+    fprintf(stream, "version: " VERSION "\nunits:\n%s", (const char *)units);
+}
+
 bool model_file_write(const char *path, const char *text, error *err) {
-    atomic_file file;
-    if (!atomic_file_begin(&file, path, err))
-        return false;
-    FILE *stream = fopen(file.draft, "w");
-    bool written =
-        stream && fprintf(stream, "version: " VERSION "\nunits:\n%s", text ? text : "") > 0;
-    written =
-        (stream && fclose(stream) == 0 && written) || FAIL(err, "%s: %s", path, strerror(errno));
-    return atomic_file_end(&file, written, err);
+    return atomic_file_print(path, print_model, text ? text : "", err);
 }

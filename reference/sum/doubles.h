@@ -68,9 +68,4 @@ SHARED_FN double grid_nearest(const float_grid *g, double value) {
     return grid_limit(g, rint(value / spacing) * spacing);
 }
 
-SHARED_FN double grid_toward_zero(const float_grid *g, double value) {
-    const double spacing = grid_spacing(g, value);
-    return grid_limit(g, trunc(value / spacing) * spacing);
-}
-
 #endif

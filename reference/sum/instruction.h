@@ -22,8 +22,7 @@ void chain_predict(const tensor_unit *unit, const chain *x);
 
 /* One NaN is as good as another. */
 SHARED_FN bool is_same_result(uint32_t a, uint32_t b) {
-    return a == b ||
-           ((a & F32_ALL_BUT_SIGN) > F32_INFINITY && (b & F32_ALL_BUT_SIGN) > F32_INFINITY);
+    return a == b || (is_f32_nan(a) && is_f32_nan(b));
 }
 
 #endif

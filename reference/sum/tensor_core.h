@@ -46,6 +46,11 @@ extern const tensor_unit tensor_units[];
 /* NULL if the architecture takes no such inputs. */
 const tensor_unit *unit_for(const char *architecture, input_class inputs);
 
+/* Whether that row is the one that its architecture uses for such inputs. */
+static inline bool row_takes(const tensor_unit *row, input_class inputs) {
+    return row == unit_for(row->architecture, inputs);
+}
+
 /* Whether a step that has these inputs can work that way. */
 bool unit_takes(const tensor_unit *unit, input_class inputs);
 

@@ -40,13 +40,12 @@ static void append_values(char **text, const unit_fit *fit, parameter_id id) {
 }
 
 static void append_specials(char **text, const mxc_tensor *d) {
-    int64_t nans = 0;
     uint32_t nan = 0;
     bool varies = false;
     for (int64_t i = 0; i < d->rows * d->cols; i++) {
         const uint32_t bits = plane_get(d, i / d->cols, i % d->cols);
-        if ((bits & F32_ALL_BUT_SIGN) > F32_INFINITY) {
-            varies = varies || (nans++ && bits != nan);
+        if (is_f32_nan(bits)) {
+            varies = varies || (nan && bits != nan);
             nan = bits;
         }
     }

@@ -23,9 +23,4 @@ static inline bool fit_allows(const unit_fit *fit, parameter_id id, int value) {
     return fit->also[id] >> (value - unit_parameters[id].least) & 1;
 }
 
-/* Whether that row is the one that its architecture uses for such inputs. */
-static inline bool row_takes(const tensor_unit *row, input_class inputs) {
-    return row == unit_for(row->architecture, inputs);
-}
-
 #endif

@@ -45,8 +45,8 @@ static bool take_model(screen *s, const test_case *c, const char *text, error *e
 }
 
 static mxc_tensor plane_or_none(const chunk *part, const char *name) {
-    const int index = chunk_find(part, name);
-    return index < 0 ? (mxc_tensor){0} : part->plane[index];
+    const mxc_tensor *plane = chunk_plane(part, name);
+    return plane ? *plane : (mxc_tensor){0};
 }
 
 static void note_examples(screen *s, const mxc_tensor *d) {
@@ -99,15 +99,17 @@ static int count_reached(const screen *s) {
 
 /* By a vote, so that the multiprocessor being looked for cannot spoil the choice. */
 static bool choose_model(screen *s, const test_case *c, error *err) {
+    const product_form form = mma_form(c);
+    input_class inputs = INPUT_TF32;
+    form_inputs(&form, &inputs);
     for (const tensor_unit *row = tensor_units; row->architecture; row++) {
-        if (!take_model(s, c, row->architecture, &(error){""}))
+        if (!row_takes(row, inputs) || !take_model(s, c, row->architecture, &(error){""}))
             continue;
         const bool failed = run_pass(s, 0, 1) != NULL;
         if (failed || 2 * count_faulty(s) <= count_reached(s))
             return true;
         forget(s);
     }
-    const product_form form = mma_form(c);
     return FAIL(err,
                 "most of %s matches no known unit for %s on %s: it is faulty, or needs the --model "
                 "from `mxcheck probe`",

@@ -57,29 +57,24 @@ static void mma_tensors(const test_case *c, region area, tensor_list *list) {
     tensors_add(list, codes_spec("d", MXC_F32, area, true));
 }
 
-static const mxc_tensor *plane_named(const chunk *part, const char *name) {
-    const int index = chunk_find(part, name);
-    return index < 0 ? NULL : &part->plane[index];
-}
-
 static bool mma_inputs(input_source *source, const chunk *part, error *err) {
     (void)err;
-    const chain_planes planes = {{plane_named(part, "a"), plane_named(part, "b")},
-                                 {plane_named(part, "a_scale"), plane_named(part, "b_scale")},
-                                 plane_named(part, "c")};
+    const chain_planes planes = {{chunk_plane(part, "a"), chunk_plane(part, "b")},
+                                 {chunk_plane(part, "a_scale"), chunk_plane(part, "b_scale")},
+                                 chunk_plane(part, "c")};
     fill_chain(part->c, source->seed, part->area, &planes);
     return true;
 }
 
 static operand open_factor(const chunk *part, side which) {
-    return operand_open(plane_named(part, factor_names[which]), CHAIN_DEPTH,
-                        plane_named(part, factor_scale_names[which]), 0,
+    return operand_open(chunk_plane(part, factor_names[which]), CHAIN_DEPTH,
+                        chunk_plane(part, factor_scale_names[which]), 0,
                         scaling_of(part->c->value[KEY_SCALE])->block_shift);
 }
 
 chain chain_open(const chunk *part) {
-    const mxc_tensor *end = part->plane + part->tensors.count;
-    return (chain){open_factor(part, SIDE_A), open_factor(part, SIDE_B), end[-2], end[-1]};
+    return (chain){open_factor(part, SIDE_A), open_factor(part, SIDE_B), *chunk_plane(part, "c"),
+                   *chunk_plane(part, "d")};
 }
 
 void chain_close(chain *x) {

@@ -73,6 +73,11 @@ int chunk_find(const chunk *part, const char *name) {
     return -1;
 }
 
+const mxc_tensor *chunk_plane(const chunk *part, const char *name) {
+    const int index = chunk_find(part, name);
+    return index < 0 ? NULL : &part->plane[index];
+}
+
 bool has_depth(const operation *op) {
     return op->summation && !op->summation->fixed_depth;
 }

@@ -37,6 +37,9 @@ typedef struct chunk {
 /* The index of a tensor, or -1. */
 int chunk_find(const chunk *part, const char *name);
 
+/* Its plane, or NULL. */
+const mxc_tensor *chunk_plane(const chunk *part, const char *name);
+
 /* Where a case's inputs come from, and what has to be known before its first chunk. */
 typedef struct input_source {
     uint64_t seed;
