@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-enum { MMA_DEPTH = 128, MMA_TILE_ROWS = 64, MMA_TILE_COLS = 8, MAX_MULTIPROCESSORS = 1024 };
+enum { MMA_DEPTH = 128, MMA_TILE_ROWS = 64, MMA_TILE_COLS = 64, MAX_MULTIPROCESSORS = 1024 };
 
 /* What one multiprocessor did in a screen. */
 typedef struct mma_tally {
@@ -25,6 +25,7 @@ typedef struct mma_screen {
     /* A fault to be found: these bits flip in one result of that multiprocessor. */
     int faulty_multiprocessor;
     uint32_t flipped_bits;
+    uint32_t zero; /* mixed into b, or the compiler could multiply once for all rounds */
 } mma_screen;
 
 /* d = c + a * b transposed, on dense tensors of whole tiles. Absent scales have the format f32. */

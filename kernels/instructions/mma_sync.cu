@@ -3,28 +3,43 @@
 
 #define OPERANDS " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3}"
 
+#define SUMS(d) "+f"((d)[0]), "+f"((d)[1]), "+f"((d)[2]), "+f"((d)[3])
+
 #define PLAIN(shape, type)                                                                         \
     asm volatile("mma.sync.aligned." shape ".row.col.f32." type "." type ".f32" OPERANDS ";"       \
                  : SUMS(sums)                                                                      \
-                 : A_WORDS(a), "r"(b[0]), "r"(b[4]))
+                 : A_WORDS(a), "r"(b.x ^ zero), "r"(b.y))
 
 #define SCALED(shape, kind, count, type, scale)                                                    \
     asm volatile("mma.sync.aligned." shape ".row.col.kind::" kind ".block_scale.scale_vec::" count \
                  ".f32." type "." type ".f32." scale OPERANDS ", %10, {0, 0}, %11, {0, 0};"        \
                  : SUMS(sums)                                                                      \
-                 : A_WORDS(a), "r"(b[0]), "r"(b[4]), "r"(a_scales), "r"(b_scales))
+                 : A_WORDS(a), "r"(b.x ^ zero), "r"(b.y), "r"(a_scales), "r"(b_scales))
 
-KERNEL_FN const uint32_t *b_words(const mma_job &job, const tile_place &at, int step) {
-    return line_words(job.b, at.first_col + at.group) + step * STEP_WORDS + at.member;
+KERNEL_FN uint2 load_b(const mma_job &job, const tile_place &at, int step) {
+    const uint32_t *b = line_words(job.b, at.first_col + at.group) + step * STEP_WORDS + at.member;
+    return {b[0], b[4]};
 }
 
 template <mxc_format FORMAT>
 struct plain_chain {
-    KERNEL_FN void run(const mma_job &job, const tile_place &at, float (&sums)[4]) {
+    static constexpr int COLS = 8, STEPS = line_steps(FORMAT);
+    uint4 a_words[STEPS];
+    uint2 b_words[STEPS];
+
+    __device__ __forceinline__ plain_chain(const mma_job &job, const tile_place &at) {
 #pragma unroll
-        for (int step = 0; step < line_steps(FORMAT); step++) {
-            const uint4 a = load_a(job, at, step);
-            const uint32_t *b = b_words(job, at, step);
+        for (int step = 0; step < STEPS; step++) {
+            a_words[step] = load_a(job, at, step);
+            b_words[step] = load_b(job, at, step);
+        }
+    }
+
+    __device__ __forceinline__ void add_to(float (&sums)[4], uint32_t zero) const {
+#pragma unroll
+        for (int step = 0; step < STEPS; step++) {
+            const uint4 a = a_words[step];
+            const uint2 b = b_words[step];
             if (FORMAT == MXC_F32)
                 PLAIN("m16n8k8", "tf32");
             if (FORMAT == MXC_BF16)
@@ -41,6 +56,14 @@ struct plain_chain {
     }
 };
 
+struct scaled_chain {
+    static constexpr int COLS = 8;
+    const mma_job &job;
+    tile_place at;
+
+    __device__ __forceinline__ void add_to(float (&sums)[4], uint32_t zero) const;
+};
+
 #ifdef __CUDA_ARCH_FEAT_SM120_ALL
 /* A step's scales of one line, the first in the lowest byte. */
 KERNEL_FN uint32_t step_scales(const mxc_tensor &scales, int64_t line, int step, int steps) {
@@ -51,40 +74,33 @@ KERNEL_FN uint32_t step_scales(const mxc_tensor &scales, int64_t line, int step,
     return word;
 }
 
-/* The first two threads of each four supply the scales of a's two rows, and the first those of b.
- */
-struct scaled_chain {
-    KERNEL_FN void run(const mma_job &job, const tile_place &at, float (&sums)[4]) {
-        const mxc_format format = job.a.format;
-        const int steps = line_steps(format);
-        for (int step = 0; step < steps; step++) {
-            const uint4 a = load_a(job, at, step);
-            const uint32_t *b = b_words(job, at, step);
-            const uint32_t a_scales =
-                step_scales(job.a_scale, at.row + at.member % 2 * 8, step, steps);
-            const uint32_t b_scales =
-                step_scales(job.b_scale, at.first_col + at.group, step, steps);
-            if (job.a_scale.format == MXC_UE4M3)
-                SCALED("m16n8k64", "mxf4nvf4", "4X", "e2m1", "ue4m3");
-            else if (format == MXC_E2M1)
-                SCALED("m16n8k64", "mxf4", "2X", "e2m1", "ue8m0");
-            else if (format == MXC_E4M3)
-                SCALED("m16n8k32", "mxf8f6f4", "1X", "e4m3", "ue8m0");
-            else if (format == MXC_E5M2)
-                SCALED("m16n8k32", "mxf8f6f4", "1X", "e5m2", "ue8m0");
-            else if (format == MXC_E2M3)
-                SCALED("m16n8k32", "mxf8f6f4", "1X", "e2m3", "ue8m0");
-            else
-                SCALED("m16n8k32", "mxf8f6f4", "1X", "e3m2", "ue8m0");
-        }
+/* Of each four threads, the first two supply the scales of a's two rows, and the first b's. */
+__device__ __forceinline__ void scaled_chain::add_to(float (&sums)[4], uint32_t zero) const {
+    const mxc_format format = job.a.format;
+    const int steps = line_steps(format);
+    for (int step = 0; step < steps; step++) {
+        const uint4 a = load_a(job, at, step);
+        const uint2 b = load_b(job, at, step);
+        const uint32_t a_scales = step_scales(job.a_scale, at.row + at.member % 2 * 8, step, steps);
+        const uint32_t b_scales = step_scales(job.b_scale, at.first_col + at.group, step, steps);
+        if (job.a_scale.format == MXC_UE4M3)
+            SCALED("m16n8k64", "mxf4nvf4", "4X", "e2m1", "ue4m3");
+        else if (format == MXC_E2M1)
+            SCALED("m16n8k64", "mxf4", "2X", "e2m1", "ue8m0");
+        else if (format == MXC_E4M3)
+            SCALED("m16n8k32", "mxf8f6f4", "1X", "e4m3", "ue8m0");
+        else if (format == MXC_E5M2)
+            SCALED("m16n8k32", "mxf8f6f4", "1X", "e5m2", "ue8m0");
+        else if (format == MXC_E2M3)
+            SCALED("m16n8k32", "mxf8f6f4", "1X", "e2m3", "ue8m0");
+        else
+            SCALED("m16n8k32", "mxf8f6f4", "1X", "e3m2", "ue8m0");
     }
-};
+}
 #else
-struct scaled_chain {
-    KERNEL_FN void run(const mma_job &, const tile_place &, float (&)[4]) {
-        __trap();
-    }
-};
+__device__ __forceinline__ void scaled_chain::add_to(float (&)[4], uint32_t) const {
+    __trap();
+}
 #endif
 
 static const char *declines(mxc_format format, mxc_format scale_format) {

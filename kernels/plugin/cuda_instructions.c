@@ -34,7 +34,7 @@ static const char *mma_supports(const mma_instruction *instruction, const mxc_ca
     const mma_job job = read_job(call);
     const char *declined = instruction->declines(job.a.format, job.a_scale.format);
     if (!declined && (job.d.rows % MMA_TILE_ROWS || job.d.cols % MMA_TILE_COLS))
-        return "a bare instruction takes only whole tiles of 64x8";
+        return "a bare instruction takes only whole tiles of 64x64";
     return declined ? declined : dense_only(call);
 }
 

@@ -73,7 +73,7 @@ static const char *run_pass(screen *s, uint64_t pass, int rounds) {
          plane_or_none(part, "b_scale"),
          x.c,
          x.d,
-         {s->tallies, rounds, settings->faulty_multiprocessor, settings->flipped_bits}},
+         {s->tallies, rounds, settings->faulty_multiprocessor, settings->flipped_bits, 0}},
         &x,
         &s->unit};
     const char *trouble = settings->device->screens->repeat(s->instruction, &work);
