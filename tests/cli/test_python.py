@@ -190,6 +190,15 @@ def test_a_damaged_golden_file_does_not_open(tmp_path):
         mxcheck.open_golden(path)
 
 
+def test_a_case_stored_as_bytes_is_still_text(tmp_path):
+    path = shutil.copy(ROOT / "golden/L0.h5", tmp_path)
+    cases = list(mxcheck.open_golden(path))
+    with h5py.File(path, "r+") as file:
+        for group in file.values():
+            group.attrs["case"] = np.bytes_(group.attrs["case"])
+    assert list(mxcheck.open_golden(path)) == cases
+
+
 def test_habits():
     found = mxcheck.habits(cast_ties_away, "cast:in=f32,rule=rceil")
     assert (found["rule"], found["ties"]) == ("floor", "away from zero")

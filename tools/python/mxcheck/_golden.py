@@ -34,7 +34,7 @@ def open_golden(path: PathName) -> dict[str, Tensors]:
 def _read_golden(path: PathName) -> dict[str, Tensors]:
     with h5py.File(path, "r") as file:
         return {
-            str(np.char.asarray(group.attrs["case"], unicode=True).item()): {
+            np.asarray(group.attrs["case"], dtype=str).item(): {
                 part: {name: dataset[()] for name, dataset in tensors.items()}
                 for part, tensors in group.items()
             }
