@@ -107,3 +107,13 @@ def test_the_screen_locates_one_bit_on_one_multiprocessor():
     assert set(re.findall(r"multiprocessor (\d+) of .* differs in bit (\d+)", output)) == {
         ("3", "5")
     }
+
+
+def test_a_model_that_is_one_bit_off_fails_on_every_multiprocessor():
+    model, kernel = "unit.l16.f26.p23", ["--kernel", "mma.sync"]
+    output = mxcheck(
+        "screen", *kernel, "--case", "mma:in=bf16", "--model", model, "--seconds", 1, status=1
+    )
+    assert re.search(r"\b(\d+) of \1 differ from the model", output)
+    case = f"mma:in=bf16,accum={model},shape=256x128"
+    assert "wrong" in mxcheck("run", *kernel, "--case", case, status=1)
