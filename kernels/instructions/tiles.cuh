@@ -86,7 +86,7 @@ static __device__ __noinline__ void tally_difference(mma_tally *tallies, int ind
     }
 }
 
-/* The rounds touch no global memory: a marginal unit fails when it is busy. */
+/* Loads come before the rounds, since a marginal unit fails when it is busy. */
 template <typename Chain>
 KERNEL_FN void screen_tile(const mma_job &job, const tile_place &at) {
     constexpr int COUNT = Chain::COLS / 2;
@@ -104,7 +104,7 @@ KERNEL_FN void screen_tile(const mma_job &job, const tile_place &at) {
         for (int i = 0; i < COUNT; i++)
             sums[i] = c[i];
         chain.add_to(sums, round & screen.zero);
-        sums[0] = __uint_as_float(bits_of(sums[0]) ^ flips);
+        sums[0] = float_of(bits_of(sums[0]) ^ flips);
         uint32_t differences = 0;
 #pragma unroll
         for (int i = 0; i < COUNT; i++)

@@ -124,9 +124,7 @@ static verdict confirm(const respondent *who, const planned_case *questions, rou
  */
 static void study(inquiry *found, const respondent *who, const planned_case *questions,
                   notebook *notes) {
-    const product_form form = mma_form(&questions->c);
-    input_class inputs = INPUT_TF32;
-    form_inputs(&form, &inputs);
+    const input_class inputs = mma_input_class(&questions->c);
     found->fit = fit_unit(inputs, notes->seen, notes->count);
     const round_tally empty = {.notes = notes, .c = &questions->c, .unit = &found->fit.unit};
     round_tally tally = empty;

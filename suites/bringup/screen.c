@@ -99,9 +99,7 @@ static int count_reached(const screen *s) {
 
 /* By a vote, so that the multiprocessor being looked for cannot spoil the choice. */
 static bool choose_model(screen *s, const test_case *c, error *err) {
-    const product_form form = mma_form(c);
-    input_class inputs = INPUT_TF32;
-    form_inputs(&form, &inputs);
+    const input_class inputs = mma_input_class(c);
     for (const tensor_unit *row = tensor_units; row->architecture; row++) {
         if (!row_takes(row, inputs) || !take_model(s, c, row->architecture, &(error){""}))
             continue;
@@ -110,6 +108,7 @@ static bool choose_model(screen *s, const test_case *c, error *err) {
             return true;
         forget(s);
     }
+    const product_form form = mma_form(c);
     return FAIL(err,
                 "most of %s matches no known unit for %s on %s: it is faulty, or needs the --model "
                 "from `mxcheck probe`",

@@ -11,6 +11,13 @@ product_form mma_form(const test_case *c) {
     return (product_form){in, in, scaling_of(c->value[KEY_SCALE])->format, false, 0, CHAIN_DEPTH};
 }
 
+input_class mma_input_class(const test_case *c) {
+    const product_form form = mma_form(c);
+    input_class inputs = INPUT_TF32;
+    form_inputs(&form, &inputs);
+    return inputs;
+}
+
 bool mma_unit(const test_case *c, tensor_unit *unit, error *err) {
     const char *text = key_value_name(KEY_ACCUM, c->value[KEY_ACCUM]);
     const product_form form = mma_form(c);

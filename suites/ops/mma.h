@@ -7,6 +7,7 @@
 #include "suites/ops/operation.h"
 
 product_form mma_form(const test_case *c);
+input_class mma_input_class(const test_case *c);
 
 /* That of the case's accum. */
 bool mma_unit(const test_case *c, tensor_unit *unit, error *err);

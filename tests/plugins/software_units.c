@@ -1,8 +1,7 @@
 /* Tensor cores in software for the probe: the unit in $MXCHECK_TEST_UNIT, and some of no family. */
 #include <stdlib.h>
 
-#include "reference/sum/instruction.h"
-#include "reference/sum/schedule.h"
+#include "tests/plugins/support/called_chain.h"
 #include "tests/plugins/support/planted.h"
 
 #define FAULTS(X)                                                                                  \
@@ -32,31 +31,27 @@ static const char *supports(const mxc_call *call) {
     return find_model(&m, call);
 }
 
-static operand open_factor(const mxc_call *call, const char *name, const char *scale_name,
-                           fault kind) {
+static mxc_tensor codes_of(const mxc_call *call, const char *name, fault kind) {
     mxc_tensor codes = *mxc_find(call, name);
     if (kind == backwards) {
         codes.data = (char *)codes.data + (codes.cols - 1) * mxc_unit_bytes(codes.format);
         codes.col_stride = -1;
     }
-    return operand_open(&codes, CHAIN_DEPTH, mxc_find(call, scale_name), 0,
-                        mxc_is(call, "scale", "mx") ? 5 : 4);
+    return codes;
 }
 
 static const char *multiply(const mxc_call *call, fault kind) {
     model m;
     if (find_model(&m, call) || kind == forgetful)
         return NULL;
-    chain x = {open_factor(call, "a", "a_scale", kind), open_factor(call, "b", "b_scale", kind),
-               *mxc_find(call, "c"), *mxc_find(call, "d")};
+    chain x = called_chain(call, codes_of(call, "a", kind), codes_of(call, "b", kind));
     chain_predict(&m.unit, &x);
     float *d = x.d.data;
     for (int64_t i = 0; kind == drops_nan && i < x.d.rows * x.d.cols; i++)
         d[i] = isnan(d[i]) ? 0 : d[i];
     if (kind == rarely_wrong && x.d.rows > 300)
         plane_set(&x.d, 300, 7, plane_get(&x.d, 300, 7) ^ 1);
-    operand_close(&x.a);
-    operand_close(&x.b);
+    chain_close(&x);
     return NULL;
 }
 

@@ -4,16 +4,13 @@
 #include "common/text.h"
 #include "common/util.h"
 #include "suites/bringup/inquiry.h"
-#include "suites/ops/mma.h"
+#include "tests/plugins/support/called_chain.h"
 #include "tests/unit/unit.h"
 
 static tensor_unit hidden;
 
 static const char *run_hidden_unit(const mxc_call *call) {
-    const int shift = mxc_is(call, "scale", "mx") ? 5 : 4;
-    chain x = {operand_open(mxc_find(call, "a"), CHAIN_DEPTH, mxc_find(call, "a_scale"), 0, shift),
-               operand_open(mxc_find(call, "b"), CHAIN_DEPTH, mxc_find(call, "b_scale"), 0, shift),
-               *mxc_find(call, "c"), *mxc_find(call, "d")};
+    chain x = called_chain(call, *mxc_find(call, "a"), *mxc_find(call, "b"));
     chain_predict(&hidden, &x);
     chain_close(&x);
     return NULL;
