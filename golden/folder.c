@@ -122,12 +122,14 @@ static bool write_tensor(const folder_writer *writer, const char *file, golden_f
 }
 
 static json_t *describe(const tensor_spec *spec, const char *file) {
-    const json_int_t rows = spec->window.rows;
-    const json_int_t cols = spec->window.cols;
-    return json_pack(
-        "{ss ss si so ss}", "name", spec->name, "format", format_of(spec->format)->name,
-        "unit_bits", 8 * mxc_unit_bytes(spec->format), "shape",
-        spec->flat ? json_pack("[I]", rows * cols) : json_pack("[II]", rows, cols), "file", file);
+    int64_t shape[MAX_SPEC_RANK];
+    const int rank = spec_shape(spec, shape);
+    json_t *sizes = json_array();
+    for (int i = 0; i < rank; i++)
+        json_array_append_new(sizes, json_integer(shape[i]));
+    return json_pack("{ss ss si so ss}", "name", spec->name, "format",
+                     format_of(spec->format)->name, "unit_bits", 8 * mxc_unit_bytes(spec->format),
+                     "shape", sizes, "file", file);
 }
 
 static void list_tensor(json_t *entry, const char *name, const char *part, const char *extension,

@@ -180,12 +180,12 @@ static bool check_shape(hid_t dataset, const tensor_spec *spec, error *err) {
     hdf5_close(wanted);
     hdf5_close(stored);
     const region *size = &spec->window;
-    if (!same && spec->flat)
-        return FAIL(err, "its shape is not the flat %" PRId64 " that the case needs",
-                    size->rows * size->cols);
-    if (!same)
-        return FAIL(err, "its shape is not the %" PRId64 "x%" PRId64 " that the case needs",
-                    size->rows, size->cols);
+    if (!same) {
+        int64_t shape[MAX_SPEC_RANK];
+        const int rank = spec_shape(spec, shape);
+        return FAIL(err, "its shape is not the %s%s that the case needs", rank == 1 ? "flat " : "",
+                    text_intern(shape_text(shape, rank)));
+    }
     return size->rows * size->cols == 0 || H5Dget_storage_size(dataset) > 0 ||
            FAIL(err, "corrupt: it has a shape but no data");
 }

@@ -86,7 +86,7 @@ static hid_t create_dataset(hid_t folder, const tensor_spec *spec, bool compress
     const hid_t creation = timeless(H5P_DATASET_CREATE);
     const int64_t units = spec->window.rows * spec->window.cols;
     if (compress && units >= WORTH_COMPRESSING && units <= MAX_CHUNK_UNITS) {
-        hsize_t extent[2];
+        hsize_t extent[MAX_SPEC_RANK];
         const int rank = H5Sget_simple_extent_dims(space, extent, NULL);
         H5Pset_chunk(creation, rank, extent);
         H5Pset_deflate(creation, 1);
@@ -125,11 +125,10 @@ bool golden_write(golden_writer *writer, int tensor, region window, const mxc_te
                   error *err) {
     if (window.rows == 0 || window.cols == 0)
         return true;
-    tensor_spec part = writer->tensors.spec[tensor];
-    const hid_t selection = hdf5_window(&part, window);
-    part.window = window;
-    const hid_t memory = hdf5_space(&part);
-    const bool written = H5Dwrite(writer->datasets[tensor], stored_type(part.format), memory,
+    const tensor_spec *whole = &writer->tensors.spec[tensor];
+    const hid_t selection = hdf5_window(whole, window);
+    const hid_t memory = hdf5_space(&(tensor_spec){.window = window, .flat = whole->flat});
+    const bool written = H5Dwrite(writer->datasets[tensor], stored_type(whole->format), memory,
                                   selection, H5P_DEFAULT, matrix->data) >= 0 ||
                          HDF5_FAIL(err, "cannot write");
     hdf5_close(memory);

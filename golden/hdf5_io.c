@@ -42,11 +42,14 @@ void hdf5_start(void) {
     H5dont_atexit();
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     H5PLset_loading_state(0);
-    H5Zregister(&(H5Z_class2_t){.version = H5Z_CLASS_T_VERS,
-                                .id = 32000,
-                                .decoder_present = 1,
-                                .name = "lzf",
-                                .filter = undo_lzf});
+    /* h5py may share this HDF5, and its own filter can write too. */
+    enum { LZF = 32000 };
+    if (H5Zfilter_avail(LZF) <= 0)
+        H5Zregister(&(H5Z_class2_t){.version = H5Z_CLASS_T_VERS,
+                                    .id = LZF,
+                                    .decoder_present = 1,
+                                    .name = "lzf",
+                                    .filter = undo_lzf});
 }
 
 static herr_t take_innermost(unsigned depth, const H5E_error2_t *entry, void *err) {
@@ -302,23 +305,46 @@ bool hdf5_read_bits(hid_t dataset, hid_t selection, void *units, int64_t count, 
 }
 
 hid_t hdf5_space(const tensor_spec *whole) {
-    const hsize_t extent[] = {(hsize_t)whole->window.rows, (hsize_t)whole->window.cols};
-    const hsize_t length = extent[0] * extent[1];
-    return whole->flat ? H5Screate_simple(1, &length, NULL) : H5Screate_simple(2, extent, NULL);
+    int64_t shape[MAX_SPEC_RANK];
+    const int rank = spec_shape(whole, shape);
+    return H5Screate_simple(rank, (const hsize_t *)shape, NULL);
+}
+
+/* Adds a window of one matrix of the batch. */
+static void select_in_matrix(hid_t space, const tensor_spec *whole, int64_t matrix, region window) {
+    const int last = whole->batch.rank;
+    int64_t start[MAX_SPEC_RANK];
+    int64_t stride[MAX_SPEC_RANK];
+    int64_t count[MAX_SPEC_RANK];
+    int64_t block[MAX_SPEC_RANK];
+    for (int i = 0; i < MAX_SPEC_RANK; i++)
+        stride[i] = count[i] = block[i] = 1;
+    batch_indices(&whole->batch, matrix, start);
+    count[last] = window.rows;
+    if (whole->flat) {
+        start[last] = window.row * whole->window.cols + window.col;
+        stride[last] = whole->window.cols;
+        block[last] = window.cols;
+    } else {
+        start[last] = window.row;
+        start[last + 1] = window.col;
+        count[last + 1] = window.cols;
+    }
+    H5Sselect_hyperslab(space, H5S_SELECT_OR, (hsize_t *)start, (hsize_t *)stride, (hsize_t *)count,
+                        (hsize_t *)block);
 }
 
 hid_t hdf5_window(const tensor_spec *whole, region window) {
     const hid_t space = hdf5_space(whole);
-    const hsize_t start[] = {(hsize_t)window.row, (hsize_t)window.col};
-    const hsize_t extent[] = {(hsize_t)window.rows, (hsize_t)window.cols};
-    const hsize_t pitch = (hsize_t)whole->window.cols;
-    const hsize_t first = start[0] * pitch + start[1];
-    if (window.rows == 0 || window.cols == 0)
-        H5Sselect_none(space);
-    else if (whole->flat)
-        H5Sselect_hyperslab(space, H5S_SELECT_SET, &first, &pitch, &extent[0], &extent[1]);
-    else
-        H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, extent, NULL);
+    const int64_t height = whole->window.rows / batch_count(&whole->batch);
+    const int64_t end = window.cols ? window.row + window.rows : 0;
+    H5Sselect_none(space);
+    for (int64_t row = window.row; row < end;) {
+        const int64_t rows = min64(end - row, height - row % height);
+        select_in_matrix(space, whole, row / height,
+                         (region){row % height, window.col, rows, window.cols});
+        row += rows;
+    }
     return space;
 }
 

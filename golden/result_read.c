@@ -7,6 +7,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "common/text.h"
 #include "common/util.h"
 #include "golden/hex.h"
 #include "golden/result_file.h"
@@ -26,7 +27,12 @@ static bool has_shape_of(const imported_tensor *tensor, const tensor_spec *spec)
         return false;
     if (spec->flat || (tensor->rank < 2 && (size->rows == 1 || size->cols == 1)))
         return true;
-    return tensor->rank >= 2 && tensor->extent[0] == size->rows;
+    int64_t shape[MAX_SPEC_RANK];
+    const int rank = spec_shape(spec, shape);
+    for (int i = 0; i < rank - 1; i++)
+        if (tensor->rank < rank || (int64_t)tensor->extent[i] != shape[i])
+            return false;
+    return true;
 }
 
 /* A file's own FP4 type has the shape of the elements, whichever way mxcheck pairs them. */
@@ -61,9 +67,13 @@ static bool read_tensor(const tensor_file *file, int index, const tensor_spec *s
     if (!has_shape_of(tensor, spec) && spec->flat)
         return FAIL(err, "it has %" PRId64 " elements, but should have %" PRId64,
                     tensor->rows * tensor->cols, matrix->rows * matrix->cols);
-    if (!has_shape_of(tensor, spec))
-        return FAIL(err, "it is %" PRId64 "x%" PRId64 ", but should be %" PRId64 "x%" PRId64,
-                    tensor->rows, tensor->cols, matrix->rows, matrix->cols);
+    if (!has_shape_of(tensor, spec)) {
+        int64_t shape[MAX_SPEC_RANK];
+        const int rank = spec_shape(spec, shape);
+        return FAIL(err, "it is %s, but should be %s",
+                    text_intern(shape_text(tensor->extent, tensor->rank)),
+                    text_intern(shape_text(shape, rank)));
+    }
     return tensor_file_read(file, index, (region){0, 0, tensor->rows, tensor->cols}, matrix, err);
 }
 

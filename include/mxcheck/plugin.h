@@ -35,7 +35,10 @@ typedef struct mxc_argument {
     const char *name;
     mxc_tensor tensor;
     int flat; /* contiguous, and one-dimensional in files: blocked scales and single values */
-    int64_t reserved[8] MXC_OPTIONAL;
+    /* With a batch, `tensor` is its first matrix. These describe it all, in storage units. */
+    int64_t rank MXC_OPTIONAL;
+    const int64_t *shape MXC_OPTIONAL, *strides MXC_OPTIONAL;
+    int64_t reserved[5] MXC_OPTIONAL;
 } mxc_argument;
 
 typedef struct mxc_dimension {

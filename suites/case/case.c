@@ -147,6 +147,10 @@ static bool is_default(const key_spec *k, key_value value) {
     return !value.text || strcmp(value.text, k->default_value) == 0;
 }
 
+static bool is_new_default(const key_spec *k, key_value value) {
+    return (k->flags & ADDED) == ADDED && is_default(k, value);
+}
+
 char *case_text(const test_case *c, bool with_k) {
     char *text = text_format("%s:", c->syntax.name);
     const key_value *value = c->value;
@@ -189,7 +193,7 @@ uint64_t case_contract_digest(const test_case *c) {
     uint64_t digest = digest_text(0, c->syntax.name);
     const key_value *value = c->value;
     for (const key_spec *k = c->syntax.keys; k->name; k++, value++)
-        if (value->text && !(k->flags & SWEPT))
+        if (value->text && !(k->flags & SWEPT) && !is_new_default(k, *value))
             digest = digest_text(digest_text(digest, k->name), value->text);
     return digest;
 }

@@ -1,11 +1,14 @@
 /* The ways in which a kernel is launched on a GPU, each of which shows other ordering faults. */
 #include "suites/device/cuda_parts.h"
 
-static size_t span_bytes(const mxc_tensor *t) {
-    if (t->rows == 0 || t->cols == 0)
-        return 0;
-    const int64_t last = (t->rows - 1) * t->row_stride + (t->cols - 1) * t->col_stride;
-    return (size_t)((last + 1) * mxc_unit_bytes(t->format));
+static size_t span_bytes(const mxc_argument *argument) {
+    int64_t last = 0;
+    for (int i = 0; i < argument->rank; i++) {
+        if (argument->shape[i] == 0)
+            return 0;
+        last += (argument->shape[i] - 1) * argument->strides[i];
+    }
+    return (size_t)((last + 1) * mxc_unit_bytes(argument->tensor.format));
 }
 
 /* Room for a copy of each tensor. Release it either way. */
@@ -13,7 +16,7 @@ static bool allocate_spares(spare_copies *spares, const mxc_argument *tensors, i
     bool allocated = true;
     spares->count = count;
     for (int i = 0; i < count; i++) {
-        const size_t bytes = span_bytes(&tensors[i].tensor);
+        const size_t bytes = span_bytes(&tensors[i]);
         spares->item[i] = (spare_copy){tensors[i].tensor.data, cuda_allocate(bytes), bytes};
         allocated = allocated && spares->item[i].spare;
     }
@@ -36,7 +39,7 @@ static void enqueue_decoys(const mxc_call *call) {
     for (int i = 0; i < call->input_count; i++) {
         const mxc_tensor *input = &call->inputs[i].tensor;
         cuda_check(cudaMemsetAsync(input->data, format_is_integer(input->format) ? 0 : 0x3C,
-                                   span_bytes(input), harness_stream));
+                                   span_bytes(&call->inputs[i]), harness_stream));
     }
 }
 

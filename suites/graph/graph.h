@@ -43,6 +43,7 @@ typedef struct stored_tensor {
 /* It points into itself, so it is never copied. */
 typedef struct graph {
     const test_case *c;
+    batch_shape batch;
     int node_count, tensor_count;
     node nodes[MAX_NODES];
     stored_tensor tensors[MAX_TENSORS]; /* inputs first, in the order in which a kernel gets them */

@@ -15,7 +15,7 @@ test_case case_of(const operation *op) {
 }
 
 static bool build(graph *g, const test_case *c, error *err) {
-    *g = (graph){.c = c};
+    *g = (graph){.c = c, .batch = case_batch(c)};
     return c->op->build(g, c, err);
 }
 
@@ -139,7 +139,7 @@ bool case_complete(test_case *c, error *err) {
         if (!spell_out_model_file(c, &types, err) || !check_product(&g, err))
             return false;
     }
-    if (g.counts && !check_groups(c, err))
+    if (!check_batch(&g, err) || (g.counts && !check_groups(c, err)))
         return false;
     c->text = case_text(c, true);
     return true;

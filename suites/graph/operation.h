@@ -3,6 +3,7 @@
 #define SUITES_GRAPH_OPERATION_H
 
 #include "suites/case/harness_keys.h"
+#include "suites/graph/batch.h"
 #include "suites/graph/tile.h"
 
 /* What becomes of a tensor of --input. With no case and no `outside`, the contract passes it by. */
@@ -35,7 +36,8 @@ typedef struct operation {
 
 /* An operation's last keys. `taken` names its data patterns. */
 #define LAST_KEYS(usual, taken)                                                                    \
-    HARNESS_KEYS, {"data", (usual), .names = pattern_name, .only = (taken), .flags = SWEPT}, {0}
+    BATCH_KEY, HARNESS_KEYS,                                                                       \
+        {"data", (usual), .names = pattern_name, .only = (taken), .flags = SWEPT}, {0}
 
 /* A case of that operation with every key unset. */
 test_case case_of(const operation *op);

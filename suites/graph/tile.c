@@ -94,12 +94,22 @@ uint32_t tensor_element(const tensor_spec *spec, const mxc_tensor *matrix, int64
 char *describe_place(const tile *part, int tensor, int64_t row, int64_t col) {
     const tensor_spec *spec = &part->tensors.spec[tensor];
     const int per_unit = format_per_unit(spec->format);
-    row += spec->window.row * (spec->pairs_down ? per_unit : 1);
+    const tensor_spec *whole = &part->whole->spec[tensor];
+    const int64_t matrix = whole->batch.rank ? part->group : 0;
+    const int64_t first_row =
+        spec->window.row - matrix * whole->window.rows / batch_count(&whole->batch);
+    row += first_row * (spec->pairs_down ? per_unit : 1);
     col += spec->window.col * (spec->pairs_down ? 1 : per_unit);
+    int64_t indices[MAX_BATCH_RANK];
+    batch_indices(&whole->batch, matrix, indices);
+    char *text = text_format("%s[", spec->name);
+    for (int i = 0; i < whole->batch.rank; i++)
+        text_append(&text, "%" PRId64 ",", indices[i]);
     if (spec->flat)
-        return text_format("%s[%" PRId64 "]", spec->name,
-                           row * part->whole->spec[tensor].window.cols + col);
-    return text_format("%s[%" PRId64 ",%" PRId64 "]", spec->name, row, col);
+        text_append(&text, "%" PRId64 "]", row * whole->window.cols + col);
+    else
+        text_append(&text, "%" PRId64 ",%" PRId64 "]", row, col);
+    return text;
 }
 
 char *describe_element(const tile *part, int tensor, int64_t row, int64_t col) {

@@ -25,7 +25,8 @@ tile_ids tile_ids_of(const graph *g, region area) {
     const test_case *c = g->c;
     tile_ids list = {0};
     if (!g->counts) {
-        add_tiles(&list, g, area, 0);
+        for (int matrix = 0; matrix < batch_count(&g->batch); matrix++)
+            add_tiles(&list, g, area, matrix);
         return list;
     }
     const int groups = case_number(c, "groups");
@@ -58,6 +59,7 @@ tensor_list listed_tensors(const graph *g, region area, bool with_bounds) {
     tensor_list list = g->counts ? grouped_tensors(g) : graph_tensors(g, area);
     if (with_bounds)
         add_bounds(g, area, &list);
+    stack_tensors(&g->batch, &list);
     return list;
 }
 
@@ -88,10 +90,13 @@ static tensor_list masked_tensors(const graph *g, const tile_id *id, const int64
 
 tensor_list tile_tensors(const graph *g, const tile_id *part, bool with_bounds) {
     int64_t starts[MAX_TENSORS] = {0};
-    for (int group = 0; group < part->group; group++) {
-        const tensor_list earlier = group_tensors(g, rows_of_group(g->c, group).pitch, with_bounds);
+    /* The matrices of a batch are all alike. */
+    const int alike = g->counts ? 1 : part->group;
+    for (int group = 0; group < part->group; group += alike) {
+        const int64_t rows = g->counts ? rows_of_group(g->c, group).pitch : g->c->rows;
+        const tensor_list earlier = group_tensors(g, rows, with_bounds);
         for (int i = 0; i < earlier.count; i++)
-            starts[i] += earlier.spec[i].window.rows;
+            starts[i] += alike * earlier.spec[i].window.rows;
     }
     tensor_list list = part->masked_shares ? masked_tensors(g, part, starts, with_bounds)
                                            : tensors_in(g, part->area, with_bounds);

@@ -6,7 +6,7 @@
 
 typedef struct tile_id {
     region area; /* within its group */
-    int group;
+    int group;   /* or its matrix in a batch */
     /*
      * Unused rows follow each group. They hold poison, are not judged, and come in this many tiles.
      */

@@ -20,6 +20,17 @@ static void place_at(buffer *b, char *allocation) {
     b->tensor.data = b->contents.start;
 }
 
+static void describe_layout(buffer *b, const tensor_spec *spec) {
+    b->rank = spec_shape(spec, b->shape);
+    b->strides[spec->batch.rank] = b->tensor.row_stride;
+    b->strides[b->rank - 1] = b->tensor.col_stride;
+    int64_t stride = b->matrix_stride;
+    for (int i = spec->batch.rank - 1; i >= 0; i--) {
+        b->strides[i] = stride;
+        stride *= b->shape[i];
+    }
+}
+
 buffer buffer_plan(const device *d, const tensor_spec *spec, int index, strides_mode strides,
                    bool guarded) {
     /* A guard band takes a whole overhanging tile of rows, within reason. */
@@ -28,8 +39,10 @@ buffer buffer_plan(const device *d, const tensor_spec *spec, int index, strides_
                                         : strides == STRIDES_TRANSPOSED && !spec->is_output;
     const bool col_major = !spec->flat && spec->col_major != flipped;
     const int unit = mxc_unit_bytes(spec->format);
-    const int64_t lines = col_major ? spec->window.cols : spec->window.rows;
-    const int64_t length = col_major ? spec->window.rows : spec->window.cols;
+    const int64_t matrices = batch_count(&spec->batch);
+    const int64_t rows = spec->window.rows / matrices;
+    const int64_t lines = col_major ? spec->window.cols : rows;
+    const int64_t length = col_major ? rows : spec->window.cols;
     const int64_t pitch =
         spec->flat || !length ? length : padded_length(length, unit, index, strides);
     const int64_t wanted = max64(MIN_GUARD, min64(MAX_GUARD, GUARD_LINES * pitch * unit));
@@ -40,10 +53,12 @@ buffer buffer_plan(const device *d, const tensor_spec *spec, int index, strides_
                 .col_major = col_major,
                 .before = guard + (size_t)(offset ? unit : 0),
                 .after = guard,
-                .contents = {NULL, (size_t)(length * unit), (size_t)(length ? lines : 0),
+                .contents = {NULL, (size_t)(length * unit), (size_t)(length ? matrices * lines : 0),
                              (size_t)(pitch * unit)},
-                .tensor = {NULL, spec->format, spec->window.rows, spec->window.cols,
-                           col_major ? 1 : pitch, col_major ? pitch : 1}};
+                .tensor = {NULL, spec->format, rows, spec->window.cols, col_major ? 1 : pitch,
+                           col_major ? pitch : 1},
+                .matrix_stride = lines * pitch};
+    describe_layout(&b, spec);
     b.tensor.data = (void *)(ALIGNMENT + b.before); /* NOLINT(performance-no-int-to-ptr) */
     return b;
 }
@@ -135,8 +150,10 @@ char *buffer_find_stray_write(const buffer *b, uint8_t poison) {
 
 static byte_rows window_rows(const buffer *b, int64_t row, int64_t col, const mxc_tensor *matrix) {
     const int64_t unit = mxc_unit_bytes(matrix->format);
-    return (byte_rows){b->contents.start +
-                           (row * b->tensor.row_stride + col * b->tensor.col_stride) * unit,
+    const int64_t height = max64(b->tensor.rows, 1);
+    const int64_t offset = row / height * b->matrix_stride + row % height * b->tensor.row_stride +
+                           col * b->tensor.col_stride;
+    return (byte_rows){b->contents.start + offset * unit,
                        (size_t)((b->col_major ? matrix->rows : matrix->cols) * unit),
                        (size_t)(b->col_major ? matrix->cols : matrix->rows), b->contents.pitch};
 }

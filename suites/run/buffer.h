@@ -14,7 +14,10 @@ typedef struct buffer {
     size_t before, after; /* bytes of guard band */
     byte_rows contents;
     char *allocation;
-    mxc_tensor tensor;
+    mxc_tensor tensor; /* the first matrix */
+    int rank;
+    int64_t shape[MAX_SPEC_RANK], strides[MAX_SPEC_RANK];
+    int64_t matrix_stride;
 } buffer;
 
 /* Lays the buffer out. Until it is allocated, its pointer shows only its alignment. */

@@ -58,10 +58,15 @@ static int64_t slab_rows(const test_case *c, const device *d) {
 }
 
 static void point_call_at(trial *t, int launch) {
-    for (int i = 0; i < t->slab_tensors.count; i++)
-        t->arguments[i] = (mxc_argument){.name = t->slab_tensors.spec[i].name,
-                                         .tensor = trial_buffer(t, launch, i)->tensor,
-                                         .flat = t->slab_tensors.spec[i].flat};
+    for (int i = 0; i < t->slab_tensors.count; i++) {
+        const buffer *b = trial_buffer(t, launch, i);
+        t->arguments[i] = (mxc_argument){.name = b->name,
+                                         .tensor = b->tensor,
+                                         .flat = t->slab_tensors.spec[i].flat,
+                                         .rank = b->rank,
+                                         .shape = b->shape,
+                                         .strides = b->strides};
+    }
     t->call.workspace = t->workspace.allocation ? t->workspace.tensor.data : NULL;
 }
 
@@ -284,11 +289,13 @@ static void switch_seed(const trial *t) {
     const int index = tile_find(&t->case_data.tile, "seed");
     if (index < 0)
         return;
-    const buffer *seed = trial_buffer(t, 0, index);
-    uint64_t value = 0;
-    t->device->download(&value, seed->contents);
-    value ^= 1;
-    t->device->upload(seed->contents, &value);
+    const buffer *seeds = trial_buffer(t, 0, index);
+    uint64_t *values = xcalloc(seeds->contents.count, sizeof *values);
+    t->device->download(values, seeds->contents);
+    for (size_t i = 0; i < seeds->contents.count; i++)
+        values[i] ^= 1;
+    t->device->upload(seeds->contents, values);
+    free(values);
 }
 
 bool trial_launch_both(trial *t) {

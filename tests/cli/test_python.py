@@ -405,3 +405,9 @@ def test_bench_checks_its_request_and_times_only_on_a_gpu():
     assert mxcheck._check._bench(kernel, ONE_CASE, "") == "Kernels are timed only on a GPU.\n"
     with pytest.raises(mxcheck.UsageError, match="e9m9"):
         mxcheck.bench(None, "cast:fmt=e9m9")
+
+
+def test_h5py_can_still_write_lzf_after_a_golden_file_is_read(tmp_path):
+    mxcheck.open_golden(ROOT / "tests/released/golden.h5")
+    with h5py.File(tmp_path / "x.h5", "w") as file:
+        assert file.create_dataset("x", data=np.arange(999), compression="lzf")[-1] == 998

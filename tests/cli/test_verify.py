@@ -126,7 +126,7 @@ def off_by_one(array):
         ("cast", "scale", None, "output/scale is missing"),
         ("gemm", "d", None, "the results have nothing for this case"),
         ("gemm", "d", np.transpose, "output/d: it is 6x4, but should be 4x6"),
-        ("gemm", "d", np.ravel, "output/d: it is 1x24"),
+        ("gemm", "d", np.ravel, "output/d: it is 24, but should be 4x6"),
         ("cast", "scale", lambda array: array[1:], "output/scale: it has 511 elements"),
         ("gemm", "d", np.float64, "output/d: it is 8-byte float, not f32"),
         ("dequantize", "y", np.int32, "output/y: it is 4-byte integer, not f16"),

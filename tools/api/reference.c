@@ -117,14 +117,12 @@ static bool choose_only_case(described_case *made, const char *text, error *err)
 }
 
 static mxc_array array_for(const tensor_spec *spec) {
-    const region *whole = &spec->window;
-    return (mxc_array){.name = spec->name,
+    mxc_array array = {.name = spec->name,
                        .role = golden_folder(spec),
                        .format = spec->format,
-                       .item_bytes = mxc_unit_bytes(spec->format),
-                       .rank = spec->flat ? 1 : 2,
-                       .shape = {spec->flat ? whole->rows * whole->cols : whole->rows,
-                                 spec->flat ? 0 : whole->cols}};
+                       .item_bytes = mxc_unit_bytes(spec->format)};
+    array.rank = spec_shape(spec, array.shape);
+    return array;
 }
 
 static int describe(void *context, error *err) {

@@ -15,6 +15,10 @@ typedef struct rotation {
     const char *trouble;
 } rotation;
 
+static size_t content_bytes(const buffer *b) {
+    return b->contents.width * b->contents.count;
+}
+
 static bool allocate_set(rotation *r, int set) {
     for (int i = 0; i < r->t->slab_tensors.count; i++) {
         const buffer *original = trial_buffer(r->t, 0, i);
@@ -25,8 +29,7 @@ static bool allocate_set(rotation *r, int set) {
         cuda_check(cudaMemcpyAsync(copy->allocation, original->allocation, buffer_bytes(copy),
                                    cudaMemcpyDefault, harness_stream));
     }
-    r->copy_targets[set] =
-        r->t->device->allocate(matrix_bytes(&r->buffers[set][r->largest].tensor));
+    r->copy_targets[set] = r->t->device->allocate(content_bytes(&r->buffers[set][r->largest]));
     return r->copy_targets[set] != NULL;
 }
 
@@ -45,9 +48,8 @@ static void launch_kernel(rotation *r, int set) {
 
 static void launch_copy(rotation *r, int set) {
     const buffer *source = &r->buffers[set][r->largest];
-    cuda_check(cudaMemcpyAsync(r->copy_targets[set], source->allocation,
-                               matrix_bytes(&source->tensor), cudaMemcpyDeviceToDevice,
-                               harness_stream));
+    cuda_check(cudaMemcpyAsync(r->copy_targets[set], source->allocation, content_bytes(source),
+                               cudaMemcpyDeviceToDevice, harness_stream));
 }
 
 /* The delay lets the host queue every launch first, so that only the device's time is measured. */
@@ -73,9 +75,9 @@ static double seconds_per_launch(rotation *r, void (*launch)(rotation *, int)) {
 static void open_rotation(rotation *r, const trial *t) {
     *r = (rotation){.t = t};
     for (int i = 0; i < t->slab_tensors.count; i++) {
-        const size_t bytes = matrix_bytes(&trial_buffer(t, 0, i)->tensor);
+        const size_t bytes = content_bytes(trial_buffer(t, 0, i));
         r->bytes += (double)bytes;
-        if (bytes > matrix_bytes(&trial_buffer(t, 0, r->largest)->tensor))
+        if (bytes > content_bytes(trial_buffer(t, 0, r->largest)))
             r->largest = i;
     }
     r->sets = (int)min64(MAX_SETS, 1 + BYTES_PAST_THE_CACHE / max64((int64_t)r->bytes, 1));
@@ -106,7 +108,7 @@ const char *time_beside(const trial *t, const trial *baseline, kernel_timing *ti
         seconds[round] = seconds_per_launch(&own, launch_kernel);
     }
     *timing = (kernel_timing){median(seconds, ROUNDS), median(baseline_seconds, ROUNDS), own.bytes,
-                              2 * (double)matrix_bytes(&trial_buffer(t, 0, own.largest)->tensor)};
+                              2 * (double)content_bytes(trial_buffer(t, 0, own.largest))};
     close_rotation(&own);
     close_rotation(&other);
     const char *trouble = own.trouble ? own.trouble : other.trouble;

@@ -2,6 +2,7 @@
 
 import abc
 import contextlib
+import math
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -38,18 +39,15 @@ class Layout:
     format: str
     shape: tuple[int, ...]
     strides: tuple[int, ...]
+    is_flat: bool
 
     @classmethod
     def of(cls, argument: Any) -> "Layout":
         """From an mxc_argument."""
-        tensor = argument.tensor
-        shape, strides = (
-            ((tensor.rows * tensor.cols,), (1,))
-            if argument.flat
-            else ((tensor.rows, tensor.cols), (tensor.row_stride, tensor.col_stride))
-        )
+        tensor, rank = argument.tensor, argument.rank
+        shape, strides = tuple(argument.shape[:rank]), tuple(argument.strides[:rank])
         format = FORMAT_NAMES[tensor.format]
-        return cls(argument.name.decode(), tensor.data or 0, format, shape, strides)
+        return cls(argument.name.decode(), tensor.data or 0, format, shape, strides, argument.flat)
 
     @property
     def unit_bytes(self) -> int:
@@ -65,7 +63,7 @@ class Layout:
     def check_result(self, shape: tuple[int, ...], size: int, dtype: object, fits: bool) -> None:
         if not fits:
             raise TypeError(f"{self.name} is {dtype}, not {self.format} or integers of its width")
-        if shape != self.shape and (len(self.shape) > 1 or size != self.shape[0]):
+        if shape != self.shape and not (self.is_flat and size == math.prod(self.shape)):
             raise ValueError(f"{self.name} has shape {shape}, not {self.shape}")
 
 
