@@ -99,8 +99,13 @@ mxc_scaled mxc_read_scaled(const mxc_call *call, const char *data, const char *s
     return matrix;
 }
 
+bool mxc_allows_any_order(const mxc_call *call) {
+    return mxc_is(call, "accum", "declared") ||
+           strncmp(mxc_value(call, "accum"), "bits", strlen("bits")) == 0;
+}
+
 const char *mxc_declared_accum_only(const mxc_call *call) {
-    return mxc_is(call, "accum", "declared")
+    return mxc_allows_any_order(call)
                ? mxc_known_values_only(call)
                : "it does not follow the model that the case names, or round the exact sum";
 }

@@ -3,6 +3,8 @@
 #ifndef KERNELS_ADAPTER_CALL_H
 #define KERNELS_ADAPTER_CALL_H
 
+#include <stdbool.h>
+
 #include "mxcheck/gemm.h"
 #include "mxcheck/plugin.h"
 
@@ -22,6 +24,9 @@ const char *mxc_known_values_only(const mxc_call *call);
 
 /* The same, for a kernel that sums in its own way. */
 const char *mxc_declared_accum_only(const mxc_call *call);
+
+/* Whether the case's accum leaves the order of additions open, as bits13 does too. */
+bool mxc_allows_any_order(const mxc_call *call);
 
 /* NULL for success, as `run` must return. */
 const char *mxc_status_problem(mxc_status status);

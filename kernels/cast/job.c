@@ -57,16 +57,22 @@ static uint32_t first_step(const element_type *type, mxc_rule rule, uint32_t ema
     }
 }
 
+/* 127/64, as fp32 bits. */
+enum { INT8_LARGEST = 0x3FFE0000 };
+
 mx_scaling mxc_mx_scaling(const element_type *type, mxc_rule rule, mxc_convention convention) {
+    /* The others multiply by 1/max. Only for INT8's does the next maximum up round back to 1. */
+    const uint32_t steps_late = convention != MXC_DEFAULT && type->max == INT8_LARGEST;
     const uint32_t carries[] = {
         [MXC_FLOOR] = 0,
         [MXC_CEIL] = F32_FRACTION,
         [MXC_EVEN] = 1U << (22 - type->fraction_bits),
-        [MXC_RCEIL] = F32_FRACTION - (type->max & F32_FRACTION),
+        [MXC_RCEIL] = F32_FRACTION - (type->max & F32_FRACTION) - steps_late,
     };
     const uint32_t emax = (type->max >> 23) - 127;
     const bool keeps_specials = convention == MXC_TRANSFORMER_ENGINE;
-    return (mx_scaling){carries[rule], emax, first_step(type, rule, emax),
+    return (mx_scaling){carries[rule], emax,
+                        first_step(type, rule, emax) + (rule == MXC_RCEIL ? steps_late : 0),
                         keeps_specials ? 254 : 255, keeps_specials && type->nan_code};
 }
 

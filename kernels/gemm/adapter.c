@@ -18,7 +18,7 @@ static const char *path(const mxc_call *call) {
 }
 #else
 const char *mxc_declared_or_exact_accum(const mxc_call *call) {
-    if (mxc_is(call, "accum", "declared") || wants_exact_sum(call))
+    if (mxc_allows_any_order(call) || wants_exact_sum(call))
         return mxc_known_values_only(call);
     return "the portable product imitates no tensor core; `mxcheck golden` writes what one gives";
 }

@@ -60,7 +60,7 @@ static const char *vendor_gemm_supports(const mxc_call *call) {
     if (unknown)
         return unknown;
     const char *accum = mxc_value(call, "accum");
-    if (!mxc_is(call, "accum", "declared") && strncmp(accum, "unit.", strlen("unit.")) != 0 &&
+    if (!mxc_allows_any_order(call) && strncmp(accum, "unit.", strlen("unit.")) != 0 &&
         strncmp(accum, architecture(), strlen(architecture())) != 0)
         return "cuBLASLt sums on this GPU's tensor cores, which the case's accum does not name";
     mxc_cublaslt_choice choice;
@@ -112,6 +112,13 @@ static int partial_roundings(const mxc_cublaslt_choice *choice, int64_t k) {
     return 2 * (steps < MOST_PARTS ? (int)steps : MOST_PARTS);
 }
 
+/* A stage of 8 is too short for Hopper's own steps, and no schedule of those gives its sums. */
+static bool has_short_stages(const mxc_cublaslt_choice *choice) {
+    return choice->stages == CUBLASLT_MATMUL_STAGES_8x3 ||
+           choice->stages == CUBLASLT_MATMUL_STAGES_8x4 ||
+           choice->stages == CUBLASLT_MATMUL_STAGES_8x5;
+}
+
 /* The attributes give the number of splits; where they fall is left to the search. */
 static mxc_accumulator vendor_gemm_accumulator(const mxc_call *call) {
     static char model[100];
@@ -123,8 +130,9 @@ static mxc_accumulator vendor_gemm_accumulator(const mxc_call *call) {
         .partial_format = choice.narrow_partials ? out : MXC_F32,
         .partial_roundings = partial_roundings(&choice, call->shape[2]),
         /* Hopper is the only GPU on which the schedules have been confirmed. */
-        .model = device_capability() == 90 && choice.tensor_cores && choice.splits > 0 &&
-                         !choice.adds_in_place && !(fp8 && choice.narrow_partials)
+        .model = device_capability() == 90 && choice.tensor_cores && !has_short_stages(&choice) &&
+                         choice.splits > 0 && !choice.adds_in_place &&
+                         !(fp8 && choice.narrow_partials)
                      ? model
                      : NULL};
     snprintf(model, sizeof model, "hopper-p%d-s%d-search",

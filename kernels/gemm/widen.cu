@@ -34,7 +34,8 @@ KERNEL_FN uint4 widen_with_care(const widen_arguments &arguments, int64_t row, i
         words[i / 2] |= bits_of(value) >> 16 << 16 * (i % 2);
         const bool lost =
             (fabsf(value) < 0x1p-126F && element != 0) || (isinf(value) && !isinf(element));
-        if (lost && arguments.from.scaling == MXC_MX) {
+        /* Under an alpha of zero cuBLAS reads no operand, and so would lose a NaN. */
+        if (arguments.from.scaling == MXC_MX ? lost : arguments.spoiled && !isfinite(value)) {
             arguments.spoiled[row] = 1;
             *arguments.any_spoiled = 1;
         }
