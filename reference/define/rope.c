@@ -18,7 +18,7 @@ double rotation_by_definition(fma_variant variant, double x, double c, double y,
 }
 
 /* 10000^(-j/32), slowed 40 times from pair 23 on, and by a ramp from pair 10 to there. */
-static void yarn_frequency(mpfr_ptr frequency, long pair) {
+static void set_frequency(mpfr_ptr frequency, long pair) {
     enum { RAMP_START = 10, RAMP_LENGTH = 13, FACTOR = 40 };
     const long along = pair < RAMP_START ? 0 : pair - RAMP_START;
     const long ramp = along < RAMP_LENGTH ? along : RAMP_LENGTH;
@@ -28,16 +28,17 @@ static void yarn_frequency(mpfr_ptr frequency, long pair) {
     mpfr_div_si(frequency, frequency, FACTOR * RAMP_LENGTH, MPFR_RNDN);
 }
 
-void fill_yarn_pair(const mxc_tensor *table, bool sines, int64_t first, long pair) {
+double yarn_frequency(long pair) {
     REAL(frequency);
+    set_frequency(frequency, pair);
+    return mpfr_get_d(frequency, MPFR_RNDN);
+}
+
+uint32_t yarn_by_definition(bool sines, int64_t token, long pair) {
     REAL(value);
-    yarn_frequency(frequency, pair);
-    for (int64_t row = 0; row < table->rows; row++) {
-        mpfr_mul_si(value, frequency, first + row, MPFR_RNDN);
-        (sines ? mpfr_sin : mpfr_cos)(value, value, MPFR_RNDN);
-        const uint32_t code = format_encode(MXC_BF16, value, SATURATE);
-        matrix_set(table, row, pair, code);
-        matrix_set(table, row, pair + ROTARY_WIDTH / 2, code);
-    }
+    set_frequency(value, pair);
+    mpfr_mul_si(value, value, token, MPFR_RNDN);
+    (sines ? mpfr_sin : mpfr_cos)(value, value, MPFR_RNDN);
     mpfr_free_cache2(MPFR_FREE_LOCAL_CACHE);
+    return format_encode(MXC_BF16, value, SATURATE);
 }

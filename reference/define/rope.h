@@ -2,7 +2,6 @@
 #ifndef REFERENCE_DEFINE_ROPE_H
 #define REFERENCE_DEFINE_ROPE_H
 
-#include "common/matrix.h"
 #include "reference/define/format.h"
 
 enum { HEAD_WIDTH = 192, ROTARY_WIDTH = 64, ROTARY_START = HEAD_WIDTH - ROTARY_WIDTH };
@@ -12,7 +11,10 @@ typedef enum fma_variant { ROUND_BOTH, FUSE_COS, FUSE_SIN, FMA_VARIANTS } fma_va
 
 double rotation_by_definition(fma_variant variant, double x, double c, double y, double s);
 
-/* One pair's two columns of DeepSeek-V3's YaRN table, in bf16, for the positions from `first`. */
-void fill_yarn_pair(const mxc_tensor *table, bool sines, int64_t first, long pair);
+/* The angle by which a pair turns from one token to the next, to the nearest double. */
+double yarn_frequency(long pair);
+
+/* An entry of DeepSeek-V3's YaRN table of cosines or sines, as a bf16 code. */
+uint32_t yarn_by_definition(bool sines, int64_t token, long pair);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef REFERENCE_FAST_ROPE_H
 #define REFERENCE_FAST_ROPE_H
 
+#include "common/matrix.h"
 #include "reference/define/rope.h"
 
 static inline double rotation(fma_variant variant, double x, double c, double y, double s) {

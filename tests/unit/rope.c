@@ -13,6 +13,20 @@ static double random_value(uint32_t index) {
     return isfinite(value) ? value : 0;
 }
 
+TEST(the_yarn_table_is_the_definitions) {
+    const int64_t firsts[] = {0, 65000, (int64_t)1 << 31};
+    mxc_tensor table = matrix_new(MXC_BF16, 300, ROTARY_WIDTH);
+    for (int i = 0; i < 2 * COUNT_OF(firsts); i++) {
+        fill_yarn_table(&table, i % 2, firsts[i / 2]);
+        for (int64_t row = 0; row < table.rows; row++)
+            for (long col = 0; col < ROTARY_WIDTH; col += 1 + row % 2)
+                assert_int_equal(
+                    matrix_get(&table, row, col),
+                    yarn_by_definition(i % 2, firsts[i / 2] + row, col % (ROTARY_WIDTH / 2)));
+    }
+    matrix_free(&table);
+}
+
 TEST(each_form_is_the_definitions) {
     int forms_differ = 0;
     for (uint32_t i = 0; i < 400000; i += 4) {
@@ -102,6 +116,7 @@ TEST(each_mistake_has_its_own_message) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_yarn_table_is_the_definitions),
         cmocka_unit_test(each_form_is_the_definitions),
         cmocka_unit_test(an_interval_holds_every_result_and_reaches_the_extreme_ones),
         cmocka_unit_test(inf_in_either_of_a_pair_spoils_the_result),
