@@ -226,8 +226,11 @@ interval bound_interval(const error_bound *bound, const product_sums *sums, int6
                         int64_t col) {
     const double exact = sums->exact[row * sums->cols + col];
     const double weight = sums->weight[row * sums->cols + col];
+    /* An infinite alpha makes NaN of products of both signs, but an Inf of their finished sum. */
+    const bool by_inf = isinf(sums->a.x->alpha) || isinf(sums->b.x->alpha);
     if (isnan(exact))
-        return (interval){.low = exact, .high = exact};
+        return (interval){exact, exact, .may_reach_plus_inf = by_inf,
+                          .may_reach_minus_inf = by_inf};
     const int64_t nonzero = min64(sums->a.rows[row].count, sums->b.rows[col].count);
     const late_scaling late = late_scaling_of(sums, row, col, (double)nonzero, weight);
     if (weight == 0)

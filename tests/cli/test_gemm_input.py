@@ -5,7 +5,7 @@ import subprocess
 import h5py
 import numpy as np
 import pytest
-from support import golden_of, normal, only_case, report, run, write_safetensors
+from support import golden_of, normal, only_case, report, run, verify_outputs, write_safetensors
 
 DTYPES = {"a": "F8_E4M3", "b": "F8_E4M3", "a_scale": "F8_E8M0", "b_scale": "F8_E8M0"}
 
@@ -212,3 +212,17 @@ def test_a_checkpoints_alpha_is_not_a_products(tmp_path):
         stored = only_case(golden_of(tmp_path, "--input", path, "--case=gemm:scale=nvfp4"))
         alphas.append(stored["input/alpha"])
     assert alphas[0] == alphas[1]
+
+
+def test_an_infinite_alpha_allows_what_scaling_the_finished_sum_gives(tmp_path):
+    """Products of both signs make NaN if each is scaled, and Inf if their sum is."""
+    a = np.uint8([[0x22] * 7 + [0xAA]])
+    scales = np.uint8([[0x38]])
+    tensors = {"a": ("U8", a), "b": ("U8", a * 0 + 0x22), "alpha": ("F32", np.float32([np.inf]))}
+    tensors |= {"a_scale": ("U8", scales), "b_scale": ("U8", scales)}
+    file = write_safetensors(tmp_path / "in.safetensors", tensors)
+    golden_of(tmp_path, "--input", file, "--case", "gemm:a=e2m1,b=e2m1,scale=nvfp4,out=f32")
+    # One result that is not finite is no evidence, so the run is NOT CHECKED if it passes.
+    for value, status in (np.inf, 2), (np.nan, 2), (12, 1):
+        output = verify_outputs(tmp_path, {"d": np.float32([[value]])}, status)
+        assert (" 1 passed" in output) == (status == 2)
