@@ -9,6 +9,7 @@
 #include "common/util.h"
 #include "reports/baseline.h"
 #include "reports/grouping.h"
+#include "reports/size_coverage.h"
 
 enum { FAILURES_SHOWN_IN_FULL = 20, REASONS_SHOWN = 16 };
 
@@ -62,7 +63,8 @@ char *describe_failure(const case_result *result) {
     for (int i = 0; i < result->output_count; i++)
         describe_output(&text, &result->outputs[i]);
     for (int i = 0; i < result->finding_count; i++)
-        text_append(&text, "  diagnosis: %s\n", result->findings[i].text);
+        if (!result->reason || strcmp(result->reason, result->findings[i].text) != 0)
+            text_append(&text, "  diagnosis: %s\n", result->findings[i].text);
     text_append(&text, "  replay: %s\n", result->replay);
     for (int i = 0; i < result->finding_count; i++)
         if (result->findings[i].small_replay)
@@ -85,6 +87,22 @@ char *describe_counts(const run_results *results) {
     if (!results->complete)
         text_append(&text, "; incomplete");
     return text;
+}
+
+const char *describe_hunt(const hunt_totals *hunt) {
+    const int64_t checked = hunt->sieved + hunt->judged;
+    char *text = text_format("%" PRId64 " cases in %.1f s (%.0f a second), %" PRId64
+                             " of them sieved; %" PRId64 " failed",
+                             checked, hunt->seconds, (double)checked / hunt->seconds, hunt->sieved,
+                             hunt->failed);
+    if (hunt->set_aside)
+        text_append(&text, ", and %" PRId64 " more seemed to", hunt->set_aside);
+    if (hunt->declined)
+        text_append(&text, "; %" PRId64 " declined", hunt->declined);
+    if (hunt->paths > 1)
+        text_append(&text, "; %" PRId64 " paths", hunt->paths);
+    text_append(&text, "; seed %" PRId64, hunt->seed);
+    return text_intern(text);
 }
 
 void console_case(const run_results *results, bool verbose) {
@@ -121,9 +139,10 @@ void console_case(const run_results *results, bool verbose) {
 void console_reproduction(const char *kernel, const finding *cause) {
     char *name = text_printable(kernel);
     progress_clear();
-    say("shrunk [%s]: %s\n  to %s\n  in %s\n", name,
+    say("shrunk [%s]: %s\n  to %s\n  %s %s\n", name,
         cause->is_cause ? cause->text : "a failure with no one known cause", cause->small_case,
-        cause->small_file);
+        cause->small_file ? "in" : "replay:",
+        cause->small_file ? cause->small_file : cause->small_replay);
     free(name);
 }
 
@@ -134,7 +153,8 @@ static void print_causes(const run_results *results) {
     for (size_t i = 0; i < results->count * MAX_FINDINGS; i++) {
         const finding *found = &results->cases[i / MAX_FINDINGS].findings[i % MAX_FINDINGS];
         int kind = 0;
-        while (found->is_cause && kind < kinds && strcmp(texts[kind], found->text) != 0)
+        while (found->is_cause && kind < kinds &&
+               !is_same_but_for_figures(texts[kind], found->text))
             kind++;
         if (!found->is_cause || kind == REASONS_SHOWN)
             continue;
@@ -210,7 +230,12 @@ void console_summary(const run_results *results) {
     print_groups(results, "unsupported", reason_declined);
     print_groups(results, "expected failure", known_reason);
     print_causes(results);
+    char *missed = describe_missed_sizes(results);
+    say("%s", missed);
+    free(missed);
     print_levels(results);
+    if (results->hunt.seconds > 0)
+        say("hunt: %s\n", describe_hunt(&results->hunt));
     if (results_unchecked(results))
         say_line(results_unchecked(results));
     char *counts = describe_counts(results);

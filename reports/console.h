@@ -22,6 +22,9 @@ char *describe_checks(const case_result *result);
 /* One sentence with the count of each verdict, and how much of the run that is, likewise. */
 char *describe_counts(const run_results *results);
 
+/* One sentence; interned. */
+const char *describe_hunt(const hunt_totals *hunt);
+
 /* Prints the newest result, if it failed or `verbose` is set. */
 void console_case(const run_results *results, bool verbose);
 void console_reproduction(const char *kernel, const finding *cause);
@@ -33,6 +36,7 @@ void console_summary(const run_results *results);
  */
 void progress_start(size_t cases);
 void progress_case(size_t index);
+void progress_hunt(const hunt_totals *so_far); /* shown in place of the cases */
 void progress_clear(void);
 void progress_stop(void);
 

@@ -1,5 +1,6 @@
 #include "reports/grouping.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -98,6 +99,20 @@ char *failure_cause(const case_result *result) {
     if (*joint == ':')
         text_append(&text, ": wrong values, of no known cause");
     return text;
+}
+
+/* Past a figure that starts a word there, if there is one. */
+static const char *skip_figure(const char *text, const char *at) {
+    return at == text || !isalnum((unsigned char)at[-1]) ? at + strspn(at, "0123456789") : at;
+}
+
+bool is_same_but_for_figures(const char *a, const char *b) {
+    for (const char *in_a = a, *in_b = b;; in_a++, in_b++) {
+        in_a = skip_figure(a, in_a);
+        in_b = skip_figure(b, in_b);
+        if (*in_a != *in_b || !*in_a)
+            return *in_a == *in_b;
+    }
 }
 
 char *known_reason(const case_result *result) {

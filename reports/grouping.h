@@ -28,6 +28,10 @@ void largest_groups_first(group_list *groups);
 /* For cases that were declined or only partly checked; for failures; and for expected ones. */
 group_key untested_reason, failure_cause, known_reason;
 
+/* As are "the last 8 of K are dropped" and "the last 16 of K are dropped", but not "bits13" and
+ * "bits10". */
+bool is_same_but_for_figures(const char *a, const char *b);
+
 group_key kernel_name, operation_name;
 
 /* Such as "e4m3", "nvfp4" or "e4m3 x e2m1, mx". */

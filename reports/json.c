@@ -6,6 +6,7 @@
 #include "reports/fields.h"
 #include "reports/files.h"
 #include "reports/growth.h"
+#include "reports/size_coverage.h"
 
 static const field fact_fields[] = {FIELD("generator", run_facts, generator, NAME),
                                     FIELD("command", run_facts, command, NAME),
@@ -28,6 +29,16 @@ static const field run_fields[] = {FIELD("complete", run_results, complete, FLAG
                                    ADDED_FIELD("missing_evidence", run_results, missing, NAME),
                                    FIELD("seconds", run_results, seconds, REAL),
                                    {0}};
+
+static const field hunt_fields[] = {FIELD("seed", hunt_totals, seed, COUNT),
+                                    FIELD("sieved", hunt_totals, sieved, COUNT),
+                                    FIELD("judged", hunt_totals, judged, COUNT),
+                                    FIELD("declined", hunt_totals, declined, COUNT),
+                                    FIELD("failed", hunt_totals, failed, COUNT),
+                                    FIELD("set_aside", hunt_totals, set_aside, COUNT),
+                                    FIELD("paths", hunt_totals, paths, COUNT),
+                                    FIELD("seconds", hunt_totals, seconds, REAL),
+                                    {0}};
 
 static const field comparison_fields[] = {
     FIELD("file", comparison, file, NAME),
@@ -96,6 +107,19 @@ static json_t *comparison_to_json(const comparison *c) {
     return object;
 }
 
+static void add_size_coverage(const size_coverage *own, void *all) {
+    json_t *dimensions = json_object();
+    for (int i = 0; i < own->dimensions; i++) {
+        json_t *counts = json_object();
+        for (size_class class = 0; class < SIZE_CLASSES; class ++)
+            json_object_set_new(counts, size_class_names[class],
+                                json_integer(own->judged[i][class]));
+        json_object_set_new(dimensions, dimension_names[i], counts);
+    }
+    json_array_append_new(
+        all, json_pack("{ss ss so}", "op", own->op, "kernel", own->kernel, "judged", dimensions));
+}
+
 static json_t *summary_to_json(const run_results *results) {
     json_t *counts = json_object();
     for (int i = 0; i < VERDICT_COUNT; i++)
@@ -112,6 +136,12 @@ static json_t *summary_to_json(const run_results *results) {
                                       results_unchecked(results), "accumulator",
                                       results_accumulators(results), "counts", counts, "baseline",
                                       comparison_to_json(results->baseline), "growth", growth)));
+    json_t *size_classes = json_array();
+    visit_size_coverage(results, add_size_coverage, size_classes);
+    json_object_set_new(report, "size_classes", size_classes);
+    json_object_set_new(report, "hunt",
+                        results->hunt.seconds > 0 ? fields_write(hunt_fields, &results->hunt)
+                                                  : json_null());
     return report;
 }
 
@@ -163,7 +193,9 @@ static bool check_counts(const run_results *results, const json_t *counts, error
 bool run_from_json(run_results *results, const json_t *report, error *err) {
     const json_t *cases = json_object_get(report, "cases");
     const json_t *baseline = json_object_get(report, "baseline");
+    const json_t *hunt = json_object_get(report, "hunt");
     bool sound = facts_from_json(&results->facts, report, err) &&
+                 (!json_is_object(hunt) || fields_read(hunt_fields, hunt, &results->hunt, err)) &&
                  fields_read(run_fields, report, results, err) &&
                  (json_is_array(cases) || refuse_field("cases", err));
     for (size_t i = 0; sound && i < json_array_size(cases); i++)

@@ -8,6 +8,7 @@
 #include "reports/console.h"
 #include "reports/files.h"
 #include "reports/grouping.h"
+#include "reports/size_coverage.h"
 
 enum { MOST_ITEMS = 8, CHANGES_OF_A_KIND = 2, LONGEST_NAME = 300, LONGEST_COMMAND = 900 };
 
@@ -93,6 +94,8 @@ void write_markdown(FILE *stream, const run_results *results) {
     const char *accumulators = results_accumulators(results);
     if (accumulators)
         put_line(stream, "\nAccumulator: ", accumulators, LONGEST_COMMAND);
+    if (results->hunt.seconds > 0)
+        fprintf(stream, "\nHunt: %s\n", describe_hunt(&results->hunt));
     put_groups(stream, results, "Failures", failure_cause);
     if (results->baseline)
         put_changes(stream, results->baseline);
@@ -104,6 +107,11 @@ void write_markdown(FILE *stream, const run_results *results) {
     put_line(stream, "- left out: ", results->facts.left_out ? results->facts.left_out : "nothing",
              LONGEST_COMMAND);
     put_groups(stream, results, NULL, untested_reason);
+    char *missed = describe_missed_sizes(results);
+    char *rest = missed;
+    for (int i = 0; *rest && i < MOST_ITEMS; i++)
+        put_line(stream, "- ", strsep(&rest, "\n"), LONGEST_COMMAND);
+    free(missed);
     const fact_list list = list_facts(&results->facts);
     fputs("\n<details><summary>The run</summary>\n\n", stream);
     for (int i = 0; i < LISTED_FACTS; i++) {

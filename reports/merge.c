@@ -110,6 +110,17 @@ static int by_place(const void *a, const void *b) {
     return ((uintptr_t)first > (uintptr_t)second) - ((uintptr_t)first < (uintptr_t)second);
 }
 
+static void add_hunt(hunt_totals *total, const hunt_totals *part) {
+    *total = (hunt_totals){total->seconds > 0 ? total->seed : part->seed,
+                           total->sieved + part->sieved,
+                           total->judged + part->judged,
+                           total->declined + part->declined,
+                           total->failed + part->failed,
+                           total->set_aside + part->set_aside,
+                           max64(total->paths, part->paths),
+                           fmax(total->seconds, part->seconds)};
+}
+
 /* The shards ran side by side, so the run took as long as the slowest. */
 static void join(run_results *merged, const shard_list *list) {
     *merged = (run_results){.facts = list->items[0].results.facts, .complete = true};
@@ -120,6 +131,7 @@ static void join(run_results *merged, const shard_list *list) {
         merged->complete = merged->complete && r->results.complete;
         merged->trouble = merged->trouble ? merged->trouble : r->results.trouble;
         merged->seconds = fmax(merged->seconds, r->results.seconds);
+        add_hunt(&merged->hunt, &r->results.hunt);
         for (size_t i = 0; i < r->results.count; i++) {
             cases = array_grow((void *)cases, count, sizeof(const case_result *));
             r->results.cases[i].change = NULL;
@@ -132,6 +144,7 @@ static void join(run_results *merged, const shard_list *list) {
     for (size_t i = 0; i < count; i++)
         results_add(merged, cases[i]);
     free((void *)cases);
+    results_drop_repeats(merged);
 }
 
 bool merge_reports(run_results *merged, const char *const *paths, int count, error *err) {

@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 
 static struct {
     size_t cases, current;
+    const hunt_totals *hunt; /* or NULL */
     double started, next_update;
     bool terminal, on_screen;
 } progress;
@@ -21,9 +23,13 @@ static void show(double share) {
         return;
     progress.next_update = now + interval();
     progress_clear();
-    fprintf(stderr, "[%.0f s] case %zu of %zu", now - progress.started, progress.current + 1,
-            progress.cases);
-    if (share > 0)
+    fprintf(stderr, "[%.0f s] ", now - progress.started);
+    if (progress.hunt)
+        fprintf(stderr, "hunting: %" PRId64 " cases, %" PRId64 " failed",
+                progress.hunt->sieved + progress.hunt->judged, progress.hunt->failed);
+    else
+        fprintf(stderr, "case %zu of %zu", progress.current + 1, progress.cases);
+    if (share > 0 && !progress.hunt)
         fprintf(stderr, ", %.0f%% of it done", 100 * share);
     if (!progress.terminal)
         fputc('\n', stderr);
@@ -32,6 +38,7 @@ static void show(double share) {
 
 void progress_start(size_t cases) {
     progress.cases = cases;
+    progress.hunt = NULL;
     progress.terminal = isatty(STDERR_FILENO);
     progress.started = seconds_now();
     progress.next_update = progress.started + interval();
@@ -40,6 +47,11 @@ void progress_start(size_t cases) {
 
 void progress_case(size_t index) {
     progress.current = index;
+    show(0);
+}
+
+void progress_hunt(const hunt_totals *so_far) {
+    progress.hunt = so_far;
     show(0);
 }
 

@@ -165,6 +165,7 @@ typedef struct case_result {
     quantization_loss losses[MAX_LOSSES];
     int finding_count;
     finding findings[MAX_FINDINGS];
+    bool declined_by_run;   /* and not before it had memory */
     int variant_count;      /* that the kernel has for the case */
     int64_t draws;          /* of stochastic rounding, whose frequencies were tested */
     double draw_limit_used; /* the largest share of its limit that a frequency was off by */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/string_map.h"
 #include "common/text.h"
 #include "common/util.h"
 #include "reports/baseline.h"
@@ -21,6 +22,24 @@ void results_free(run_results *results) {
     free(results->cases);
     comparison_free(results->baseline);
     *results = (run_results){0};
+}
+
+void results_drop_repeats(run_results *results) {
+    string_map seen = {0};
+    size_t kept = 0;
+    for (case_result *r = results->cases; r != END_OF(results->cases, results->count); r++) {
+        char *key = text_format("%s %d %s", r->text, r->verdict, r->kernel);
+        if (r->level < 0 || !string_map_has(&seen, key)) {
+            string_map_set(&seen, key, 1);
+            results->cases[kept++] = *r;
+        } else {
+            results->verdicts[r->verdict]--;
+            result_free(r);
+        }
+        free(key);
+    }
+    results->count = kept;
+    string_map_free(&seen);
 }
 
 const char *results_unchecked(const run_results *results) {

@@ -22,8 +22,18 @@ typedef struct run_facts {
     bool kernels_named; /* by the user, who then wants a verdict on each */
 } run_facts;
 
+/* Of a hunt, whose results are only its finds and some of its passes. */
+typedef struct hunt_totals {
+    int64_t seed;                     /* of its draws */
+    int64_t sieved, judged, declined; /* cases */
+    int64_t failed, set_aside;        /* the second seemed wrong too, but were not judged */
+    int64_t paths;
+    double seconds;
+} hunt_totals;
+
 typedef struct run_results {
     run_facts facts;
+    hunt_totals hunt; /* zero without one */
     bool complete;
     const char *trouble; /* why the run cannot pass whatever its verdicts are, interned; or NULL */
     const char *missing; /* evidence, likewise; known only once the run is over */
@@ -37,6 +47,9 @@ typedef struct run_results {
 /* Takes over the result's memory. */
 void results_add(run_results *results, const case_result *result);
 void results_free(run_results *results);
+
+/* Two declined cases may be fitted to the same one, by two shards or across a resumption. */
+void results_drop_repeats(run_results *results);
 
 static inline size_t failure_count(const run_results *results) {
     return results->verdicts[VERDICT_FAIL] + results->verdicts[VERDICT_ERROR];

@@ -27,7 +27,7 @@ add_library(mxcheck_suites_device STATIC device/cpu.c device/cpu_screen.c)
 target_link_libraries(mxcheck_suites_device PUBLIC mxcheck_suites_case mxcheck_suites_data mxcheck_builtin)
 if(MXCHECK_CUDA)
   target_sources(mxcheck_suites_device PRIVATE
-    device/cuda.c device/cuda_screen.c device/launches.c device/busy.cu device/sweep.cu device/sums.cu)
+    device/cuda.c device/cuda_screen.c device/launches.c device/busy.cu device/sieve.cu device/sweep.cu device/sums.cu)
 else()
   target_sources(mxcheck_suites_device PRIVATE device/no_cuda.c)
 endif()

@@ -52,6 +52,8 @@ foreach(level L0 L1 L2 L3 L4)
     add_labelled_test(${level}.cuda "${level};gpu" ${MXCHECK_GPU_TESTS} ${run}.cuda --device cuda)
   endif()
 endforeach()
+# tools/test has this in place of L1.cpu, which .ci/run runs afterwards.
+add_labelled_test(share_of_L1.cpu self ON mxcheck run --only L1 --device cpu --shard 7/8)
 
 add_subdirectory(fuzz)
 
@@ -100,6 +102,12 @@ foreach(source ${plugin_sources})
   target_link_libraries(${name} PRIVATE modelled)
 endforeach()
 
+if(MXCHECK_CUDA)
+  add_library(hunt_cublas MODULE ${PROJECT_SOURCE_DIR}/examples/hunt_cublas.c)
+  target_include_directories(hunt_cublas PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(hunt_cublas PRIVATE CUDA::cublas CUDA::cudart)
+endif()
+
 add_executable(detection detection/detection.c detection/faults.c detection/usual.c)
 target_link_libraries(detection PRIVATE mxcheck_core)
 
@@ -134,9 +142,9 @@ foreach(source ${command_tests})
 endforeach()
 
 # Only the nightly run has these under the sanitizers too.
-set_property(TEST L1.cpu cli.detection cli.faults cli.gemm_seeds cli.install cli.l1_digests cli.torch_layers
+set_property(TEST L1.cpu share_of_L1.cpu cli.generated cli.detection cli.faults cli.gemm_seeds cli.install cli.l1_digests cli.torch_layers
   cli.torch_ops cli.torchao_vectors cli.browser cli.proj_rope cli.evidence cli.gemm_input cli.shards cli.probe
   unit.probe APPEND PROPERTY LABELS long)
 # The longest start first, so that none is left running alone.
-set_tests_properties(L1.cpu PROPERTIES COST 200)
+set_tests_properties(L1.cpu share_of_L1.cpu PROPERTIES COST 200)
 set_tests_properties(cli.faults cli.install cli.torch_layers cli.torch_ops PROPERTIES COST 100)

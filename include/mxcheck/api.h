@@ -2,9 +2,9 @@
  * Checks and reference values as typed calls. Its structs may grow, so zero the members that you do
  * not set, and rebuild with each release. docs/install.md has an example.
  *
- * Any thread may call any function. A process runs one check (mxc_run, mxc_bench, mxc_habits or
- * mxc_main) at a time: another thread's waits, and one from a kernel under check is refused. A
- * kernel may call all the other functions, and so may other threads while it runs.
+ * Any thread may call any function. A process runs one check (mxc_run, mxc_hunt, mxc_bench,
+ * mxc_habits or mxc_main) at a time: another thread's waits, and one from a kernel under check is
+ * refused. A kernel may call all the other functions, and so may other threads while it runs.
  */
 #ifndef MXCHECK_API_H
 #define MXCHECK_API_H
@@ -63,6 +63,10 @@ typedef struct mxc_request {
     const char *command; /* this call, as reports are to show it */
     /* Returns a replay, good until its next call. Without it, a replay is a command line. */
     const char *(*write_replay)(const mxc_replay *replay);
+    /* For mxc_hunt, which draws other cases each time unless it is told that `seed` is meant. */
+    double seconds;
+    bool is_seeded;
+    const char *out;
 } mxc_request;
 
 typedef struct mxc_result {
@@ -73,6 +77,9 @@ typedef struct mxc_result {
 } mxc_result;
 
 MXC_EXPORTED mxc_result mxc_run(const mxc_request *request);
+
+/* Searches fresh cases under the contract. It takes no level, inputs, golden file or baseline. */
+MXC_EXPORTED mxc_result mxc_hunt(const mxc_request *request);
 
 /* Checks a GPU kernel on one case, and times it. The summary is the table. */
 MXC_EXPORTED mxc_result mxc_bench(const mxc_request *request);

@@ -102,6 +102,11 @@ typedef struct mxc_kernel {
      * given no case in which another such key differs from its default. "*" stands for all keys.
      */
     const char *keys MXC_OPTIONAL;
+    /*
+     * The sizes that it takes, such as "K%128, N=7168, M<=64"; or NULL. It is given no others, and
+     * a level's cases are fitted to these.
+     */
+    const char *sizes MXC_OPTIONAL;
 } mxc_kernel;
 
 /* A version in 7 bits, and then in 6 bits each, how many words of these structs are in use. */

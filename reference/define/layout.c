@@ -26,21 +26,6 @@ region blocked_region(scale_layout layout, region plain) {
                     next_multiple(plain.cols, tile.col) * tile.row};
 }
 
-position blocked_position(scale_layout layout, int64_t row, int64_t block) {
-    switch (layout) {
-    case LAYOUT_128X4:
-        return (position){row / 128,
-                          512 * (block / 4) + 16 * (row % 32) + 4 * (row % 128 / 32) + block % 4};
-    case LAYOUT_8X4:
-        return (position){row / 8, 32 * (block / 4) + 4 * (row % 8) + block % 4};
-    case LAYOUT_CDNA4:
-        return (position){row / 32, 256 * (block / 8) + 64 * (block % 4) + 4 * (row % 16) +
-                                        2 * (block / 4 % 2) + row / 16 % 2};
-    default:
-        return (position){row, block};
-    }
-}
-
 position plain_position(scale_layout layout, position blocked) {
     const int64_t tile_row = blocked.row;
     const int64_t at = blocked.col;

@@ -168,23 +168,32 @@ const cast_tables *tables_for(const quantizer *q) {
     return tables;
 }
 
+typedef struct cached_decoding {
+    quantizer made_for;
+    mxc_format made_as;
+    decode_table table;
+} cached_decoding;
+
+/* There is room for every MX format in every wide one. The oldest gives way. */
 const decode_table *decode_table_for(const quantizer *q, mxc_format out) {
-    static decode_table table;
-    static quantizer made_for;
-    static mxc_format made_as;
-    if (same_scaling(q, &made_for) && out == made_as)
-        return &table;
+    static cached_decoding kept[32];
+    static int made;
+    for (int i = 0; i < made && i < COUNT_OF(kept); i++)
+        if (same_scaling(q, &kept[i].made_for) && out == kept[i].made_as)
+            return &kept[i].table;
+    cached_decoding *entry = &kept[made++ % COUNT_OF(kept)];
+    decode_table *table = &entry->table;
     const uint32_t codes = 2 * format_sign_bit(q->element);
 #pragma omp parallel for
     for (uint32_t scale = 0; scale < 256; scale++) {
         const uint32_t decoded_scale = quantizer_decoded_scale(q, scale);
         for (uint32_t code = 0; code < 256; code++)
-            table.value[scale][code] = code < codes ? quantizer_decode(q, code, decoded_scale, out)
-                                                    : table.value[scale][code - codes];
+            table->value[scale][code] = code < codes ? quantizer_decode(q, code, decoded_scale, out)
+                                                     : table->value[scale][code - codes];
     }
-    made_for = *q;
-    made_as = out;
-    return &table;
+    entry->made_for = *q;
+    entry->made_as = out;
+    return table;
 }
 
 const uint32_t *f16_widening(void) {

@@ -1,10 +1,12 @@
-/* For each operation, a grid of formats against kernels and rules. */
+/* For each operation, a grid of formats against kernels and rules; and the classes of size. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/text.h"
 #include "reports/baseline.h"
 #include "reports/html/table.h"
+#include "reports/size_coverage.h"
 
 static char *kernel_and_rule(const case_result *result) {
     char *rule = value_in_case(result, "rule");
@@ -63,4 +65,50 @@ void put_coverage(markup page, const run_results *results) {
     }
     tag_close(page);
     groups_free(&operations);
+}
+
+typedef struct size_table {
+    markup page;
+    int rows;
+} size_table;
+
+static void open_size_table(markup page) {
+    put_heading(page, "sizes", "Sizes",
+                "Cases that were judged, by the class of each dimension. Grey had none: the kernel "
+                "or the operation "
+                "takes no such size, or the run has no such case.");
+    open_with_class(page, "div", "wide");
+    open_with_class(page, "table", "grid");
+    put_raw(page, "<thead><tr><th></th>");
+    for (size_class class = 0; class < SIZE_CLASSES; class ++)
+        put_tag(page, "th", "%s", size_class_names[class]);
+    put_raw(page, "</tr></thead><tbody>\n");
+}
+
+static void put_size_rows(const size_coverage *own, void *context) {
+    enum { MOST_ROWS = 150 };
+    size_table *table = context;
+    markup page = table->page;
+    for (int i = 0; i < own->dimensions && table->rows < MOST_ROWS; i++) {
+        if (table->rows++ == 0)
+            open_size_table(page);
+        tag_open(page, "tr");
+        put_tag(page, "th", "%s [%s], %s", own->op, own->kernel, dimension_names[i]);
+        for (size_class class = 0; class < SIZE_CLASSES; class ++) {
+            open_with_class(page, "td", own->judged[i][class] ? "judged" : "unsupported");
+            put_text(page, "%" PRId64, own->judged[i][class]);
+            tag_close(page);
+        }
+        tag_close(page);
+    }
+}
+
+void put_sizes(markup page, const run_results *results) {
+    size_table table = {page, 0};
+    visit_size_coverage(results, put_size_rows, &table);
+    if (table.rows == 0)
+        return;
+    put_raw(page, "</tbody>");
+    tag_close(page);
+    tag_close(page);
 }

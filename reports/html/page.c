@@ -28,6 +28,8 @@ static void put_banner(markup page, const run_results *results) {
     const char *accumulators = results_accumulators(results);
     if (accumulators)
         put_tag(page, "p", "Accumulator: %s", accumulators);
+    if (results->hunt.seconds > 0)
+        put_tag(page, "p", "Hunt: %s", describe_hunt(&results->hunt));
     free(counts);
 }
 
@@ -80,9 +82,9 @@ static void put_facts(markup page, const run_results *results) {
 }
 
 void write_html(FILE *stream, const run_results *results) {
-    static html_section *const sections[] = {put_changes,       put_failures,   put_coverage,
-                                             put_distributions, put_checkpoint, put_growth,
-                                             put_cases};
+    static html_section *const sections[] = {put_changes, put_failures,      put_coverage,
+                                             put_sizes,   put_distributions, put_checkpoint,
+                                             put_growth,  put_cases};
     markup page = markup_start(stream);
     put_head(page, results);
     put_banner(page, results);

@@ -10,8 +10,8 @@
 
 /* A section writes nothing if the run has nothing for it. */
 typedef void html_section(markup page, const run_results *results);
-html_section put_changes, put_failures, put_coverage, put_distributions, put_checkpoint, put_growth,
-    put_cases;
+html_section put_changes, put_failures, put_coverage, put_sizes, put_distributions, put_checkpoint,
+    put_growth, put_cases;
 
 void put_heading(markup page, const char *id, const char *title, const char *explanation);
 void open_with_class(markup page, const char *tag, const char *class);

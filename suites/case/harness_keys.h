@@ -30,7 +30,7 @@ value_reader read_variant;
 
 #define HARNESS_KEYS                                                                               \
     {"strides", "dense", strides_names, .flags = SWEPT},                                           \
-        {"launch", "plain", launch_names, .flags = SWEPT | OMIT_IF_DEFAULT}, {                     \
+        {"launch", "plain", launch_names, .samples = "plain", .flags = SWEPT | OMIT_IF_DEFAULT}, { \
         "variant", "default", variant_names, .read = read_variant, .others = "or a number from 0", \
             .flags = SWEPT | OMIT_IF_DEFAULT                                                       \
     }

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "common/text.h"
+#include "common/util.h"
 #include "reference/define/format.h"
 
 static const char *choice_name(const key_spec *k, int number) {
@@ -71,4 +72,15 @@ bool read_real(const key_spec *k, const char *text, key_value *value, error *err
     }
     *value = (key_value){text_intern(shortest), 0};
     return true;
+}
+
+int key_samples(const key_spec *k, key_value values[MAX_SAMPLES]) {
+    char *copy = k->samples ? text_copy(k->samples) : NULL;
+    char *rest = copy;
+    int count = 0;
+    for (const char *text; (text = copy ? strsep(&rest, " ") : key_listed(k, count)); count++)
+        if (count == MAX_SAMPLES || !key_read(k, text, &values[count], &(error){""}))
+            internal_error("a key has too many samples, or one that is not among its values");
+    free(copy);
+    return count;
 }

@@ -42,6 +42,7 @@ typedef struct key_spec {
     value_reader *read;
     const char *others;
     double least, most;
+    const char *samples; /* the values that generated cases take; NULL for all that are listed */
     bool (*applies)(const struct test_case *c); /* NULL for always; may read earlier keys */
     unsigned flags;
 } key_spec;
@@ -58,5 +59,9 @@ key_value key_choice(const key_spec *k, int number);
 
 /* The `index`th value that is listed for the key, or NULL. */
 const char *key_listed(const key_spec *k, int index);
+
+/* Those that generated cases take. Returns how many there are. */
+enum { MAX_SAMPLES = 48 };
+int key_samples(const key_spec *k, key_value values[MAX_SAMPLES]);
 
 #endif

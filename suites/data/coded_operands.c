@@ -1,6 +1,8 @@
 /*
  * Factors whose codes and scales are chosen one by one, so that their sums are known to be exact.
  */
+#include <math.h>
+
 #include "common/util.h"
 #include "reference/fast/operand.h"
 #include "suites/data/operands.h"
@@ -11,6 +13,7 @@ typedef struct writer {
     const operand_part *f;
     pattern_id pattern;
     dice dice;
+    scatter scatter;
     int block_shift;          /* of the blocks whose size varies */
     bool blocks_cancel;       /* both sides can carry a block's exponent, with opposite signs */
     bool elements_carry_size; /* having no scales to do it */
@@ -22,7 +25,8 @@ typedef struct writer {
 
 bool is_written_directly(int id) {
     return (id >= PATTERN_BITS && id <= PATTERN_IDENTITY) || id == PATTERN_SUBNORMALS ||
-           (id >= PATTERN_ONE_BLOCK && id <= PATTERN_RANGE);
+           (id >= PATTERN_ONE_BLOCK && id <= PATTERN_RANGE) || id == PATTERN_SCATTERED ||
+           id == PATTERN_FULL_WIDTH;
 }
 
 static bool is_plain(int id) {
@@ -31,6 +35,8 @@ static bool is_plain(int id) {
 }
 
 uint32_t operand_alpha(int id) {
+    if (id == PATTERN_FULL_WIDTH)
+        return format_from_double(MXC_F32, M_SQRT1_2, SATURATE);
     const bool scaled = is_written_directly(id) && !is_plain(id);
     return format_from_double(MXC_F32, scaled ? 0.25 : 1, SATURATE);
 }
@@ -46,6 +52,24 @@ static void thin_out(writer *w) {
     w->b_phases = ceil_div(w->period, w->a_phases);
 }
 
+/*
+ * As many products as leave a sum exact in the output, to 7.5 standard deviations, and in 13 bits.
+ * A scale is the unit or twice that, and so multiplies the variance by 2.5.
+ */
+scatter operand_scatter(const operand_part *f, uint64_t seed) {
+    enum { MOST_PRODUCTS = 1500 };
+    const product_data *product = f->product;
+    const int64_t reach = (int64_t)2 << max64(format_of(product->out->element)->fraction_bits, 7);
+    double products = (double)reach * (double)reach / (7.5 * 7.5);
+    for (operand_id which = OPERAND_A; which < OPERAND_COUNT; which++)
+        products /= product->types[which]->scaling == SCALING_NONE ? 1 : 2.5;
+    const double share =
+        (fmin(products, MOST_PRODUCTS) - DENSE_HEAD - DENSE_TAIL) / (double)max64(product->k, 1);
+    const dice d = operand_dice(f, seed);
+    return (scatter){d.salt[FOR_ELEMENT], d.salt[FOR_BLOCK], (uint32_t)(sqrt(share) * 0x1p16),
+                     product->k};
+}
+
 static writer open_writer(const operand_part *f, uint64_t seed) {
     const quant_type *const *types = f->product->types;
     const quant_type *shared =
@@ -56,6 +80,7 @@ static writer open_writer(const operand_part *f, uint64_t seed) {
     writer w = {.f = f,
                 .pattern = (pattern_id)f->product->pattern,
                 .dice = operand_dice(f, seed),
+                .scatter = operand_scatter(f, seed),
                 .block_shift = scales_change_along_rows(shared) ? shared->col_shift : 5,
                 .blocks_cancel = both_wide || scales_change_along_rows(shared),
                 .elements_carry_size = format_is_wide(f->codes.format),
@@ -102,14 +127,17 @@ static uint32_t scale_code(const writer *w, int64_t band, int64_t block) {
     const int fraction_bits = format_of(s->scale)->fraction_bits;
     int exponent =
         w->pattern == PATTERN_ONE_SCALE && is_changed(w, band, block, all.rows, all.cols);
-    if (!is_plain((int)w->pattern))
+    if (w->pattern == PATTERN_SCATTERED)
+        exponent = scattered_exponent(&w->scatter, band, block);
+    else if (!is_plain((int)w->pattern))
         exponent = size_exponent(w, band, block) +
                    (scales_change_along_rows(s) ? jitter(w, band, block) : 0);
     const uint32_t code = (uint32_t)(exponent + format_of(s->scale)->bias) << fraction_bits;
     const uint32_t bits = roll(&w->dice, FOR_BLOCK, band, block);
     if (w->pattern == PATTERN_SUBNORMALS && s->scale == MXC_UE4M3)
         return bits % 16;
-    if (w->pattern != PATTERN_RANGE && w->pattern != PATTERN_BITS)
+    if (w->pattern != PATTERN_RANGE && w->pattern != PATTERN_BITS &&
+        w->pattern != PATTERN_FULL_WIDTH)
         return code;
     return code | (bits & ((1U << fraction_bits) - 1)) |
            (s->scale == MXC_F32 ? bits >> 30 << 31 : 0);
@@ -163,7 +191,12 @@ static uint32_t element_code(const writer *w, int64_t row, int64_t k) {
         return has_turn(w, row, k) ? summable_code(w, row, k, 0, bits >> 31 != 0) : 0;
     case PATTERN_CANCEL:
         return summable_code(w, row, k, bits >> 31 != 0, f->which == OPERAND_B && 2 * k >= length);
+    case PATTERN_SCATTERED: {
+        const int sign = scattered_sign(&w->scatter, row, k);
+        return sign ? w->codes[TABLE_REACH][0][sign < 0] : 0;
+    }
     case PATTERN_SINGLE:
+    case PATTERN_FULL_WIDTH:
     case PATTERN_RANGE:
         return f->which == OPERAND_B || k == roll(&w->dice, FOR_ROW, row, 1) % length
                    ? full_mantissa(w, row, k, bits)

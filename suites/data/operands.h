@@ -49,9 +49,10 @@ enum { FOR_ELEMENT, FOR_ROW, FOR_BLOCK, FOR_BOTH_OPERANDS };
 dice operand_dice(const operand_part *f, uint64_t seed);
 
 static inline uint32_t roll(const dice *d, int purpose, int64_t row, int64_t index) {
-    return scramble(scramble(d->salt[purpose] + (uint32_t)row + (uint32_t)(row >> 32)) +
-                    (uint32_t)index);
+    return hash_at(d->salt[purpose], row, index);
 }
+
+scatter operand_scatter(const operand_part *f, uint64_t seed);
 
 /* From -reach to reach. */
 static inline int within(uint32_t bits, int reach) {

@@ -19,6 +19,13 @@ static void ones_run(const generator *g, const run *r) {
         r->words[i] = one(g->format);
 }
 
+/* As an input that is still to be cast: eighths, so that the longest sum fits in f16. */
+static void positive_run(const generator *g, const run *r) {
+    const int bits = format_of(g->format)->fraction_bits;
+    for (int i = 0; i < r->count; i++)
+        r->words[i] = one(g->format) - (3U << bits);
+}
+
 static void identity_run(const generator *g, const run *r) {
     for (int i = 0; i < r->count; i++)
         r->words[i] = r->row == r->col + i ? one(g->format) : 0;
@@ -36,6 +43,17 @@ static void codes_run(const generator *g, const run *r) {
             r->words[i] = diagonal;
     }
     bits_run(g, r);
+}
+
+uint32_t hashed_salt(uint64_t seed) {
+    return generator_hash(&(generator){.seed = seed}, 10, 0, 0);
+}
+
+static void hashed_run(const generator *g, const run *r) {
+    const uint32_t salt = hashed_salt(g->seed);
+    const int bits = format_of(g->format)->fraction_bits;
+    for (int i = 0; i < r->count; i++)
+        r->words[i] = hashed_code(hashed_value(salt, bits, r->row, r->col + i), bits);
 }
 
 static void sweep_run(const generator *g, const run *r) {
@@ -117,8 +135,9 @@ const pattern patterns[PATTERN_COUNT] = {
     [PATTERN_RANGE] =
         {.name = "range",
          "a factor that is widened out of range: one product, of 2^127 by 2^-127 and the like"},
-    [PATTERN_POSITIVE] = {.name = "positive",
-                          "the bias of a truncating accumulator: no product is negative"},
+    [PATTERN_POSITIVE] = {"positive",
+                          "the bias of a truncating accumulator: no product is negative",
+                          positive_run, NULL, false},
     [PATTERN_MIRRORED] =
         {.name = "mirrored",
          "a changed schedule: products cancel in pairs, and only rounding error is left"},
@@ -145,6 +164,15 @@ const pattern patterns[PATTERN_COUNT] = {
     [PATTERN_NAN_IN_A_SCALE] = {.name = "nan-in-a-scale",
                                 "a dropped NaN: one scale in 128 rows of a, and nothing else"},
     [PATTERN_NAN_IN_B_SCALE] = {.name = "nan-in-b-scale", "the same in b"},
+    [PATTERN_SCATTERED] =
+        {.name = "scattered",
+         "a dropped or misplaced product, in any shape: small exact sums of 1 and -1"},
+    [PATTERN_FULL_WIDTH] =
+        {.name = "full-width",
+         "a narrowed scale or alpha: one product in each sum, with every bit in use"},
+    [PATTERN_HASHED] = {"hashed",
+                        "a misplaced element or scale, in data that a hunt can make on a GPU",
+                        hashed_run, NULL, false},
 };
 
 const char *pattern_name(int id) {

@@ -4,7 +4,7 @@
 
 #include "common/error.h"
 #include "common/matrix.h"
-#include "suites/data/exhaustive.h"
+#include "suites/data/hashed.h"
 
 typedef enum pattern_id {
     PATTERN_NORMAL,
@@ -45,6 +45,9 @@ typedef enum pattern_id {
     PATTERN_INF_IN_B,
     PATTERN_NAN_IN_A_SCALE,
     PATTERN_NAN_IN_B_SCALE,
+    PATTERN_SCATTERED,
+    PATTERN_FULL_WIDTH,
+    PATTERN_HASHED,
     PATTERN_COUNT
 } pattern_id;
 
@@ -116,5 +119,7 @@ static inline bool has_fp32_range(mxc_format format) {
 
 /* Random bits that belong to a place rather than to an element. */
 uint32_t generator_hash(const generator *g, uint32_t purpose, int64_t a, int64_t b);
+
+uint32_t hashed_salt(uint64_t seed);
 
 #endif

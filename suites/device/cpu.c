@@ -26,13 +26,33 @@ static void download(void *target, byte_rows source) {
                source.width);
 }
 
-static const char *execute(const mxc_kernel *kernel, const mxc_call *call, launch_mode mode) {
+static const char *execute(const mxc_kernel *kernel, const mxc_call *call, launch_mode mode,
+                           bool waits) {
     (void)mode;
+    (void)waits;
     return kernel->run(call);
 }
 
 static const char *no_fault(void) {
     return NULL;
+}
+
+static uint32_t sieved;
+
+static void sieve(const sieve_job *job) {
+    for (const sieve_step *step = job->steps; step < job->steps + job->count; step++) {
+        uint32_t total = 0;
+#pragma omp parallel for reduction(+ : total) if (step->count > PARALLEL_ELEMENTS)
+        for (int64_t item = 0; item < step->count; item++)
+            total += sieve_item(step, item);
+        sieved += total;
+    }
+}
+
+static uint32_t sieve_total(void) {
+    const uint32_t total = sieved;
+    sieved = 0;
+    return total;
 }
 
 bool device_open_cpu(device *d, error *err) {
@@ -49,6 +69,8 @@ bool device_open_cpu(device *d, error *err) {
                   .download = download,
                   .execute = execute,
                   .fault = no_fault,
+                  .sieve = sieve,
+                  .sieve_total = sieve_total,
                   .screens = &cpu_screen_engine};
     struct utsname system;
     uname(&system);

@@ -233,6 +233,8 @@ bool device_open_cuda(device *d, error *err) {
                   .download = download,
                   .execute = cuda_execute,
                   .fault = cuda_fault,
+                  .sieve = cuda_sieve,
+                  .sieve_total = cuda_sieve_total,
                   .sweeps = &cuda_sweep_engine,
                   .sum = cuda_sum,
                   .screens = &cuda_screen_engine,

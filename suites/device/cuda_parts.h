@@ -18,7 +18,8 @@ extern cudaStream_t harness_stream, load_stream;
 void cuda_check(cudaError_t status);
 const char *cuda_fault(void);
 
-const char *cuda_execute(const mxc_kernel *kernel, const mxc_call *call, launch_mode mode);
+const char *cuda_execute(const mxc_kernel *kernel, const mxc_call *call, launch_mode mode,
+                         bool waits);
 
 typedef struct spare_copy {
     void *original, *spare;
@@ -50,6 +51,8 @@ void cuda_download(void *target, const void *source, size_t bytes);
 extern const sweep_engine cuda_sweep_engine;
 extern const screen_engine cuda_screen_engine;
 sum_engine cuda_sum;
+void cuda_sieve(const sieve_job *job);
+uint32_t cuda_sieve_total(void);
 
 #ifdef __cplusplus
 }

@@ -7,7 +7,7 @@
 #include "mxcheck/plugin.h"
 #include "reference/fast/sums.h"
 #include "suites/case/harness_keys.h"
-#include "suites/data/exhaustive.h"
+#include "suites/device/sieve_steps.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -71,12 +71,16 @@ typedef struct device {
     /* The host side of these is dense. */
     void (*upload)(byte_rows target, const void *source);
     void (*download)(void *target, byte_rows source);
-    /* Runs the kernel to its end. Returns NULL, or what went wrong. */
-    const char *(*execute)(const mxc_kernel *kernel, const mxc_call *call, launch_mode mode);
+    /* Returns NULL, or what went wrong. If it waits, the device is idle before and after. */
+    const char *(*execute)(const mxc_kernel *kernel, const mxc_call *call, launch_mode mode,
+                           bool waits);
     /* NULL, or the error that has left the device unusable. */
     const char *(*fault)(void);
-    const sweep_engine *sweeps; /* or NULL */
-    sum_engine *sum;            /* or NULL */
+    /* In order with the calls above. A job's steps do not depend on each other. */
+    void (*sieve)(const sieve_job *job);
+    uint32_t (*sieve_total)(void); /* of the jobs since it was last asked for */
+    const sweep_engine *sweeps;    /* or NULL */
+    sum_engine *sum;               /* or NULL */
     const screen_engine *screens;
     void (*close)(void); /* or NULL */
 } device;

@@ -140,16 +140,19 @@ static const char *run_plainly(const mxc_kernel *kernel, const mxc_call *call) {
     return kernel->run(call);
 }
 
-const char *cuda_execute(const mxc_kernel *kernel, const mxc_call *call, launch_mode mode) {
+const char *cuda_execute(const mxc_kernel *kernel, const mxc_call *call, launch_mode mode,
+                         bool waits) {
     static const char *(*const launchers[])(const mxc_kernel *, const mxc_call *) = {
         [LAUNCH_PLAIN] = run_plainly,     [LAUNCH_DELAYED] = run_delayed,
         [LAUNCH_CHAINED] = run_chained,   [LAUNCH_GRAPH] = run_as_graph,
         [LAUNCH_LOADED] = run_under_load,
     };
-    cuda_check(cudaDeviceSynchronize());
+    if (waits)
+        cuda_check(cudaDeviceSynchronize());
     const char *problem = launchers[mode](kernel, call);
     const cudaError_t refused = cudaGetLastError();
-    cuda_check(cudaDeviceSynchronize());
+    if (waits || problem)
+        cuda_check(cudaDeviceSynchronize());
     if (problem || cuda_fault())
         return problem ? problem : cuda_fault();
     return refused == cudaSuccess ? NULL : cudaGetErrorString(refused);

@@ -9,6 +9,8 @@
 #include "reports/console.h"
 #include "reports/evidence.h"
 #include "reports/files.h"
+#include "reports/finds_file.h"
+#include "reports/grouping.h"
 #include "reports/merge.h"
 #include "suites/gate/dropped_cases.h"
 #include "suites/graph/operation.h"
@@ -40,6 +42,8 @@ static bool open_baseline(gate *g, error *err) {
 
 bool gate_open(gate *g, const run_request *request, error *err) {
     g->request = request;
+    if (request->finds && !check_finds_file(request->finds, err))
+        return false;
     if (request->known_failures && !known_failures_read(&g->known, request->known_failures, err))
         return false;
     return !request->baseline || open_baseline(g, err);
@@ -60,12 +64,43 @@ static void apply_known_fault(const test_case *c, case_result *result) {
     result->verdict = VERDICT_EXPECTED_FAILURE;
 }
 
-void gate_add(gate *g, const test_case *c, case_result *result) {
-    apply_known_fault(c, result);
+void gate_excuse(gate *g, const planned_case *planned, case_result *result) {
+    apply_known_fault(&planned->c, result);
     if (!result->known)
-        known_failures_apply(&g->known, c, g->results.facts.device, result);
+        known_failures_apply(&g->known, &planned->c, g->results.facts.device, result);
+    /* A level's shapes may be too small to show the fault, and a hunt's too. */
+    if (result->known && result->verdict == VERDICT_PASS && planned->level == NO_LEVEL &&
+        !planned->is_generated)
+        result_conclude(result, VERDICT_FAIL, UNEXPECTED_PASS);
+}
+
+void gate_add(gate *g, const case_result *result) {
     results_add(&g->results, result);
     console_case(&g->results, g->request->verbose);
+}
+
+static char *known_for_kernel(const case_result *result) {
+    return result->known && result->level >= 0 ? text_format("%s %s", result->kernel, result->known)
+                                               : NULL;
+}
+
+/* So such passes are unexpected only where all of an entry's cases pass, in every shard. */
+static void fail_mended_entries(run_results *results) {
+    group_list entries = group_results(results, known_for_kernel);
+    for (const result_group *own = entries.items; own != END_OF(entries.items, entries.count);
+         own++) {
+        size_t passes = 0;
+        while (passes < own->count && own->members[passes]->verdict == VERDICT_PASS)
+            passes++;
+        if (passes < own->count)
+            continue;
+        const size_t place = (size_t)(own->members[0] - results->cases);
+        result_conclude(&results->cases[place], VERDICT_FAIL, UNEXPECTED_PASS);
+        results->verdicts[VERDICT_PASS]--;
+        results->verdicts[VERDICT_FAIL]++;
+        console_case(&(run_results){.cases = results->cases, .count = place + 1}, false);
+    }
+    groups_free(&entries);
 }
 
 bool gate_fails_fast(gate *g) {
@@ -77,13 +112,16 @@ bool gate_fails_fast(gate *g) {
 
 int gate_conclude(gate *g, error *err) {
     const char *folder = g->request->report;
+    if (g->results.complete && g->results.facts.shards == 1 && !g->results.baseline)
+        fail_mended_entries(&g->results);
     if (g->baseline)
         compare_with_baseline(&g->results, g->baseline);
     g->baseline = NULL;
     g->results.missing = missing_evidence(&g->results);
     console_summary(&g->results);
     const int status = results_exit_status(&g->results);
-    if (folder && !write_reports(folder, &g->results, err))
+    if ((folder && !write_reports(folder, &g->results, err)) ||
+        (g->request->finds && !write_finds_file(g->request->finds, &g->results, err)))
         return status == EXIT_PASSED ? EXIT_UNCHECKED : status;
     if (folder && !g->request->omits_report_path)
         say("report: %s/index.html\n", text_interned(folder));

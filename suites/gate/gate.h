@@ -21,8 +21,11 @@ bool check_baseline_is_safe(const run_request *request, error *err);
 bool gate_open(gate *g, const run_request *request, error *err);
 void gate_close(gate *g);
 
-/* Takes over the result, and prints it if it is worth that. */
-void gate_add(gate *g, const test_case *c, case_result *result);
+/* Holds the result to the known failures and faults. */
+void gate_excuse(gate *g, const planned_case *planned, case_result *result);
+
+/* Takes over a result that has been held so, and prints it if it is worth that. */
+void gate_add(gate *g, const case_result *result);
 
 /* Whether --fail-fast ends the run here; if so, the results say that it did. */
 bool gate_fails_fast(gate *g);

@@ -10,10 +10,11 @@
 #include "common/interrupt.h"
 #include "common/text.h"
 #include "reports/console.h"
+#include "reports/grouping.h"
 #include "suites/gate/facts.h"
 #include "suites/gate/replay.h"
+#include "suites/ops/catalogue.h"
 #include "suites/run/shrink.h"
-#include "suites/run/substitutes.h"
 
 enum { MOST_SAVED = 12, LARGEST_SAVED = 1 << 26 };
 
@@ -68,25 +69,45 @@ static bool is_new(const saved_kind *saved, int count, const case_result *result
         if (strcmp(saved[i].result->op, result->op) == 0 &&
             strcmp(saved[i].result->kernel, result->kernel) == 0 &&
             saved[i].cause->is_cause == cause->is_cause &&
-            (!cause->is_cause || strcmp(saved[i].cause->text, cause->text) == 0))
+            (!cause->is_cause || is_same_but_for_figures(saved[i].cause->text, cause->text)))
             return false;
     return true;
 }
 
+/* The task that gave a result, which may be that of an earlier process. */
+static bool task_of_result(const run_context *w, const case_result *result, task *found) {
+    const planned_case *planned = &w->plan.cases[result->index];
+    const mxc_kernel *kernel = w->kernels.kernels;
+    const mxc_kernel *end = kernel + w->kernels.count;
+    while (kernel < end && !(kernel_takes(kernel, planned) &&
+                             strcmp(text_interned(kernel->name), result->kernel) == 0))
+        kernel++;
+    test_case ran;
+    if (kernel == end || !case_parse(&ran, result->text, &(error){""}))
+        return false;
+    *found = task_for(planned, kernel);
+    const bool is_found =
+        planned->c.tensor || (case_complete(&ran, &(error){""}) && task_replace_case(found, &ran));
+    found->variant = (int)max64(case_variant(&ran), VARIANT_DEFAULT);
+    case_free(&ran);
+    return is_found;
+}
+
+/* A hunt may have no folder, and its cases are then replayed by their texts. */
 static bool reproduce(run_context *w, const run_request *request, const task *failed,
-                      finding *cause, error *err) {
-    const task small = shrink(&w->worker, failed, cause);
-    const double elements = (double)small.shape[0] * (double)small.shape[1];
-    if (elements + (double)(small.shape[0] + small.shape[1]) * (double)small.shape[2] >
-        LARGEST_SAVED)
+                      verdict outcome, finding *cause, error *err) {
+    const task small = shrink(&w->worker, failed, outcome, cause, request->report != NULL);
+    const double elements = (double)small.shape[0] * (double)small.shape[1] +
+                            (double)(small.shape[0] + small.shape[1]) * (double)small.shape[2];
+    if (request->report && elements > LARGEST_SAVED)
         return true;
-    char *path = unused_path(request->report);
-    const bool stored = store_task(&small, path, generator_name(), request->seed, err);
+    char *path = request->report ? unused_path(request->report) : NULL;
+    const bool stored = !path || store_task(&small, path, generator_name(), request->seed, err);
     planned_case planned;
     task_case(&small, &planned);
     if (stored) {
         cause->small_case = text_copy(planned.c.text);
-        cause->small_file = text_printable(path);
+        cause->small_file = path ? text_printable(path) : NULL;
         cause->small_replay = replay_line(w, request, &planned, failed->kernel, path);
         console_reproduction(failed->kernel->name, cause);
     }
@@ -105,11 +126,10 @@ bool save_reproductions(run_context *w, const run_request *request, run_results 
              cause++) {
             task failed;
             if (count == MOST_SAVED || !is_failure(result) ||
-                !is_new(saved, count, result, cause) ||
-                !task_of_result(&w->plan, &w->kernels, result, &failed))
+                !is_new(saved, count, result, cause) || !task_of_result(w, result, &failed))
                 continue;
             saved[count++] = (saved_kind){result, cause};
-            if (!reproduce(w, request, &failed, cause, err))
+            if (!reproduce(w, request, &failed, result->verdict, cause, err))
                 return false;
         }
     }

@@ -14,6 +14,10 @@ typedef struct run_request {
     selection chosen;
     uint64_t seed;
     shard_choice shard;
+    /* For a hunt. Without a seed, it draws other cases each time. */
+    double seconds;
+    bool is_seeded;
+    const char *finds; /* a suite file to write */
 
     /* The built-in kernels, unless one of these two replaces them. */
     const char *plugin;
@@ -43,6 +47,7 @@ typedef struct run_request {
 static inline run_request default_request(void) {
     return (run_request){.chosen.level = NO_LEVEL,
                          .shard.count = 1,
+                         .seconds = 60,
                          .limits = {.rms_ratio = 1.25, .min_outputs = 4096},
                          .program = "mxcheck"};
 }

@@ -4,7 +4,7 @@
 
 #include "suites/gate/request.h"
 
-/* Checks the request's kernels on its cases. */
+/* Checks the request's kernels on its cases, or hunts for others. */
 int run_kernels(const run_request *request, error *err);
 
 /* Judges what another program computed from the request's golden file. */

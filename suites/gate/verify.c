@@ -38,7 +38,8 @@ static void verify_all(const plan *p, const result_file *given, const char *resu
         readable = verify_case(&p->cases[i], given, sorted[i], &result, &err);
         if (readable) {
             result.replay = replay_for(request, results_path, &p->cases[i]);
-            gate_add(g, &p->cases[i].c, &result);
+            gate_excuse(g, &p->cases[i], &result);
+            gate_add(g, &result);
         } else {
             result_free(&result);
             results->trouble = text_interned(err.text);

@@ -7,9 +7,8 @@
 #include "common/text.h"
 #include "common/util.h"
 #include "reference/define/format.h"
+#include "suites/case/accum_bits.h"
 #include "suites/case/model_file.h"
-
-enum { FEWEST_BITS = 7, FP32_BITS = 23, MOST_ROUNDINGS = 1 << 10 };
 
 /* Every product is also held to its exact sum, which such a unit can miss by any amount. */
 static bool keeps_values(const model *m, error *err) {
@@ -105,6 +104,8 @@ bool accum_open(accum_spec *accum, const graph *g, mxc_accumulator declared, err
         return true;
     }
     const char *named = named_model(c);
+    /* What the case states takes the place of the declaration. */
+    accum_bits_parse(case_value(c, "accum"), &declared);
     if (!(named ? accum_model(accum, named, MXC_F32, err) : accum_declared(accum, declared, err)))
         return false;
     if (!has_k(c) && accum->candidate_count > 1)

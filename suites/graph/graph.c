@@ -62,11 +62,18 @@ void input_scales(graph *g, const char *name, const node *codes) {
         store(g, name, codes, false, true);
 }
 
+void needs_multiple(graph *g, char dimension, int64_t multiple) {
+    const char *letters = g->c->syntax.dimensions;
+    g->multiple[strchr(letters, dimension) - letters] = multiple;
+}
+
 void output(graph *g, const char *name, const char *scale_name, const node *value) {
     /* The rows in each group are the last input. */
     if (case_is_set(g->c, "groups") && !g->counts)
         g->counts =
             input_scalar(g, "counts", case_is(g->c, "index", "int64") ? MXC_INT64 : MXC_INT32);
+    if (case_is(g->c, "grouping", "masked"))
+        needs_multiple(g, 'M', case_number(g->c, "groups"));
     if (value->role != ROLE_SCALAR)
         g->result = value;
     store(g, name, value, true, false);

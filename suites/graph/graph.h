@@ -51,6 +51,7 @@ typedef struct graph {
     const node *product;                /* a matmul or an mma; or NULL */
     const node *matmul;                 /* the same, if it is a matmul */
     const node *counts;                 /* of a grouped case; or NULL */
+    int64_t multiple[MAX_DIMENSIONS];   /* that each dimension must be, or 0 */
     bool multiplies;                    /* rows of one input by rows of another */
     bool whole_rows;                    /* a tile has to hold them */
     int64_t col_step;                   /* and to start on a multiple of this */
@@ -104,6 +105,9 @@ const node *tensor_scales(graph *g, const node *a_amax, const node *b_amax);
 /* These two take an enclosure. */
 const node *round_to(graph *g, const node *x, mxc_format format);
 const node *rope(graph *g, const node *x, const node *cosines, const node *sines);
+
+/* Tells generated cases that `build` refuses other sizes. */
+void needs_multiple(graph *g, char dimension, int64_t multiple);
 
 /* For the functions above. */
 node *graph_add(graph *g, const struct primitive *is, const node *first, quant_type type);

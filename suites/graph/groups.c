@@ -4,7 +4,6 @@
 
 #include "common/util.h"
 
-enum { SIZES_UNEVEN, SIZES_EVEN, SIZES_SPARSE, SIZES_ALIGNED };
 enum { HEAVIEST = 17, PERIOD = 8, ALIGNED_ROWS = 128 };
 
 /* Out of a prime, so that row counts come out ragged. */

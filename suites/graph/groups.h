@@ -5,6 +5,7 @@
 #include "suites/graph/graph.h"
 
 enum { MAX_GROUPS = 512 };
+enum { SIZES_UNEVEN, SIZES_EVEN, SIZES_SPARSE, SIZES_ALIGNED };
 
 #define GROUP_KEYS                                                                                 \
     {"grouping", "packed", CHOICES("packed", "masked")},                                           \
@@ -15,6 +16,7 @@ enum { MAX_GROUPS = 512 };
          .others = "or any number up to 512",                                                      \
          .least = 1,                                                                               \
          .most = MAX_GROUPS,                                                                       \
+         .samples = "3 1 8 40",                                                                    \
          .flags = SWEPT},                                                                          \
     {                                                                                              \
         "sizes", "uneven", CHOICES("uneven", "even", "sparse", "aligned"), .flags = SWEPT          \

@@ -24,6 +24,7 @@ static const primitive split_primitive = {.as_operand = open_split_rows};
 const node *split_rows(graph *g, const node *x, int length) {
     node *added = graph_add(g, &split_primitive, x, x->type);
     added->cols = (extent){.size = length};
+    needs_multiple(g, x->cols.dimension, length);
     return added;
 }
 
@@ -173,6 +174,7 @@ const node *rope(graph *g, const node *x, const node *cosines, const node *sines
     node *added = graph_add(g, &is, x, unscaled(MXC_F32));
     added->from[1] = cosines;
     added->from[2] = sines;
+    needs_multiple(g, x->cols.dimension, HEAD_WIDTH);
     g->col_step = 2 * HEAD_WIDTH; /* whole heads, on multiples of TILE_STEP */
     return added;
 }

@@ -107,6 +107,11 @@ void diagnose(const evidence *seen, case_result *result) {
         differs = differs || wrong_count(&result->outputs[i]) > 0;
     if (result->verdict != VERDICT_FAIL || !differs || name_causes(seen, result))
         return;
+    if (seen->product_cause && !seen->incomplete) {
+        result->findings[result->finding_count++] =
+            (finding){.text = text_copy(seen->product_cause), .is_cause = true};
+        return;
+    }
     char *text = NULL;
     for (int i = 0; i < result->output_count; i++)
         if (wrong_count(&result->outputs[i]) > 0)

@@ -18,11 +18,12 @@ typedef struct evidence {
     int kind_count;
     block_kind kinds[MAX_BLOCK_KINDS];
     uint32_t contradicted;
-    bool incomplete;       /* there were more kinds, or differences outside any block */
-    bool has_normal_block; /* among the wrong ones */
+    bool incomplete;           /* there were more kinds, or differences outside any block */
+    bool has_normal_block;     /* among the wrong ones */
+    const char *product_cause; /* interned; `incomplete` if some tile has another, or none */
 } evidence;
 
-/* For a tile with differences. Does nothing unless it is of an MX or NVFP4 cast. */
+/* For a tile with differences. Does nothing unless it is of a product, or an MX or NVFP4 cast. */
 void gather_evidence(evidence *seen, const tile *part, const mxc_tensor *actual);
 
 void diagnose(const evidence *seen, case_result *result);

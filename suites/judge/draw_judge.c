@@ -9,7 +9,13 @@
 #include "reference/fast/stochastic.h"
 #include "suites/graph/primitive.h"
 
+/* What the first seed made of an element. Its chance is 0 if it was no draw. */
+typedef struct first_draw {
+    uint32_t chance : 24, is_outer : 1, is_negative : 1;
+} first_draw;
+
 typedef struct drawn_cast {
+    first_draw *draws; /* by row and column */
     quant_view expected;
     mxc_tensor x, drawn[2];
     int seeds;
@@ -45,15 +51,49 @@ static void settle_element(draw_tally tally[STRATA], const drawn_cast *cast, pos
         matrix_set_element(&cast->drawn[seed], at.row, at.col,
                            matrix_element(&cast->expected.codes, at.row, at.col));
     }
+    if (steps[0] <= 1)
+        cast->draws[at.row * x->cols + at.col] = (first_draw){
+            (uint32_t)(choice.chance * CHANCE_ONE) & (CHANCE_ONE - 1), steps[0] & 1, scaled < 0};
     if (cast->seeds == 2 && (steps[0] | steps[1]) <= 1)
         tally_draw(&tally[BETWEEN_SEEDS], 2 * choice.chance * (1 - choice.chance),
                    steps[0] != steps[1]);
 }
 
+/*
+ * An element is in one pair at most, and enough pairs are taken from all over the tile. Whether a
+ * shared draw moves two elements of opposite signs alike depends on the kernel, so those are left
+ * out.
+ */
+static void tally_pairs(draw_tally *tally, const drawn_cast *cast, position apart) {
+    enum { ENOUGH = 1 << 16 };
+    const int64_t rows = cast->x.rows;
+    const int64_t cols = cast->x.cols;
+    for (int64_t i = 0; apart.row < rows && apart.col < cols && i < rows * cols;
+         i += rows * cols / ENOUGH | 1) {
+        const position at = {i / cols, i % cols};
+        if (at.row & apart.row || at.col & apart.col || at.row + apart.row >= rows ||
+            at.col + apart.col >= cols)
+            continue;
+        const first_draw a = cast->draws[i];
+        const first_draw b = cast->draws[i + apart.row * cols + apart.col];
+        const double p = (double)a.chance / CHANCE_ONE;
+        const double q = (double)b.chance / CHANCE_ONE;
+        if (a.chance && b.chance && a.is_negative == b.is_negative)
+            tally_draw(tally, p * (1 - q) + q * (1 - p), a.is_outer != b.is_outer);
+    }
+}
+
+static position distance_of(int stratum) {
+    return stratum < BETWEEN_ROWS ? (position){0, 1 << (stratum - BETWEEN_COLUMNS)}
+                                  : (position){1 << (stratum - BETWEEN_ROWS), 0};
+}
+
 void judge_draws(draw_judge *judge, const tile *part, const node *n, const mxc_tensor *first,
                  const mxc_tensor *second) {
     const quantizer q = node_quantizer(part, n);
-    drawn_cast cast = {.expected = node_view(part, n, part->matrix),
+    drawn_cast cast = {.draws =
+                           xcalloc((size_t)(part->area.rows * part->area.cols), sizeof(first_draw)),
+                       .expected = node_view(part, n, part->matrix),
                        .x = cast_values(part, n),
                        .drawn = {first[n->codes], second[n->codes]},
                        .seeds = first == second ? 1 : 2,
@@ -78,10 +118,14 @@ void judge_draws(draw_judge *judge, const tile *part, const node *n, const mxc_t
         for (int i = 0; i < STRATA; i++)
             tally_merge(&judge->tally[i], &own.tally[i]);
     }
+#pragma omp parallel for schedule(dynamic) if (area.rows * area.cols > PARALLEL_ELEMENTS / 8)
+    for (int stratum = BETWEEN_COLUMNS; stratum < STRATA; stratum++)
+        tally_pairs(&judge->tally[stratum], &cast, distance_of(stratum));
+    free(cast.draws);
 }
 
 static double allowed_surplus(const draw_tally *tally, int stratum) {
-    return tally_limit(tally, stratum == BETWEEN_SEEDS ? 2 : 1, STRATA);
+    return tally_limit(tally, stratum >= BETWEEN_SEEDS ? 2 : 1, STRATA);
 }
 
 static char *describe_stratum(int stratum) {
@@ -99,7 +143,13 @@ static char *describe_stratum(int stratum) {
 
 static char *describe_bias(const draw_tally *tally, int stratum) {
     char *text = NULL;
-    if (stratum == BETWEEN_SEEDS) {
+    if (stratum >= BETWEEN_COLUMNS) {
+        const position apart = distance_of(stratum);
+        text = text_format("elements share their draws: %" PRId64
+                           " %s%s apart, they round different ways",
+                           apart.row + apart.col, apart.row ? "row" : "column",
+                           apart.row + apart.col > 1 ? "s" : "");
+    } else if (stratum == BETWEEN_SEEDS) {
         text = text_copy("two seeds do not give independent draws: the codes differ");
     } else if (stratum == TO_THE_FARTHER) {
         text = text_copy("the rounding is biased: it goes to the farther neighbour");
@@ -121,7 +171,7 @@ static double limit_used(const draw_judge *judge, int stratum) {
 void conclude_draws(draw_judge *judge, case_result *result) {
     int worst = OVERALL;
     for (int stratum = 0; stratum < STRATA; stratum++) {
-        /* A kernel that is biased in one place fails the last two as well, which say less. */
+        /* A kernel that is biased in one place fails the later ones as well, which say less. */
         if (stratum >= TO_THE_FARTHER && limit_used(judge, worst) > 1)
             break;
         worst = limit_used(judge, stratum) > limit_used(judge, worst) ? stratum : worst;

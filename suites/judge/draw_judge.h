@@ -5,7 +5,7 @@
 #include "reference/enclose/draws.h"
 #include "suites/graph/operation.h"
 
-/* Each draw counts in one stratum of each kind. */
+/* Each draw counts in one stratum of each of the first kinds. */
 enum {
     OVERALL = 0,
     BY_CHANCE = OVERALL + 1,
@@ -13,8 +13,12 @@ enum {
     BY_COLUMN = BY_CODE + 16,
     BY_ROW = BY_COLUMN + 32,
     TO_THE_FARTHER = BY_ROW + 32, /* here a hit is the farther neighbour, not the outer one */
+    /* From here on, a hit is two draws that differ: of one element, or of two that lie 2^n apart.
+     */
     BETWEEN_SEEDS,
-    STRATA
+    BETWEEN_COLUMNS,
+    BETWEEN_ROWS = BETWEEN_COLUMNS + 13,
+    STRATA = BETWEEN_ROWS + 9
 };
 
 /* Start it zeroed. */

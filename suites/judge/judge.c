@@ -45,6 +45,8 @@ static void survey_expected(const tile *part, case_judge *judge) {
             continue;
         for (int64_t at = 0; !judge->expects_value && at < expected->rows * expected->cols; at++) {
             const uint32_t code = matrix_get(expected, 0, at);
+            if (at > 0 && code == matrix_get(expected, 0, at - 1))
+                continue;
             const bool is_nan = format_is_nan(spec->format, code);
             judge->expects_nan |= is_nan;
             judge->expects_value |= code != 0 && !is_nan;

@@ -1,10 +1,12 @@
 /* Tries every cause on every block of a tile. */
 #include <stdlib.h>
 
+#include "common/text.h"
 #include "common/util.h"
 #include "suites/graph/primitive.h"
 #include "suites/judge/causes.h"
 #include "suites/judge/diagnosis.h"
+#include "suites/judge/product_causes.h"
 
 typedef struct cast_pair {
     quant_view expected, actual;
@@ -128,11 +130,20 @@ static bool has_wrong_amax(const tile *part, const node *cast, const mxc_tensor 
            !matrix_equal(&part->matrix[amax], &actual[amax]);
 }
 
+static void weigh_product(evidence *seen, const tile *part, const mxc_tensor *actual) {
+    char *text = seen->incomplete ? NULL : product_cause(part->evaluation, actual);
+    const char *named = text ? text_intern(text) : NULL;
+    seen->incomplete = !named || (seen->product_cause && seen->product_cause != named);
+    seen->product_cause = named;
+}
+
 void gather_evidence(evidence *seen, const tile *part, const mxc_tensor *actual) {
     /* More than a few tiles would take long, and leave the rest unexplained anyway. */
     enum { MOST_BLOCKS = 1 << 20 };
     const graph *g = part->graph;
     const node *first = next_cast(g, NULL);
+    if (g->matmul)
+        weigh_product(seen, part, actual);
     if (!first || g->matmul || g->counts || !has_byte_scales(&first->type) ||
         first->type.stochastic)
         return;

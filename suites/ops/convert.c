@@ -12,6 +12,7 @@ static bool build(graph *g, const test_case *c, error *err) {
     const mxc_format out = case_format(c, "out");
     const node *x = input(g, "x", unscaled(in), "MN");
     output(g, "y", NULL, convert(g, x, out, case_is(c, "rule", "ceil")));
+    needs_multiple(g, 'N', 2);
     if (in == out || !(format_is_wide(in) || format_is_wide(out)))
         return FAIL(err, "in and out must differ, and one must be f32, bf16 or f16");
     if (c->cols % 2)

@@ -142,7 +142,7 @@ static const key_spec keys[] = {
     {"pass", "forward", .names = pass_name, .flags = SWEPT},
     RULE_KEY("rceil", .only = "floor rceil", .applies = is_mx),
     ACCUM_KEY,
-    LAST_KEYS("normal", CAST_DATA),
+    LAST_KEYS("normal", CAST_DATA " positive"),
 };
 
 const operation linear_operation = {

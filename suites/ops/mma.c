@@ -51,4 +51,5 @@ const operation mma_operation = {
     .build = build,
     .inputs = inputs,
     .defaults = defaults,
+    .on_request = true,
 };

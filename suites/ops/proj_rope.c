@@ -28,6 +28,7 @@ static bool build(graph *g, const test_case *c, error *err) {
     output(g, "data_col", "scale_col", quantize(g, y, mxfp8(true), NULL));
     /* The production size is 2^37 products, and the model is what pins every bit of it. */
     g->fully_modelled = 0x1p38;
+    needs_multiple(g, 'K', MXC_MX_BLOCK);
 
     if (c->cols % HEAD_WIDTH != 0)
         return FAIL(err,

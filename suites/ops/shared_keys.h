@@ -2,6 +2,7 @@
 #ifndef SUITES_OPS_SHARED_KEYS_H
 #define SUITES_OPS_SHARED_KEYS_H
 
+#include "suites/case/accum_bits.h"
 #include "suites/case/model_file.h"
 #include "suites/graph/groups.h"
 #include "suites/graph/operation.h"
@@ -14,8 +15,12 @@
 #define CONVENTION_KEY {"convention", "default", .names = convention_name}
 #define SWITCH_KEY(name, ...) {(name), "off", CHOICES("off", "on"), __VA_ARGS__}
 #define ACCUM_KEY                                                                                  \
-    {"accum", "declared", CHOICES("declared", "exact"), .read = read_model_name,                   \
-     .others = MODEL_NAMES}
+    {"accum",                                                                                      \
+     "declared",                                                                                   \
+     CHOICES("declared", "exact"),                                                                 \
+     .read = read_accum,                                                                           \
+     .samples = "declared",                                                                        \
+     .others = "or bits13, bits23-bf16x4 and the like, " MODEL_NAMES}
 
 /* The formats that NVIDIA's instructions have. */
 #define INSTRUCTION_FORMATS "f32 bf16 f16 e4m3 e5m2 e2m3 e3m2 e2m1"
@@ -30,8 +35,9 @@ static inline bool format_is_operand(mxc_format format) {
 #define LONE_DATA "lone-nan lone-inf "
 #define CAST_DATA RANDOM_DATA "zeros midpoints boundaries scales " EDGE_DATA LONE_DATA
 #define PRODUCT_DATA                                                                               \
-    RANDOM_DATA EDGE_DATA "one-block one-scale exact cancel single range positive mirrored "       \
-                          "nan-in-a nan-in-b inf-in-a inf-in-b nan-in-a-scale nan-in-b-scale"
+    RANDOM_DATA EDGE_DATA                                                                          \
+        "one-block one-scale exact cancel single range positive mirrored "                         \
+        "nan-in-a nan-in-b inf-in-a inf-in-b nan-in-a-scale nan-in-b-scale scattered full-width"
 
 static inline scale_layout case_layout(const test_case *c) {
     return case_is_set(c, "scales") ? (scale_layout)case_number(c, "scales") : LAYOUT_PLAIN;

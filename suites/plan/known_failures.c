@@ -145,8 +145,6 @@ void known_failures_apply(const known_failures *known, const test_case *c, const
     if (!listed)
         return;
     result->known = text_copy(listed->reason);
-    if (result->verdict == VERDICT_PASS)
-        result_conclude(result, VERDICT_FAIL, UNEXPECTED_PASS);
-    else if (explains(listed, result))
+    if (explains(listed, result))
         result->verdict = VERDICT_EXPECTED_FAILURE;
 }

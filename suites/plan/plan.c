@@ -9,6 +9,7 @@
 #include "suites/case/model_file.h"
 #include "suites/graph/tile_id.h"
 #include "suites/ops/catalogue.h"
+#include "suites/plan/generated.h"
 #include "suites/plan/planner.h"
 
 enum { DEFAULT_LEVEL = 1 };
@@ -16,8 +17,8 @@ enum { DEFAULT_LEVEL = 1 };
 bool planner_add_case(planner *state, const planned_case *entry) {
     if (json_object_get(state->seen, entry->c.text))
         return false;
-    json_object_set_new_nocheck(state->seen, entry->c.text, json_integer(entry->level));
     plan *p = state->p;
+    json_object_set_new_nocheck(state->seen, entry->c.text, json_integer((json_int_t)p->count));
     p->cases = array_grow(p->cases, p->count, sizeof *p->cases);
     p->cases[p->count] = *entry;
     p->cases[p->count].place = (int64_t)p->count;
@@ -31,12 +32,18 @@ void plan_add_path(plan *p, const char *path) {
     p->paths[p->path_count++] = text_copy(path);
 }
 
-static bool passes_filters(planner *state, const test_case *c) {
-    bool passes = state->filter_count == 0;
-    for (int i = 0; i < state->filter_count; i++)
-        if (case_matches(c, &state->filters[i]))
-            passes = state->filter_used[i] = true;
-    return passes;
+/* Those of the first filter that it passes; or NULL. */
+static const case_pins *pins_passed(planner *state, const test_case *c) {
+    const case_pins *passed = NULL;
+    for (int i = state->p->pin_count - 1; i >= 0; i--) {
+        const bool passes = state->filter_count ? case_matches(c, &state->filters[i])
+                                                : c->op == state->p->pins[i].c.op;
+        if (passes)
+            passed = &state->p->pins[i];
+        if (passes && state->filter_count)
+            state->filter_used[i] = true;
+    }
+    return passed;
 }
 
 static bool in_levels(const selection *chosen, int level) {
@@ -68,7 +75,11 @@ static void add_under_contract(planner *state, int contract, const test_case *sw
     /* Some data does not exist for the contract's formats. */
     if (!c.tensor && case_complete(&c, &state->contract_errors[contract])) {
         state->filter_used[contract] = true;
-        planner_add_case(state, &(planned_case){.c = c, .level = level});
+        planner_add_case(state, &(planned_case){.c = c,
+                                                .level = level,
+                                                .pins = &state->p->pins[contract],
+                                                .is_generated = state->is_generating,
+                                                .is_at_a_limit = state->is_at_limits});
         case_free(&c);
     }
 }
@@ -80,8 +91,50 @@ static void visit_suite_case(const test_case *c, int level, void *context) {
     for (int i = 0; state->chosen->contracts && i < state->filter_count; i++)
         if (state->filters[i].op == c->op)
             add_under_contract(state, i, c, level);
-    if (!state->chosen->contracts && passes_filters(state, c))
-        planner_add_case(state, &(planned_case){.c = *c, .level = level});
+    const case_pins *pins = state->chosen->contracts ? NULL : pins_passed(state, c);
+    if (pins)
+        planner_add_case(state, &(planned_case){.c = *c,
+                                                .level = level,
+                                                .pins = pins,
+                                                .is_generated = state->is_generating,
+                                                .is_at_a_limit = state->is_at_limits});
+}
+
+static void plan_generated(planner *state, int level, level_part part) {
+    state->is_generating = true;
+    for (int i = 0; i < state->p->pin_count; i++) {
+        const case_pins *pins = &state->p->pins[i];
+        const bool is_named = i < state->filter_count && !state->ignores_pins;
+        state->is_at_limits = part == LIMIT_CASES && !has_pinned_shape(pins);
+        /* A filter that is complete has named one case. */
+        if (!is_named || !state->filters[i].text)
+            generate_level(level, part, is_named ? pins : &(case_pins){.c = case_of(pins->c.op)},
+                           is_named, visit_suite_case, state);
+    }
+    state->is_generating = state->is_at_limits = false;
+}
+
+static bool plan_hunt(planner *state, error *err) {
+    enum { CONTRACTS = 256 };
+    for (int i = 0; i < state->p->pin_count; i++) {
+        const case_pins *pins = &state->p->pins[i];
+        if (pins->c.tensor)
+            return FAIL(err, "a hunt makes its own data, so it takes no data=@%s", pins->c.tensor);
+        if (pins->c.op->on_request && !state->filter_count)
+            continue;
+        const case_list drawn = draw_contracts(
+            pins, CONTRACTS, 4 * CONTRACTS, &state->contract_errors[min64(i, state->filter_count)]);
+        for (test_case *c = drawn.items; c != END_OF(drawn.items, drawn.count); c++) {
+            c->text = case_text(c, true);
+            planner_add_case(
+                state,
+                &(planned_case){.c = *c, .level = NO_LEVEL, .pins = pins, .is_generated = true});
+            case_free(c);
+        }
+        state->filter_used[min64(i, state->filter_count)] = drawn.count > 0;
+        free(drawn.items);
+    }
+    return true;
 }
 
 static bool plan_levels(planner *state, error *err) {
@@ -89,9 +142,12 @@ static bool plan_levels(planner *state, error *err) {
     if (chosen->own_suite && chosen->level == NO_LEVEL)
         return suite_read_builtin(chosen->own_suite, visit_suite_case, state, err);
     const int last = chosen->level == NO_LEVEL ? DEFAULT_LEVEL : chosen->level;
-    for (int level = chosen->only ? last : 0; level <= last; level++)
+    for (int level = chosen->only ? last : 0; level <= last; level++) {
         if (!suite_read_builtin(level, visit_suite_case, state, err))
             return false;
+        plan_generated(state, level, USUAL_CASES);
+        plan_generated(state, level, LIMIT_CASES);
+    }
     return true;
 }
 
@@ -136,21 +192,24 @@ static bool contract_means(const test_case *contract, const test_case *stored) {
     return same;
 }
 
-static bool is_stored_case_chosen(planner *state, const test_case *c, bool in_level) {
+/* NULL if the case is not chosen. */
+static const case_pins *pins_of_stored(planner *state, const test_case *c, bool in_level) {
     const bool level_allows = in_level || state->chosen->level == NO_LEVEL;
     if (!state->chosen->contracts)
-        return level_allows && passes_filters(state, c);
-    bool chosen = false;
+        return level_allows ? pins_passed(state, c) : NULL;
+    const case_pins *chosen = NULL;
     for (int i = 0; i < state->filter_count; i++) {
         /* No level has a named tensor, so a contract that names one asks for just that. */
         const test_case *contract = &state->filters[i];
-        if ((level_allows || contract->tensor) && contract_means(contract, c))
-            chosen = state->filter_used[i] = true;
+        if ((level_allows || contract->tensor) && contract_means(contract, c)) {
+            state->filter_used[i] = true;
+            chosen = &state->p->pins[i];
+        }
     }
     return chosen;
 }
 
-static bool plan_golden_case(planner *state, int index, const json_t *levels, error *err) {
+static bool plan_golden_case(planner *state, int index, const planner *level, error *err) {
     planned_case entry = {.level = NO_LEVEL,
                           .golden = state->p->golden,
                           .path = state->chosen->golden,
@@ -160,10 +219,14 @@ static bool plan_golden_case(planner *state, int index, const json_t *levels, er
         (!has_model_file(&entry.c) || FAIL(err, "a stored case cannot refer to a model file")) &&
         case_complete(&entry.c, err) &&
         (!case_is_sweep(&entry.c) || FAIL(err, "a large sweep cannot be stored"));
-    const json_t *level = sound ? json_object_get(levels, entry.c.text) : NULL;
-    if (level)
-        entry.level = (int)json_integer_value(level);
-    if (sound && is_stored_case_chosen(state, &entry.c, level != NULL)) {
+    const json_t *place = sound ? json_object_get(level->seen, entry.c.text) : NULL;
+    const planned_case *listed = place ? &level->p->cases[json_integer_value(place)] : NULL;
+    if (listed) {
+        entry.level = listed->level;
+        entry.is_generated = listed->is_generated;
+    }
+    entry.pins = sound ? pins_of_stored(state, &entry.c, place != NULL) : NULL;
+    if (entry.pins) {
         const tensor_list whole = stored_tensors(&entry.c);
         sound = golden_check_case(entry.golden, index, &whole, &entry.digests, err) &&
                 (planner_add_case(state, &entry) || FAIL(err, "the file holds this case twice"));
@@ -184,23 +247,47 @@ static bool check_level_is_stored(const planner *state, const plan *level, error
     return true;
 }
 
+/* What the same options would choose without the file. Close it either way. */
+static bool open_level(planner *level, const planner *state, bool ignores_pins, error *err) {
+    *level = *state;
+    level->p = xcalloc(1, sizeof *level->p);
+    *level->p = (plan){.pins = state->p->pins, .pin_count = state->p->pin_count};
+    level->ignores_pins = ignores_pins;
+    level->seen = check_alloc(json_object());
+    return state->chosen->level == NO_LEVEL || plan_levels(level, err);
+}
+
+static void close_level(planner *level) {
+    *level->p = (plan){.cases = level->p->cases, .count = level->p->count};
+    plan_free(level->p);
+    free(level->p);
+    json_decref(level->seen);
+}
+
+static bool holds_all_of(golden_file *golden, const planner *level) {
+    size_t held = 0;
+    for (int i = 0; i < golden_case_count(golden); i++)
+        held += json_object_get(level->seen, golden_case_text(golden, i)) != NULL;
+    return held >= level->p->count;
+}
+
 static bool plan_golden(planner *state, error *err) {
-    const selection *chosen = state->chosen;
-    plan_add_path(state->p, chosen->golden);
-    state->p->golden = golden_open(chosen->golden, err);
-    if (!state->p->golden)
+    plan_add_path(state->p, state->chosen->golden);
+    golden_file *golden = state->p->golden = golden_open(state->chosen->golden, err);
+    if (!golden)
         return false;
-    /* What the same options would choose without the file. */
-    plan level = {0};
-    planner without_file = *state;
-    without_file.p = &level;
-    without_file.seen = check_alloc(json_object());
-    bool planned = chosen->level == NO_LEVEL || plan_levels(&without_file, err);
-    for (int i = 0; planned && i < golden_case_count(state->p->golden); i++)
-        planned = plan_golden_case(state, i, without_file.seen, err);
-    planned = planned && check_level_is_stored(state, &level, err);
-    json_decref(without_file.seen);
-    plan_free(&level);
+    planner level;
+    bool planned = open_level(&level, state, false, err);
+    /* A file that was written for the whole level has no cases made for one filter. */
+    if (planned && state->filter_count && !state->chosen->contracts &&
+        !holds_all_of(golden, &level)) {
+        close_level(&level);
+        planned = open_level(&level, state, true, err);
+    }
+    for (int i = 0; planned && i < golden_case_count(golden); i++)
+        planned = plan_golden_case(state, i, &level, err);
+    planned = planned && check_level_is_stored(state, level.p, err);
+    close_level(&level);
     return planned;
 }
 
@@ -213,6 +300,8 @@ static bool plan_source(planner *state, error *err) {
                     "with --input the file's tensors are the cases, so a level has no meaning");
     if (chosen->skips.count > 0 && chosen->inputs.count == 0)
         return FAIL(err, "--skip leaves out tensors of --input, which is not given");
+    if (chosen->hunts)
+        return plan_hunt(state, err);
     if (chosen->contracts && chosen->cases.count == 0)
         return FAIL(err, "--contract needs a --case");
     if (chosen->inputs.count > 0 || chosen->tensors)
@@ -225,6 +314,16 @@ static bool plan_source(planner *state, error *err) {
                                                            : plan_levels(state, err);
 }
 
+static void keep_pins(const planner *state) {
+    plan *p = state->p;
+    for (int i = 0; state->filter_count ? i < state->filter_count : operations[i] != NULL; i++) {
+        p->pins = array_grow(p->pins, (size_t)i, sizeof *p->pins);
+        p->pins[p->pin_count++] = state->filter_count ? (case_pins){case_copy(&state->filters[i]),
+                                                                    state->chosen->contracts}
+                                                      : (case_pins){.c = case_of(operations[i])};
+    }
+}
+
 bool plan_make(plan *p, const selection *chosen, error *err) {
     *p = (plan){0};
     const size_t room = (size_t)chosen->cases.count + 1;
@@ -234,11 +333,13 @@ bool plan_make(plan *p, const selection *chosen, error *err) {
                      xcalloc(room, sizeof(test_case)),
                      xcalloc(room, sizeof(bool)),
                      xcalloc(room, sizeof(error)),
-                     check_alloc(json_object())};
+                     .seen = check_alloc(json_object())};
     bool planned = true;
     for (int i = 0; planned && i < chosen->cases.count; i++)
         planned = case_parse(&state.filters[state.filter_count++], chosen->cases.items[i], err) ||
                   FAIL_IN(err, "--case %s", chosen->cases.items[i]);
+    if (planned)
+        keep_pins(&state);
     planned = planned && plan_source(&state, err);
     for (int i = 0; planned && i < chosen->cases.count; i++)
         planned = state.filter_used[i] ||
@@ -261,6 +362,9 @@ void plan_free(plan *p) {
         free(p->cases[i].declined);
         free((void *)p->cases[i].other_paths.items);
     }
+    for (int i = 0; i < p->pin_count; i++)
+        case_free(&p->pins[i].c);
+    free(p->pins);
     checkpoint_close(&p->checkpoint);
     left_out_free(&p->left_out);
     for (int i = 0; i < p->path_count; i++)

@@ -5,6 +5,7 @@
 #include "golden/checkpoint.h"
 #include "golden/golden.h"
 #include "reports/result.h"
+#include "suites/plan/contracts.h"
 #include "suites/plan/suite_file.h"
 
 typedef struct selection {
@@ -12,6 +13,7 @@ typedef struct selection {
     bool only;
     int own_suite;  /* the command's built-in one, taken instead of L1 if there is no level; or 0 */
     bool contracts; /* `cases` fix every key but those that a suite sweeps for any kernel */
+    bool hunts;     /* the plan has just contracts, for which a hunt draws its own cases */
     text_list cases, inputs;
     text_list skips;            /* globs for the tensors and files of `inputs` to leave out */
     const tensor_file *tensors; /* in place of `inputs`; or NULL */
@@ -21,7 +23,11 @@ typedef struct selection {
 typedef struct planned_case {
     test_case c;
     int level;
-    int64_t place;           /* in the plan */
+    int64_t place; /* in the plan */
+    const case_pins
+        *pins; /* what may not change if it is fitted to a kernel; NULL if nothing may */
+    bool is_generated;
+    bool is_at_a_limit;      /* of a grid or an index, in L3 */
     golden_file *golden;     /* holds the case at `index`; or NULL */
     const tensor_file *file; /* holds x or b at `index`; or NULL */
     const char *path;        /* of either */
@@ -36,6 +42,8 @@ typedef struct planned_case {
 typedef struct plan {
     planned_case *cases;
     size_t count;
+    case_pins *pins; /* of each --case, or with none of each operation */
+    int pin_count;
     golden_file *golden;
     checkpoint checkpoint;
     left_out_list left_out; /* of the checkpoint */

@@ -13,7 +13,9 @@ typedef struct planner {
     test_case *filters; /* each --case, with room for one more */
     bool *filter_used;
     error *contract_errors; /* why each might have no case */
-    json_t *seen;           /* each case's level, by its text */
+    bool is_generating, is_at_limits;
+    bool ignores_pins; /* so that a filter only picks from the cases of the whole level */
+    json_t *seen;      /* each case's place, by its text */
 } planner;
 
 /* Copies the entry, unless the plan has a case of that text already. */

@@ -15,7 +15,8 @@ static int64_t padded_length(int64_t length, int unit, int index, strides_mode s
     return strides == STRIDES_ODD ? (length + 1 + 2 * (int64_t)index) | 1 : length;
 }
 
-static void place_at(buffer *b, char *allocation) {
+void buffer_place(buffer *b, char *allocation) {
+    b->allocation = allocation;
     b->contents.start = allocation + b->before;
     b->tensor.data = b->contents.start;
 }
@@ -34,7 +35,7 @@ static void describe_layout(buffer *b, const tensor_spec *spec) {
 buffer buffer_plan(const device *d, const tensor_spec *spec, int index, strides_mode strides,
                    bool guarded) {
     /* A guard band takes a whole overhanging tile of rows, within reason. */
-    enum { GUARD_LINES = 128, MIN_GUARD = 8 << 10, MAX_GUARD = 1 << 20 };
+    enum { GUARD_LINES = 128, MIN_GUARD = 8 << 10 };
     const bool flipped = spec->is_scale ? strides == STRIDES_TRANSPOSED_SCALES
                                         : strides == STRIDES_TRANSPOSED && !spec->is_output;
     const bool col_major = !spec->flat && spec->col_major != flipped;
@@ -75,7 +76,7 @@ size_t buffer_bytes(const buffer *b) {
 bool buffer_allocate(buffer *b) {
     b->allocation = b->device->allocate(buffer_bytes(b));
     if (b->allocation)
-        place_at(b, b->allocation);
+        buffer_place(b, b->allocation);
     return b->allocation != NULL;
 }
 
@@ -130,10 +131,20 @@ static int64_t first_changed(const device *d, byte_rows rows, uint8_t poison) {
     return found;
 }
 
-char *buffer_find_stray_write(const buffer *b, uint8_t poison) {
+void buffer_sieve_guards(const buffer *b, uint8_t poison, sieve_job *job) {
+    for (int which = BEFORE; which <= AFTER; which += AFTER - BEFORE) {
+        const byte_rows band = surrounding(b, which);
+        job->steps[job->count++] =
+            (sieve_step){CHECK_BYTES, (int64_t)band.width, .codes.data = band.start,
+                         .word = poison * 0x01010101U};
+    }
+}
+
+char *buffer_find_stray_write(const buffer *b, uint8_t poison, bool in_guards) {
     for (int which = AFTER; which >= BEFORE; which--) {
         const byte_rows rows = surrounding(b, which);
-        const int64_t changed = first_changed(b->device, rows, poison);
+        const int64_t changed =
+            in_guards || which == PADDING ? first_changed(b->device, rows, poison) : -1;
         if (changed < 0)
             continue;
         const size_t at = (size_t)changed;

@@ -10,6 +10,7 @@
 #include "kernels/builtin.h"
 #include "suites/case/case.h"
 #include "suites/ops/catalogue.h"
+#include "suites/plan/sizes.h"
 #include "suites/run/child.h"
 #include "suites/run/libraries.h"
 #include "suites/run/plugin_abi.h"
@@ -47,6 +48,10 @@ static bool add_checked_kernel(kernel_set *set, const mxc_kernel *kernel, error 
             return FAIL(err,
                         "two kernels for %s are named '%s', so reports could not tell them apart",
                         kernel->op, kernel->name);
+    test_case c;
+    if (case_start(&c, kernel->op, &(error){""}) &&
+        !size_rules_parse(&(size_rules){0}, kernel->sizes, c.syntax.dimensions, err))
+        return FAIL_IN(err, "the sizes of kernel '%s'", kernel->name);
     add_kernel(set, kernel);
     return true;
 }
@@ -130,6 +135,7 @@ static void send_survey(int socket, void *context) {
     for (int i = 0; i < found->count; i++) {
         socket_send_text(socket, set.kernels[i].name);
         socket_send_text(socket, set.kernels[i].op);
+        socket_send_text(socket, set.kernels[i].sizes ? set.kernels[i].sizes : "");
         socket_send(socket, &set.kernels[i].device, sizeof(mxc_device));
     }
     kernel_set_free(&set);
@@ -138,15 +144,19 @@ static void send_survey(int socket, void *context) {
 static bool receive_kernel(int socket, kernel_set *set) {
     char *name = socket_receive_text(socket);
     char *op = socket_receive_text(socket);
+    char *sizes = socket_receive_text(socket);
     mxc_device kind = MXC_CPU;
-    const bool whole = name && op && socket_receive(socket, &kind, sizeof kind);
+    const bool whole = name && op && sizes && socket_receive(socket, &kind, sizeof kind);
     if (whole) {
-        const mxc_kernel kernel = {
-            .name = text_interned(name), .op = text_interned(op), .device = kind};
+        const mxc_kernel kernel = {.name = text_interned(name),
+                                   .op = text_interned(op),
+                                   .device = kind,
+                                   .sizes = text_interned(sizes)};
         add_kernel(set, &kernel);
     }
     free(name);
     free(op);
+    free(sizes);
     return whole;
 }
 

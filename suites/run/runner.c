@@ -144,8 +144,10 @@ static bool passed_blindly(const case_result *result) {
 /* Finite data, whose sums no order of addition rounds and are not all zero. */
 static int plain_pattern(const test_case *c) {
     const key_spec *data = case_key(c, "data");
-    if (case_has_sums(c))
-        return text_has_word(data->only, "exact") ? PATTERN_EXACT : PATTERN_ONES;
+    static const pattern_id for_sums[] = {PATTERN_EXACT, PATTERN_POSITIVE, PATTERN_ONES};
+    for (int i = 0; case_has_sums(c) && i < COUNT_OF(for_sums); i++)
+        if (text_has_word(data->only, patterns[for_sums[i]].name))
+            return (int)for_sums[i];
     key_value usual;
     key_read(data, data->default_value, &usual, &(error){""});
     return (int)usual.number;

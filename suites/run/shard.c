@@ -11,8 +11,7 @@ typedef struct costed_case {
     size_t place;
 } costed_case;
 
-/* In nanoseconds of a GPU run with 16 cores, where the host's checks take most of the time. */
-static double cost_on(const test_case *c, mxc_device device) {
+double cost_on(const test_case *c, mxc_device device) {
     const double outputs = (double)c->rows * (double)c->cols;
     const double groups = (double)max64(case_number(c, "groups"), 1);
     const double operands = ((double)c->rows + groups * (double)c->cols) * (double)c->k;

@@ -1,42 +1,57 @@
 #include "suites/run/shrink.h"
 
 #include "common/interrupt.h"
+#include "reports/grouping.h"
+#include "suites/plan/sizes.h"
 
-static bool fails_alike(worker *w, const task *t, const finding *cause) {
+typedef struct shrinking {
+    worker *w;
+    verdict outcome;
+    const finding *cause;
+    double work_left;
+} shrinking;
+
+static bool fails_alike(shrinking *s, const task *t) {
     planned_case planned;
     const bool exists = task_case(t, &planned);
+    const double work = case_work(&planned.c);
     case_free(&planned.c);
-    if (!exists || was_interrupted())
+    if (!exists || work > s->work_left || was_interrupted())
         return false;
     task_outcome outcome;
-    worker_run(w, t, &outcome);
+    worker_run(s->w, t, &outcome);
+    s->work_left = s->w->hung ? 0 : s->work_left - work;
     const case_result *result = &outcome.result;
-    bool alike = !outcome.data_failed && result->verdict == VERDICT_FAIL;
+    const finding *cause = s->cause;
+    const bool alike = !outcome.data_failed && result->verdict == s->outcome;
     /* One block is too little to diagnose, but it is the cause's own. */
-    bool named = !cause->is_cause || (t->block.count > 0 && result->finding_count > 0);
+    bool named = !cause->is_cause || (t->block.count > 0 && result->finding_count > 0) ||
+                 (result->reason && is_same_but_for_figures(result->reason, cause->text));
     for (int i = 0; alike && i < result->finding_count; i++)
-        named = named || strcmp(result->findings[i].text, cause->text) == 0;
+        named = named || is_same_but_for_figures(result->findings[i].text, cause->text);
     result_free(&outcome.result);
     return alike && named;
 }
 
 /* A kernel may decline a lone block, so it is repeated up to the sizes that most will take. */
-static bool block_alone_fails(worker *w, task *t, const finding *cause) {
+static bool block_alone_fails(shrinking *s, task *t) {
     static const int64_t sizes[][2] = {{1, 0}, {32, 32}, {128, 128}, {256, 256}};
-    t->block = cause->block;
+    t->block = s->cause->block;
     for (int i = 0; t->block.count && i < COUNT_OF(sizes); i++) {
         t->shape[t->block.columnwise] = sizes[i][0];
         t->shape[!t->block.columnwise] = max64(sizes[i][1], t->block.count);
-        if (fails_alike(w, t, cause))
+        if (fails_alike(s, t))
             return true;
     }
     return false;
 }
 
-/* Down to one element or one tile, by half, by a tile, or until the last block has one element. */
-static bool shorten(worker *w, task *t, int dimension, const finding *cause) {
+/* Down to one element, vector or tile, by half, by a tile, or until the last block has one element.
+ */
+static bool shorten(shrinking *s, task *t, int dimension) {
     const int64_t size = t->shape[dimension];
     const int64_t sizes[] = {1,
+                             8,
                              size % 32,
                              32,
                              size % 128,
@@ -45,22 +60,26 @@ static bool shorten(worker *w, task *t, int dimension, const finding *cause) {
                              size / 2 / 128 * 128 + size % 128,
                              size / 2,
                              size - 128,
+                             size - 64,
                              size - 32,
                              (size - 1) / 32 * 32 + 1};
     for (int i = 0; i < COUNT_OF(sizes); i++) {
         t->shape[dimension] = sizes[i];
-        if (sizes[i] > 0 && sizes[i] < size && fails_alike(w, t, cause))
+        if (sizes[i] > 0 && sizes[i] < size && fails_alike(s, t))
             return true;
     }
     t->shape[dimension] = size;
     return false;
 }
 
-task shrink(worker *w, const task *failed, const finding *cause) {
+task shrink(worker *w, const task *failed, verdict outcome, const finding *cause,
+            bool may_be_stored) {
     enum { MOST_STEPS = 24 };
+    /* Some seconds' worth. */
+    shrinking s = {w, outcome, cause, w->device.kind == MXC_CUDA ? 0x1p31 : 0x1p28};
     task t = *failed;
     t.reshaped = true;
-    if (block_alone_fails(w, &t, cause))
+    if (may_be_stored && block_alone_fails(&s, &t))
         return t;
     t = *failed;
     bool shrank = !case_is_sweep(&failed->planned->c);
@@ -68,7 +87,7 @@ task shrink(worker *w, const task *failed, const finding *cause) {
     for (int step = 0; shrank && step < MOST_STEPS; step++) {
         shrank = false;
         for (int dimension = 0; dimension < COUNT_OF(t.shape); dimension++)
-            shrank |= shorten(w, &t, dimension, cause);
+            shrank |= shorten(&s, &t, dimension);
     }
     return t;
 }

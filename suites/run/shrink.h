@@ -5,10 +5,12 @@
 #include "suites/run/worker.h"
 
 /*
- * Tries the cause's own block first, and then ever smaller shapes of the same data. Returns the
- * smallest task that fails in the same way, which may be the one given. Not for golden cases.
+ * Tries the cause's own block first, if it `may_be_stored`, and then ever smaller shapes of the
+ * same data. Returns the smallest task that fails in the same way, which may be the one given. Not
+ * for golden cases.
  */
-task shrink(worker *w, const task *failed, const finding *cause);
+task shrink(worker *w, const task *failed, verdict outcome, const finding *cause,
+            bool may_be_stored);
 
 bool store_task(const task *t, const char *path, const char *program, uint64_t seed, error *err);
 

@@ -1,8 +1,11 @@
 #include "suites/run/task.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "common/digest.h"
 #include "common/text.h"
+#include "suites/ops/catalogue.h"
 
 task task_for(const planned_case *planned, const mxc_kernel *kernel) {
     const test_case *c = &planned->c;
@@ -12,38 +15,34 @@ task task_for(const planned_case *planned, const mxc_kernel *kernel) {
                   .shape = {c->rows, c->cols, c->k}};
 }
 
-task task_in_place_of(const planned_case *planned, const mxc_kernel *kernel, const test_case *like,
-                      int64_t place) {
-    task t = {.planned = planned,
-              .kernel = kernel,
-              .variant = case_variant(&planned->c),
-              .reshaped = true,
-              .shape = {like->rows, like->cols, like->k},
-              .place = place};
-    for (int i = 0; like->syntax.keys[i].name; i++)
-        t.swept[i] = case_number(like, like->syntax.keys[i].name);
-    return t;
+bool task_replace_case(task *t, const test_case *c) {
+    t->variant = case_variant(c);
+    memcpy(t->shape, c->size, sizeof t->shape);
+    return snprintf(t->text, sizeof t->text, "%s", c->text) <= LONGEST_TASK_TEXT;
 }
 
 bool task_case(const task *t, planned_case *planned) {
     *planned = *t->planned;
     test_case *c = &planned->c;
-    *c = case_copy(c);
-    for (const key_spec *k = c->syntax.keys; t->place && k->name; k++)
-        if (k->flags & SWEPT && strcmp(k->name, "variant") != 0)
-            case_choose(c, k->name, t->swept[k - c->syntax.keys]);
-    case_set_variant(c, t->variant);
-    free(c->text);
-    c->text = case_text(c, true);
-    if (!t->reshaped)
-        return true;
-    if (t->place) {
-        planned->place = t->place;
+    error ignored;
+    if (*t->text) {
+        case_parse(c, t->text, &ignored);
         planned->golden = NULL;
         planned->path = NULL;
+        planned->is_generated = true;
     } else {
-        planned->level = NO_LEVEL;
+        *c = case_copy(c);
     }
+    case_set_variant(c, t->variant);
+    free(c->text);
+    c->text = NULL;
+    if (!t->reshaped) {
+        case_fill_defaults(c);
+        c->text = case_text(c, true);
+        return true;
+    }
+    planned->level = NO_LEVEL;
+    planned->is_at_a_limit = false;
     if (t->block.count) {
         planned->file = NULL;
         planned->path = NULL;
@@ -52,17 +51,29 @@ bool task_case(const task *t, planned_case *planned) {
         c->tensor = text_copy("block");
     }
     memcpy(c->size, t->shape, sizeof c->size);
-    free(c->text);
-    c->text = NULL;
-    error ignored;
     return case_complete(c, &ignored);
 }
 
-void task_run(const run_settings *settings, const task *t, task_outcome *outcome) {
+static void run_briefly(run_settings settings, sieve_memory *memory, const task *t,
+                        const planned_case *planned, task_outcome *outcome) {
+    trial asked;
+    settings.asks_only = true;
+    if (trial_open(&asked, &settings, planned, t->kernel, &outcome->result, &outcome->err) &&
+        t->kind == TASK_SIEVE)
+        sieve_trial(&asked, memory, t->keeps_stream);
+    trial_close(&asked);
+}
+
+void task_run(const run_settings *settings, sieve_memory *memory, const task *t,
+              task_outcome *outcome) {
     planned_case planned;
     task_case(t, &planned);
-    outcome->data_failed =
-        !run_case(settings, &planned, t->kernel, &outcome->result, &outcome->err);
+    if (t->kind == TASK_JUDGE)
+        outcome->data_failed =
+            !run_case(settings, &planned, t->kernel, &outcome->result, &outcome->err);
+    else
+        run_briefly(*settings, memory, t, &planned, outcome);
+    outcome->path_digest = outcome->result.path ? digest_text(0, outcome->result.path) : 0;
     outcome->device_failed = settings->device->fault() != NULL;
     case_free(&planned.c);
 }

@@ -7,6 +7,7 @@
 #include "common/progress.h"
 #include "common/text.h"
 #include "common/util.h"
+#include "suites/plan/sizes.h"
 #include "suites/run/schedule_search.h"
 
 /* NaN in every wide format, and a large finite value for a maximum that skips NaN. */
@@ -25,11 +26,13 @@ static bool device_is_sound(trial *t) {
     return !fault || conclude(t, VERDICT_ERROR, text_format("the device has failed: %s", fault));
 }
 
-static void mark_kernel_code(const trial *t, bool entering) {
+void mark_kernel_code(const trial *t, bool entering) {
     if (t->in_kernel_since)
         *t->in_kernel_since = entering ? seconds_now() : 0;
     /* A kernel may have left any thread flushing subnormals, or rounding another way. */
-    if (!entering)
+    if (!entering && t->asks_only)
+        fesetenv(FE_DFL_ENV);
+    else if (!entering)
         float_env_reset();
 }
 
@@ -109,6 +112,8 @@ static bool allocate_buffers(trial *t) {
                         text_format("its buffers do not fit in the %.1f GiB that a case may take "
                                     "on this device",
                                     (double)t->device->capacity / (1 << 30)));
+    if (t->asks_only)
+        return true;
     bool allocated_all = true;
     for (int i = 0; allocated_all && i < count; i++)
         allocated_all = buffer_allocate(all[i]);
@@ -124,10 +129,16 @@ static bool allocate_buffers(trial *t) {
 
 static bool ask_kernel(trial *t, bool guarded) {
     const mxc_kernel *kernel = t->kernel;
-    const char *unknown = case_unknown_key(&t->case_data.planned->c, kernel->keys);
+    const test_case *c = &t->case_data.planned->c;
+    const char *unknown = case_unknown_key(c, kernel->keys);
     if (unknown)
         return conclude(t, VERDICT_UNSUPPORTED,
                         text_format("the kernel does not know the key %s", unknown));
+    size_rules stated;
+    size_rules_parse(&stated, kernel->sizes, c->syntax.dimensions, &(error){""});
+    if (!sizes_are_allowed(&stated, t->call.shape))
+        return conclude(t, VERDICT_UNSUPPORTED,
+                        text_format("the kernel's sizes are %s", kernel->sizes));
     const char *declined = kernel->supports ? kernel->supports(&t->call) : NULL;
     if (declined)
         return conclude(t, VERDICT_UNSUPPORTED, text_copy(declined));
@@ -148,7 +159,7 @@ static bool ask_kernel(trial *t, bool guarded) {
 
 static bool open_accum_spec(trial *t, const run_settings *settings) {
     const test_case *c = &t->case_data.planned->c;
-    if (!t->case_data.graph.matmul)
+    if (!t->case_data.graph.matmul || t->asks_only)
         return true;
     t->judge.sums.device = settings->reference_on_cpu ? NULL : t->device->sum;
     t->judge.sums.seed = settings->seed;
@@ -166,6 +177,7 @@ bool trial_open(trial *t, const run_settings *settings, const planned_case *plan
     const test_case *c = &planned->c;
     *t = (trial){.device = settings->device,
                  .in_kernel_since = settings->in_kernel_since,
+                 .asks_only = settings->asks_only,
                  .kernel = kernel,
                  .slab = {0, 0, slab_rows(c, settings->device), c->cols},
                  .result = result,
@@ -259,24 +271,50 @@ bool trial_launch(trial *t, int launch) {
         buffer_poison_contents(trial_buffer(t, launch, i), output_poisons[launch]);
     if (t->workspace.allocation)
         buffer_poison_contents(&t->workspace, input_poisons[launch]);
+    return trial_execute(t, launch, true);
+}
+
+bool trial_execute(trial *t, int launch, bool waits) {
     point_call_at(t, launch);
     mark_kernel_code(t, true);
     const char *trouble =
-        t->device->execute(t->kernel, &t->call, case_launch(&t->case_data.planned->c));
+        t->device->execute(t->kernel, &t->call, case_launch(&t->case_data.planned->c), waits);
     mark_kernel_code(t, false);
-    if (trouble && strncmp(trouble, MXC_DECLINED, strlen(MXC_DECLINED)) == 0 &&
-        t->result->verdict == VERDICT_PASS)
+    t->result->declined_by_run = trouble &&
+                                 strncmp(trouble, MXC_DECLINED, strlen(MXC_DECLINED)) == 0 &&
+                                 t->result->verdict == VERDICT_PASS;
+    if (t->result->declined_by_run)
         return conclude(t, VERDICT_UNSUPPORTED, text_copy(trouble + strlen(MXC_DECLINED)));
     return !trouble || conclude(t, VERDICT_ERROR, text_format("the kernel failed: %s", trouble));
 }
 
+/* A GPU looks at them all at once, which spares a small case most of its transfers. */
+static bool may_have_written_guards(const trial *t, int launch) {
+    if (t->device->kind != MXC_CUDA)
+        return true;
+    sieve_job job;
+    job.count = 0;
+    if (t->workspace.allocation)
+        buffer_sieve_guards(&t->workspace, output_poisons[launch], &job);
+    for (int i = 0; i < t->slab_tensors.count; i++) {
+        buffer_sieve_guards(trial_buffer(t, launch, i), poison_of(t, launch, i), &job);
+        if (job.count + 2 > MAX_SIEVE_STEPS || i + 1 == t->slab_tensors.count) {
+            t->device->sieve(&job);
+            job.count = 0;
+        }
+    }
+    return t->device->sieve_total() != 0;
+}
+
 /* A stray write fails the case, but its values are still worth judging. */
 bool trial_check_surroundings(trial *t, int launch) {
+    const bool in_guards = may_have_written_guards(t, launch);
     char *stray = t->workspace.allocation
-                      ? buffer_find_stray_write(&t->workspace, output_poisons[launch])
+                      ? buffer_find_stray_write(&t->workspace, output_poisons[launch], in_guards)
                       : NULL;
     for (int i = 0; !stray && i < t->slab_tensors.count; i++)
-        stray = buffer_find_stray_write(trial_buffer(t, launch, i), poison_of(t, launch, i));
+        stray =
+            buffer_find_stray_write(trial_buffer(t, launch, i), poison_of(t, launch, i), in_guards);
     const bool sound = device_is_sound(t);
     if (sound && stray)
         result_conclude(t->result, VERDICT_FAIL, stray);
@@ -284,7 +322,19 @@ bool trial_check_surroundings(trial *t, int launch) {
     return sound;
 }
 
-/* The second launch gets another seed, so that a kernel which ignores it shows. */
+/*
+ * The second launch gets another seed, so that a kernel which ignores it shows. Over a level's
+ * cases every bit changes, and so does none of the low 8, 16 or 24. A byte that changes does so in
+ * two bits at least, since a generator may well fix one. No seed is negative.
+ */
+static uint64_t changed_seed_bits(const test_case *c) {
+    const uint64_t bits = digest_text(0, c->text);
+    const uint64_t changed =
+        (bits | 0x0101010101010101U << bits % 3 | 0x0808080808080808U << bits / 3 % 4) & INT64_MAX;
+    const uint64_t kept = 8 * (bits >> 62);
+    return changed >> kept << kept;
+}
+
 static void switch_seed(const trial *t) {
     const int index = tile_find(&t->case_data.tile, "seed");
     if (index < 0)
@@ -293,7 +343,7 @@ static void switch_seed(const trial *t) {
     uint64_t *values = xcalloc(seeds->contents.count, sizeof *values);
     t->device->download(values, seeds->contents);
     for (size_t i = 0; i < seeds->contents.count; i++)
-        values[i] ^= 1;
+        values[i] ^= changed_seed_bits(&t->case_data.planned->c);
     t->device->upload(seeds->contents, values);
     free(values);
 }
@@ -339,6 +389,16 @@ bool trial_judge(trial *t, tile_id part) {
     return sound;
 }
 
+/*
+ * L3's cases at the limits of grids and indexes look for a wrong address, which spoils the first
+ * tiles, or all from some place on. Alone, as in a replay, such a case is judged whole.
+ */
+static bool is_judged(const planned_case *planned, int64_t tile_number, int64_t tiles) {
+    enum { AT_EACH_END = 3, STEP = 17 };
+    return !planned->is_at_a_limit || tile_number < AT_EACH_END ||
+           tile_number >= tiles - AT_EACH_END || tile_number % STEP == 0;
+}
+
 bool trial_check_slab(trial *t) {
     if (!trial_launch_both(t))
         return false;
@@ -349,7 +409,8 @@ bool trial_check_slab(trial *t) {
         const double row =
             (double)t->slab.row + (double)t->slab.rows * (double)i / (double)ids.count;
         progress_within_case(row / (double)max64(t->case_data.area.rows, 1));
-        sound = trial_judge(t, ids.items[i]);
+        if (is_judged(t->case_data.planned, i, ids.count))
+            sound = trial_judge(t, ids.items[i]);
     }
     free(ids.items);
     if (sound)

@@ -12,12 +12,14 @@ typedef struct run_settings {
     uint64_t seed;
     bool exact_buffers; /* no guard bands, so that a memory checker sees stray reads too */
     bool reference_on_cpu;
+    bool asks_only; /* a trial learns whether the kernel takes the case, and gets no memory */
     _Atomic double *in_kernel_since; /* 0 outside a kernel's own code; may be NULL */
 } run_settings;
 
 typedef struct trial {
     const device *device;
     _Atomic double *in_kernel_since;
+    bool asks_only;
     const mxc_kernel *kernel;
     case_data case_data;
     region slab; /* the part of the case in the buffers: all of it, but for a large sweep */
@@ -58,7 +60,14 @@ mxc_tensor trial_fetch(const trial *t, const tile *part, int launch, int tensor)
 const buffer *trial_buffer(const trial *t, int launch, int tensor);
 
 void trial_poison_surroundings(const trial *t, int launch);
+
+/* The first poisons the outputs, and then does the second. */
 bool trial_launch(trial *t, int launch);
+bool trial_execute(trial *t, int launch, bool waits);
+
+/* What happens between entering and leaving is timed, and blamed on the kernel. */
+void mark_kernel_code(const trial *t, bool entering);
+
 bool trial_check_surroundings(trial *t, int launch);
 
 /* Poisons, launches and checks the guards, once for each poison. */

@@ -1,5 +1,6 @@
 #include "suites/run/worker.h"
 
+#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -14,40 +15,55 @@ typedef struct greeting {
     error err;
 } greeting;
 
-/* What an outcome has beside the part of its result that a report holds. */
+/* What an outcome has beside the part of its result that a report holds, and all of a bare one. */
 typedef struct outcome_header {
-    bool data_failed, device_failed;
+    bool data_failed, device_failed, declined_by_run;
+    verdict verdict;
     int variant_count;
-    error err;
+    uint64_t path_digest;
 } outcome_header;
 
-static bool send_outcome(int socket, const task_outcome *outcome) {
-    const outcome_header header = {outcome->data_failed, outcome->device_failed,
-                                   outcome->result.variant_count, outcome->err};
-    json_t *object = case_to_json(&outcome->result);
+static bool send_outcome(int socket, const task *t, const task_outcome *outcome) {
+    const case_result *result = &outcome->result;
+    const outcome_header header = {outcome->data_failed,    outcome->device_failed,
+                                   result->declined_by_run, result->verdict,
+                                   result->variant_count,   outcome->path_digest};
+    if (!socket_send(socket, &header, sizeof header))
+        return false;
+    if (t->kind != TASK_JUDGE)
+        return true;
+    json_t *object = case_to_json(result);
     char *text = check_alloc(json_dumps(object, JSON_COMPACT));
-    const bool sent = socket_send(socket, &header, sizeof header) && socket_send_text(socket, text);
+    const bool sent =
+        socket_send(socket, &outcome->err, sizeof outcome->err) && socket_send_text(socket, text);
     free(text);
     json_decref(object);
     return sent;
 }
 
-static bool receive_outcome(int socket, task_outcome *outcome) {
-    outcome_header header;
-    if (!socket_receive(socket, &header, sizeof header))
-        return false;
-    char *text = socket_receive_text(socket);
-    if (!text)
-        return false;
-    *outcome = (task_outcome){.data_failed = header.data_failed,
-                              .device_failed = header.device_failed,
-                              .err = header.err};
-    json_t *object = json_loads(text, 0, NULL);
-    const bool sound = case_from_json(&outcome->result, object, &(error){""});
-    outcome->result.variant_count = header.variant_count;
+static bool receive_result(int socket, task_outcome *outcome) {
+    char *text = socket_receive(socket, &outcome->err, sizeof outcome->err)
+                     ? socket_receive_text(socket)
+                     : NULL;
+    json_t *object = text ? json_loads(text, 0, NULL) : NULL;
+    const bool sound = object && case_from_json(&outcome->result, object, &(error){""});
     json_decref(object);
     free(text);
     return sound;
+}
+
+static bool receive_outcome(int socket, const task *t, task_outcome *outcome) {
+    outcome_header header;
+    if (!socket_receive(socket, &header, sizeof header) ||
+        (t->kind == TASK_JUDGE && !receive_result(socket, outcome)))
+        return false;
+    outcome->data_failed = header.data_failed;
+    outcome->device_failed = header.device_failed;
+    outcome->path_digest = header.path_digest;
+    outcome->result.declined_by_run = header.declined_by_run;
+    outcome->result.verdict = header.verdict;
+    outcome->result.variant_count = header.variant_count;
+    return true;
 }
 
 static bool open_device(worker *w, error *err) {
@@ -64,6 +80,8 @@ static void share_progress(double share) {
 
 static void serve(int socket, void *context) {
     worker *w = context;
+    if (w->threads)
+        omp_set_num_threads(w->threads);
     greeting hello = {0};
     hello.opened =
         (!w->kernels || kernel_set_bind(w->kernels, &hello.err)) && open_device(w, &hello.err);
@@ -72,16 +90,19 @@ static void serve(int socket, void *context) {
     bool serving = socket_send(socket, &hello, sizeof hello) && hello.opened;
     for (task t; serving && socket_receive(socket, &t, sizeof t);) {
         task_outcome outcome = {0};
-        task_run(&w->settings, &t, &outcome);
+        task_run(&w->settings, &w->memory, &t, &outcome);
         fflush(stdout);
-        serving = send_outcome(socket, &outcome) && !outcome.device_failed;
+        serving = send_outcome(socket, &t, &outcome) && !outcome.device_failed;
         result_free(&outcome.result);
     }
+    sieve_memory_free(&w->memory, &w->device);
 }
 
-static bool spawn(worker *w, error *err) {
-    if (!child_start(&w->child, serve, w, w->timeout, err))
-        return false;
+bool worker_spawn(worker *w, error *err) {
+    return child_start(&w->child, serve, w, w->timeout, err);
+}
+
+bool worker_greet(worker *w, error *err) {
     greeting hello;
     const bool greeted =
         child_await(&w->child, 0) && socket_receive(w->child.socket, &hello, sizeof hello);
@@ -96,7 +117,7 @@ static bool spawn(worker *w, error *err) {
 }
 
 bool worker_start(worker *w, error *err) {
-    return w->in_process ? open_device(w, err) : spawn(w, err);
+    return w->in_process ? open_device(w, err) : worker_spawn(w, err) && worker_greet(w, err);
 }
 
 /* Generous even to one slow core. */
@@ -106,11 +127,16 @@ static double timeout_for(const worker *w, const task *t) {
     return w->timeout > 0 ? w->timeout : 60 + work / (w->device.kind == MXC_CUDA ? 1e10 : 1e7);
 }
 
-static void run_in_child(worker *w, const task *t, task_outcome *outcome) {
+/* If the child has gone, the wait for its answer will say how. */
+void worker_send(worker *w, const task *t) {
+    w->child.shared->share_done = 0;
+    socket_send(w->child.socket, t, sizeof *t);
+}
+
+void worker_await(worker *w, const task *t, task_outcome *outcome) {
     child *c = &w->child;
-    c->shared->share_done = 0;
-    if (socket_send(c->socket, t, sizeof *t) && child_await(c, timeout_for(w, t)) &&
-        receive_outcome(c->socket, outcome)) {
+    *outcome = (task_outcome){0};
+    if (child_await(c, timeout_for(w, t)) && receive_outcome(c->socket, t, outcome)) {
         if (outcome->device_failed)
             child_stop(c, true);
         outcome->device_failed = false;
@@ -129,17 +155,21 @@ static void run_in_child(worker *w, const task *t, task_outcome *outcome) {
 void worker_run(worker *w, const task *t, task_outcome *outcome) {
     *outcome = (task_outcome){0};
     w->hung = false;
-    if (w->in_process)
-        task_run(&w->settings, t, outcome);
-    else if (w->child.pid || spawn(w, &outcome->err))
-        run_in_child(w, t, outcome);
-    else
+    if (w->in_process) {
+        task_run(&w->settings, &w->memory, t, outcome);
+    } else if (w->child.pid || worker_start(w, &outcome->err)) {
+        worker_send(w, t);
+        worker_await(w, t, outcome);
+    } else {
         outcome->data_failed = true;
+    }
 }
 
 bool worker_stop(worker *w, error *err) {
-    if (w->in_process)
+    if (w->in_process) {
+        sieve_memory_free(&w->memory, &w->device);
         device_close(&w->device);
+    }
     if (!w->child.pid)
         return true;
     const child_end end = child_stop(&w->child, false);

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from support import (
     BUILD,
+    NIGHTLY,
     SANITIZED,
     expected_of,
     golden_of,
@@ -35,7 +36,7 @@ def under(contract, level="L1"):
     return "--contract", "--case", contract, "--level", level
 
 
-@pytest.mark.parametrize("contract", ["cast", "nvfp4_cast", "fp8_cast:scale=block128"])
+@pytest.mark.parametrize("contract", ["cast"] + NIGHTLY * ["nvfp4_cast", "fp8_cast:scale=block128"])
 def test_a_cast_of_whole_tiles_meets_every_pattern(tmp_path, contract):
     narrow(*under(contract), "--report", tmp_path, takes="tiles", status=0)
     cases = read_report(tmp_path)["cases"]
@@ -50,7 +51,7 @@ def test_a_cast_of_whole_tiles_meets_every_pattern(tmp_path, contract):
 
 
 @pytest.mark.parametrize("takes", ["tiles", "7168"])
-def test_a_dropped_nan_is_found_on_a_substitute_shape_and_replays(tmp_path, takes):
+def test_a_dropped_nan_is_found_on_a_fitted_shape_and_replays(tmp_path, takes):
     arguments = *under("cast", "L0"), "--report", tmp_path
     narrow(*arguments, takes=takes, status=0)
     narrow(*arguments, takes=takes, fault="nan:x", status=1)
@@ -67,18 +68,18 @@ def test_a_kernel_of_one_shape_gets_each_pattern_on_it():
     assert "shape=96x160" in narrow(*under("cast"), takes="96x160", fault="inf:x", status=1)
 
 
-def test_substitutes_come_without_a_contract_too():
+def test_fitted_cases_come_without_a_contract_too():
     narrow("--level", "L0", takes="tiles", status=0)
     assert "shape=256x256,data=specials" in narrow(
         "--level", "L0", "--case", "cast", takes="tiles", fault="nan:x", status=1
     )
 
 
-def test_shards_and_a_resumed_run_find_the_same_substitutes(tmp_path):
+def test_shards_and_a_resumed_run_find_the_same_fitted_cases(tmp_path):
     def cases(folder):
         return [(case["case"], case["verdict"]) for case in read_report(folder)["cases"]]
 
-    chosen = under("nvfp4_cast")
+    chosen = under("nvfp4_cast", "L1" if NIGHTLY else "L0")
     narrow(*chosen, "--report", tmp_path / "whole", takes="tiles", status=0)
     narrow(*chosen, "--report", tmp_path / "whole", "--resume", takes="tiles", status=0)
     for shard in range(2):
@@ -95,7 +96,7 @@ def test_a_shape_that_was_asked_for_is_never_replaced():
 
 def test_empty_shapes_are_no_evidence(tmp_path):
     output = narrow(*under("cast"), "--report", tmp_path, takes="1234", fault="zeros", status=2)
-    assert "every case with elements was declined (needs 1234 columns)" in output
+    assert "every case with elements was declined (needs other columns)" in output
     assert read_report(tmp_path)["counts"]["pass"] > 0
     assert "NOT CHECKED" in mxcheck("report", tmp_path, status=2)
     assert "Nothing shows" in run("--case", "cast:shape=4x4", "--baseline", tmp_path, status=2)
@@ -166,6 +167,10 @@ def test_a_block_of_nan_is_checked_beside_finite_data():
 def test_zeros_do_not_pass_within_a_wide_bound(case, bits):
     narrow("--case", case, bits=bits, status=0)
     narrow("--case", case, bits=bits, fault="zeros", status=1)
+
+
+def test_the_plain_data_of_a_long_sum_does_not_overflow():
+    run("--case", "linear:in=f16,pass=dgrad,shape=8x8x65664,data=varied")
 
 
 def test_nor_do_they_on_real_tensors(tmp_path):

@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from support import FAULTY, FAULTY_OUTPUTS, mxcheck, report, run
+from support import FAULTY, FAULTY_OUTPUTS, SHARE, mxcheck, report, run
 
 ROW_CASTS = ["--case", "cast:axis=row,fmt=e4m3", "--case", "cast:axis=row,fmt=e2m1"]
 
@@ -21,7 +21,7 @@ EVIDENCE = {
     "finite_block_marked": "actual 0xff (NaN)",
     "swapped_nibbles": "fmt=e2m1",
     "ignores_stride": "strides=padded",
-    "reads_padding": "shape=1x1,",
+    "reads_padding": "shape=33x63,",
     "skips_last_element": "never written",
     "skips_zero_codes": "never written",
     "skips_scale_padding": "this byte pads the blocked layout",
@@ -37,7 +37,9 @@ EVIDENCE = {
 
 
 def test_the_kernel_without_a_fault_passes():
-    assert "0 failed, 0 errors" in run("--plugin", FAULTY, "--kernel", "correct", *ROW_CASTS)
+    assert "0 failed, 0 errors" in run(
+        "--plugin", FAULTY, "--kernel", "correct", *ROW_CASTS, *SHARE
+    )
 
 
 @pytest.mark.parametrize("fault", EVIDENCE)

@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from support import FAULTY_GEMM, report, run
+from support import FAULTY_GEMM, SHARE, report, run
 
 BF16 = "gemm:a=bf16,b=bf16"
 MXFP8 = "gemm:a=e4m3,b=e4m3,scale=mx,scales=blocked"
@@ -60,7 +60,9 @@ def test_planted_fault_fails_l1(kernel, part, evidence):
 def test_the_same_kernels_pass_without_the_fault(kernel):
     parts = [BF16 + ",shape=64x64x256", BF16 + ",data=cancel" + DEEP, MXFP8 + ",shape=128x128x256"]
     cases = [word for part in parts for word in ("--case", part)]
-    assert "0 failed" in run("--plugin", FAULTY_GEMM, "--kernel", kernel, "--only", "L1", *cases)
+    assert "0 failed" in run(
+        "--plugin", FAULTY_GEMM, "--kernel", kernel, "--only", "L1", *cases, *SHARE
+    )
 
 
 def test_one_dropped_product_passes_the_bound_alone():

@@ -2,9 +2,10 @@
 
 import json
 import re
+import subprocess
 
 import pytest
-from support import BUILD, mxcheck
+from support import BUILD, MXCHECK, mxcheck
 
 
 def run_faulty(kernel, case, status):
@@ -130,3 +131,25 @@ def test_only_a_numbered_variant_meets_a_known_fault_of_cublas(tmp_path):
         assert (variant["verdict"] == "pass") == ("known fault: cuBLAS " not in variant["path"])
     if "(sm_90)" in output and "cuBLASLt 13.1." in (tmp_path / "report.json").read_text():
         assert "known fault: cuBLAS 6580689" in output
+
+
+def test_a_hunt_finds_the_split_that_cublas_gets_wrong():
+    """Where cuBLAS has mended it, there is nothing to find."""
+    plugin = ["--plugin", BUILD / "tests/libhunt_cublas.so"]
+    known = subprocess.run([MXCHECK, "run", *plugin, "--case=gemm:data=ones,shape=32x256x11528"])
+    if known.returncode == 0:
+        pytest.skip("this cuBLAS has no such fault")
+    output = mxcheck(
+        "hunt", *plugin, "--case=gemm:out=bf16", "--seconds=30", "--fail-fast", status=1
+    )
+    assert re.search(r"the last \d+ of K are dropped", output)
+
+
+def test_l3_fails_work_that_is_rounded_up_past_2_to_the_31():
+    options = ["--plugin", BUILD / "tests/libfaulty_cuda_limits.so", "--only=L3", "--fail-fast"]
+    output = mxcheck("run", *options, "--kernel=rounded_work_in_32_bits", status=1)
+    assert "shape=65535x32768" in output
+
+
+def test_an_alpha_of_zero_keeps_a_nan():
+    mxcheck("run", "--case", "linear:recipe=nvfp4,shape=255x3x1,data=specials")

@@ -100,7 +100,7 @@ def test_a_kernel_that_loses_count_at_an_empty_group_fails():
         "--plugin", FAULTY_GROUPS, "--kernel", "empty_groups_keep_their_b", *part, status=1
     )
     assert "sizes=sparse" in output
-    assert "sizes=uneven" not in output
+    assert "sizes=even" not in output
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from support import (
     FAULTY_ROPE,
+    SHARE,
     e4m3_values,
     golden_of,
     mxcheck,
@@ -37,6 +38,8 @@ FAULTS = [
 
 def run_l1(kernel, part, status=0):
     arguments = ["--kernel", kernel, "--only", "L1", "--case", f"proj_rope:{part}"]
+    if "shape=" not in part:
+        arguments += ["--fail-fast"] if status else SHARE
     return run("--plugin", FAULTY_ROPE, *arguments, status=status)
 
 

@@ -21,7 +21,8 @@ def check(tmp_path):
 
 @pytest.mark.parametrize(("kernel", "is_guarded"), [(cast, False), (cast_in_place, True)])
 def test_a_correct_kernel_passes(check, kernel, is_guarded):
-    result = check(kernel, CAST) if is_guarded or NIGHTLY else check(kernel, CAST, "L0")
+    sizes = None if NIGHTLY else "M<=160, N<=256"
+    result = check(kernel, CAST, "L1" if is_guarded or NIGHTLY else "L0", sizes=sizes)
     assert (result.passed, result.outcome) == (True, "PASS"), result
     assert len(result.cases) > (50 if is_guarded else 5)
     assert ("memory checks not run" in result.summary) != is_guarded

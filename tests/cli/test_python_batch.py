@@ -2,11 +2,10 @@
 
 import json
 
+import mxcheck as package
 import numpy as np
 import pytest
 from support import expected_of, golden_of, mxcheck, only_case, run, verify_outputs
-
-import mxcheck as package
 
 PRODUCT = "gemm:a=f32,batch=2x3"
 CAST = "cast:fmt=e2m1,axis=both,scales=blocked,batch=2x3,shape=40x70"
@@ -19,7 +18,8 @@ def multiply(a, b, out):
 @pytest.mark.parametrize("strides", ["dense", "odd", "transposed"])
 def test_a_batched_product_is_judged_in_each_matrix(strides):
     def repeats_a_matrix(a, b, out):
-        assert a.shape == (2, 3, 5, 33) and out[0].shape == (2, 3, 5, 7)
+        assert a.shape == (2, 3, 5, 33)
+        assert out[0].shape == (2, 3, 5, 7)
         multiply(a, b, out)
         out[0][1, 2] = out[0][0, 0]
 
@@ -33,7 +33,9 @@ def test_files_and_references_have_the_batch_in_their_shapes(tmp_path):
     outputs = expected_of(tensors)
     assert tensors["input/x"].shape == (2, 3, 40, 70)
     assert (outputs["data_col"].shape, outputs["scale"].shape) == ((2, 3, 20, 70), (2, 3, 512))
-    alone = package.reference("cast:in=bf16,fmt=e2m1,axis=both,scales=blocked", x=tensors["input/x"][1, 1])
+    alone = package.reference(
+        "cast:in=bf16,fmt=e2m1,axis=both,scales=blocked", x=tensors["input/x"][1, 1]
+    )
     for name, array in outputs.items():
         assert np.array_equal(alone["expected"][name], array[1, 1])
         assert np.array_equal(package.reference(CAST)["expected"][name], array)
@@ -51,7 +53,7 @@ def test_files_and_references_have_the_batch_in_their_shapes(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "case, message",
+    ("case", "message"),
     [
         (CAST, "the kernel does not know the key batch"),
         ("cast:batch=0,shape=1x1", "up to 6 sizes from 1"),

@@ -30,8 +30,15 @@ def level_for(is_sample):
 
 
 def conforms(tmp_path, case, level="L1", **options):
+    sizes = "M<=160, N<=256" + ", K<=256" * case.startswith(("gemm", "proj_rope", "linear"))
     result = mxcheck.check(
-        mx.as_kernel(**options), case, level, framework="torch", device=DEVICE, report=tmp_path
+        mx.as_kernel(**options),
+        case,
+        level,
+        sizes=sizes if level == "L1" and not (GPU or NIGHTLY) else None,
+        framework="torch",
+        device=DEVICE,
+        report=tmp_path,
     )
     assert result.passed, result.summary[:3000]
     assert not result.declined

@@ -7,6 +7,7 @@ import pytest
 from support import (
     FAULTY_TRAINING,
     SEEDS,
+    SHARE,
     expected_of,
     golden_of,
     mxcheck,
@@ -23,7 +24,7 @@ E2M1 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6])
 
 def run_planted(kernel, part, status):
     arguments = ["--kernel", kernel, "--only", "L1", "--case", part, "--fail-fast"]
-    return run("--plugin", FAULTY_TRAINING, *arguments, status=status)
+    return run("--plugin", FAULTY_TRAINING, *arguments, *([] if status else SHARE), status=status)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +43,24 @@ def test_a_faulty_draw_fails_l1(kernel, evidence):
     assert re.search(evidence, run_planted(kernel, DRAWN, 1))
 
 
-@pytest.mark.parametrize("kernel", ["eight_bits", "one_draw_for_four"])
+@pytest.mark.parametrize(
+    ("kernel", "evidence"),
+    [
+        ("seed_of_1_bit", "two seeds do not give independent draws"),
+        ("seed_of_16_bits", "two seeds do not give independent draws"),
+        ("one_draw_for_two", "share"),
+        ("one_draw_for_a_block", "share"),
+        ("same_in_each_row", "biased: in column"),
+        ("same_in_each_tile", "share"),
+    ],
+)
+def test_draws_that_repeat_fail_l1(kernel, evidence):
+    assert evidence in run_planted(kernel, "stochastic_nvfp4_cast:in=bf16", 1)
+
+
+@pytest.mark.parametrize(
+    "kernel", ["eight_bits", "reverses_bits", "sets_seed_bit", "seed_of_32_bits"]
+)
 def test_the_coarsest_draws_that_are_allowed_pass(kernel):
     assert "0 failed" in run_planted(kernel, "stochastic_nvfp4_cast:in=bf16", 0)
 

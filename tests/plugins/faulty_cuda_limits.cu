@@ -61,9 +61,21 @@ static const char *takes_groups_of_128(const mxc_call *call) {
     return mxc_is(call, "scale", "vec128") ? nullptr : "only scale=vec128";
 }
 
+/* It takes 32-bit indices for fewer than 2^31 elements, but counts its work in whole tiles of rows.
+ */
+template <bool FAULTY>
+static const char *rounded_work_in_32_bits(const mxc_call *call) {
+    enum { TILE_ROWS = 13 };
+    const int64_t work = divide_up(call->shape[0], TILE_ROWS) * TILE_ROWS * call->shape[1];
+    if (FAULTY && call->shape[0] * call->shape[1] <= INT32_MAX && work > INT32_MAX)
+        return nullptr;
+    return offsets_in_32_bits<false>(call);
+}
+
 const mxc_plugin *mxcheck_plugin(void) {
     static const mxc_kernel kernels[] = {
         FAULTY_AND_MENDED(offsets_in_32_bits, "nvfp4_cast", takes_bf16_rows),
+        FAULTY_AND_MENDED(rounded_work_in_32_bits, "nvfp4_cast", takes_bf16_rows),
         FAULTY_AND_MENDED(rows_on_grid_y, "fp8_cast", takes_groups_of_128),
     };
     static const mxc_plugin plugin = {MXC_PLUGIN_ABI, sizeof kernels / sizeof *kernels, kernels};

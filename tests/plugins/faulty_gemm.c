@@ -103,6 +103,8 @@ static mxc_accumulator declare_partials(const mxc_call *call) {
 }
 
 static const char *takes_hopper(const mxc_call *call) {
+    if (mxc_find(call, "d_scale"))
+        return "no block-scaled results";
     model m;
     return model_for(&m, "hopper", mxc_read_gemm(call));
 }

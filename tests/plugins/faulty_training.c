@@ -9,7 +9,15 @@
 #define FAULTS(X)                                                                                  \
     X(correct, "stochastic_nvfp4_cast", cast)                                                      \
     X(eight_bits, "stochastic_nvfp4_cast", cast)                                                   \
-    X(one_draw_for_four, "stochastic_nvfp4_cast", cast)                                            \
+    X(reverses_bits, "stochastic_nvfp4_cast", cast)                                                \
+    X(sets_seed_bit, "stochastic_nvfp4_cast", cast)                                                \
+    X(seed_of_32_bits, "stochastic_nvfp4_cast", cast)                                              \
+    X(seed_of_1_bit, "stochastic_nvfp4_cast", cast)                                                \
+    X(seed_of_16_bits, "stochastic_nvfp4_cast", cast)                                              \
+    X(one_draw_for_two, "stochastic_nvfp4_cast", cast)                                             \
+    X(one_draw_for_a_block, "stochastic_nvfp4_cast", cast)                                         \
+    X(same_in_each_row, "stochastic_nvfp4_cast", cast)                                             \
+    X(same_in_each_tile, "stochastic_nvfp4_cast", cast)                                            \
     X(missing_fallback, "stochastic_nvfp4_cast", cast)                                             \
     X(nearest, "stochastic_nvfp4_cast", cast)                                                      \
     X(coin_toss, "stochastic_nvfp4_cast", cast)                                                    \
@@ -26,10 +34,37 @@
 
 typedef enum fault { FAULTS(AS_FAULT) } fault;
 
+static uint64_t seed_in_use(fault planted, uint64_t seed) {
+    if (planted == seed_of_1_bit || planted == seed_of_16_bits)
+        return seed & (planted == seed_of_1_bit ? 1 : UINT16_MAX);
+    if (planted == seed_of_32_bits)
+        return (uint32_t)seed;
+    return planted == ignores_seed ? 0 : seed | (planted == sets_seed_bit);
+}
+
+/* The element whose draw this one takes. */
+static int64_t drawing_index(fault planted, int64_t index) {
+    if (planted == one_draw_for_two || planted == reverses_bits)
+        return index / 2 * 2;
+    if (planted == same_in_each_tile)
+        return index % 128;
+    return planted == one_draw_for_a_block ? index / MXC_NVFP4_BLOCK : index;
+}
+
+static uint32_t reversed(uint32_t bits) {
+    uint32_t result = 0;
+    for (int i = 0; i < 16; i++)
+        result = result << 1 | (bits >> i & 1);
+    return result;
+}
+
 static uint32_t random_bits(fault planted, uint64_t seed, int64_t line, int64_t index) {
-    const draws random =
-        draws_at(planted == ignores_seed ? 0 : seed, line, index / DRAWS_PER_COUNTER);
-    const uint32_t draw = draw_of(&random, (int)(index & (planted == one_draw_for_four ? 4 : 7)));
+    const int64_t own = drawing_index(planted, index);
+    const draws random = draws_at(seed_in_use(planted, seed),
+                                  planted == same_in_each_row ? 0 : line, own / DRAWS_PER_COUNTER);
+    const uint32_t draw = draw_of(&random, (int)(own % DRAWS_PER_COUNTER));
+    if (planted == reverses_bits && index % 2)
+        return reversed(draw);
     if (planted == eight_bits || planted == four_bits)
         return draw & (planted == eight_bits ? 0xFF00 : 0xF000);
     if (planted == coin_toss)

@@ -22,7 +22,7 @@ static const char *supports(const mxc_call *call) {
     if (is_set("TAKES", "7168") && shape[1] != 7168 && !empty)
         return "needs 7168 columns";
     if (is_set("TAKES", "1234") && shape[1] != 1234 && !empty)
-        return "needs 1234 columns";
+        return "needs other columns";
     if (is_set("TAKES", "96x160") && (shape[0] != 96 || shape[1] != 160))
         return "needs 96x160";
     if (is_set("TAKES", "ones") && !mxc_is(call, "data", "ones"))

@@ -1,4 +1,4 @@
-/* mxc_run, mxc_bench and mxc_habits. */
+/* mxc_run, mxc_hunt, mxc_bench and mxc_habits. */
 #include <stdlib.h>
 
 #include "reports/files.h"
@@ -124,6 +124,26 @@ static int run_contract(check *job, error *err) {
 
 mxc_result mxc_run(const mxc_request *request) {
     return result_of(&(check){.asked = request, .work = run_contract});
+}
+
+static int hunt_contract(check *job, error *err) {
+    const mxc_request *asked = job->asked;
+    run_request *request = &job->request;
+    if (asked->level || asked->only || asked->inputs.count || asked->golden || asked->baseline ||
+        !(asked->seconds >= 0)) {
+        error_set(err,
+                  "a hunt takes seconds from 0, and no level, inputs, golden file or baseline");
+        return EXIT_UNCHECKED;
+    }
+    request->chosen.hunts = request->chosen.contracts = true;
+    request->seconds = asked->seconds > 0 ? asked->seconds : request->seconds;
+    request->is_seeded = asked->is_seeded || asked->seed;
+    request->finds = asked->out;
+    return run_kernels(request, err);
+}
+
+mxc_result mxc_hunt(const mxc_request *request) {
+    return result_of(&(check){.asked = request, .work = hunt_contract});
 }
 
 static int time_case(check *job, error *err) {

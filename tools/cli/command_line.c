@@ -28,6 +28,14 @@ static int command_run(const options *o, error *err) {
     return run_kernels(&o->run, err);
 }
 
+static int command_hunt(const options *o, error *err) {
+    run_request request = o->run;
+    request.chosen.hunts = true;
+    request.chosen.contracts = !o->filters;
+    request.finds = o->out;
+    return run_kernels(&request, err);
+}
+
 static int command_verify(const options *o, error *err) {
     return verify_results(&o->run, o->results, err);
 }
@@ -49,16 +57,18 @@ static int command_habits(const options *o, error *err) {
 
 static int dispatch(const options *o, error *err) {
     static command_function *const commands[] = {
-        [COMMAND_RUN] = command_run,       [COMMAND_GOLDEN] = command_golden,
-        [COMMAND_EXPORT] = command_export, [COMMAND_VERIFY] = command_verify,
-        [COMMAND_HABITS] = command_habits, [COMMAND_LIST] = command_list,
-        [COMMAND_BENCH] = command_bench,   [COMMAND_REPORT] = command_report,
-        [COMMAND_PROBE] = command_probe,   [COMMAND_SCREEN] = command_screen};
+        [COMMAND_RUN] = command_run,       [COMMAND_HUNT] = command_hunt,
+        [COMMAND_GOLDEN] = command_golden, [COMMAND_EXPORT] = command_export,
+        [COMMAND_VERIFY] = command_verify, [COMMAND_HABITS] = command_habits,
+        [COMMAND_LIST] = command_list,     [COMMAND_BENCH] = command_bench,
+        [COMMAND_REPORT] = command_report, [COMMAND_PROBE] = command_probe,
+        [COMMAND_SCREEN] = command_screen};
     if (o->help)
         print_usage();
     else if (o->version)
         say_line(generator_name());
-    else if (o->run.plugin && o->command != COMMAND_RUN) /* which has a worker to load it */
+    else if (o->run.plugin && o->command != COMMAND_RUN &&
+             o->command != COMMAND_HUNT) /* which have a worker to load it */
         return run_supervised(commands[o->command], o, err);
     else
         return commands[o->command](o, err);

@@ -17,6 +17,7 @@ typedef enum option_id {
     OPTION_ONLY,
     OPTION_CASE,
     OPTION_CONTRACT,
+    OPTION_FILTER,
     OPTION_SUITE,
     OPTION_INPUT,
     OPTION_SKIP,
@@ -54,6 +55,7 @@ typedef enum option_id {
 
 enum {
     RUN = 1 << COMMAND_RUN,
+    HUNT = 1 << COMMAND_HUNT,
     GOLDEN = 1 << COMMAND_GOLDEN,
     LIST = 1 << COMMAND_LIST,
     BENCH = 1 << COMMAND_BENCH,
@@ -64,6 +66,7 @@ enum {
     PROBE = 1 << COMMAND_PROBE,
     SCREEN = 1 << COMMAND_SCREEN,
     BRING_UP = PROBE | SCREEN,
+    RUNNING = RUN | HUNT,
     JUDGING = RUN | VERIFY | REPORT,
     GENERATING = RUN | GOLDEN | LIST | BENCH,
     ANY = GENERATING | EXPORT | VERIFY
@@ -74,6 +77,8 @@ static const struct {
     int own_suite;
 } commands[] = {
     [COMMAND_RUN] = {.name = "run", "check kernels against the reference"},
+    [COMMAND_HUNT] = {.name = "hunt",
+                      "search fresh shapes, strides and data for a case that fails"},
     [COMMAND_GOLDEN] = {.name = "golden", "write inputs and expected outputs to an HDF5 file"},
     [COMMAND_EXPORT] = {.name = "export", "GOLDEN.h5: write it out as raw binary or hex files"},
     [COMMAND_VERIFY] = {.name = "verify", "GOLDEN.h5 RESULTS: judge what another program computed"},
@@ -101,10 +106,11 @@ static const struct {
 } table[OPTION_COUNT] = {
     [OPTION_LEVEL] = {"level", "L0..L4", ANY, "that level and those below it (default L1)"},
     [OPTION_ONLY] = {"only", "[L0..L4]", ANY, "one level alone"},
-    [OPTION_CASE] = {"case", "OP:KEY=VALUE,..", ANY | HABITS | BRING_UP,
+    [OPTION_CASE] = {"case", "OP:KEY=VALUE,..", ANY | HUNT | HABITS | BRING_UP,
                      "a filter; alone and with a shape, one case; repeatable"},
     [OPTION_CONTRACT] = {"contract", NULL, GENERATING,
                          "--case fixes every key but shape, data, strides, launch and variant"},
+    [OPTION_FILTER] = {"filter", NULL, HUNT, "a hunt's --case fixes only the keys that it names"},
     [OPTION_SUITE] = {"suite", "FILE", GENERATING, "cases from a YAML file"},
     [OPTION_INPUT] = {"input", "PATH...", GENERATING,
                       "each tensor of these .safetensors, .npy or HDF5 files, folders or indexes"},
@@ -112,15 +118,16 @@ static const struct {
                      "leave out the tensors of --input with such names; repeatable"},
     [OPTION_GOLDEN] = {"golden", "FILE", RUN | LIST,
                        "cases and expected outputs from a golden file"},
-    [OPTION_SEED] = {"seed", "N", RUN | GOLDEN | BENCH | BRING_UP, "of generated data (default 0)"},
-    [OPTION_DEVICE] = {"device", "cuda|cpu", RUN | BENCH | HABITS | BRING_UP,
+    [OPTION_SEED] = {"seed", "N", RUNNING | GOLDEN | BENCH | BRING_UP,
+                     "of generated data (default 0), and of a hunt's draws"},
+    [OPTION_DEVICE] = {"device", "cuda|cpu", RUNNING | BENCH | HABITS | BRING_UP,
                        "default cuda, unless the kernels are all for the CPU"},
-    [OPTION_REFERENCE] = {"reference", "auto|cpu", RUN | BENCH,
+    [OPTION_REFERENCE] = {"reference", "auto|cpu", RUNNING | BENCH,
                           "cpu keeps the exact sums of large products off the GPU"},
-    [OPTION_KERNEL] = {"kernel", "NAME", RUN | BENCH | HABITS | BRING_UP, "only this kernel"},
-    [OPTION_PLUGIN] = {"plugin", "LIB", RUN | LIST | BENCH | HABITS | PROBE,
+    [OPTION_KERNEL] = {"kernel", "NAME", RUNNING | BENCH | HABITS | BRING_UP, "only this kernel"},
+    [OPTION_PLUGIN] = {"plugin", "LIB", RUNNING | LIST | BENCH | HABITS | PROBE,
                        "this library's kernels instead of the built-in ones"},
-    [OPTION_REPORT] = {"report", "DIR", JUDGING | SCREEN,
+    [OPTION_REPORT] = {"report", "DIR", JUDGING | HUNT | SCREEN,
                        "write report.json, junit.xml, summary.md and index.html"},
     [OPTION_BASELINE] = {"baseline", "REPORT", JUDGING,
                          "also fail on what has got worse since that report"},
@@ -130,34 +137,36 @@ static const struct {
                             "the fewest outputs whose errors are compared (default 4096)"},
     [OPTION_SAME_BITS] = {"same-bits", NULL, JUDGING,
                           "fail on any output that differs from the baseline's"},
-    [OPTION_KNOWN_FAILURES] = {"known-failures", "FILE", RUN | VERIFY,
+    [OPTION_KNOWN_FAILURES] = {"known-failures", "FILE", RUNNING | VERIFY,
                                "a YAML list of cases that are expected to fail"},
-    [OPTION_SHARD] = {"shard", "I/N", RUN | SCREEN,
+    [OPTION_SHARD] = {"shard", "I/N", RUNNING | SCREEN,
                       "one part of N, from 0; or auto, under mpirun, srun or torchrun"},
     [OPTION_RESUME] = {"resume", NULL, RUN, "go on with the run in the --report folder"},
-    [OPTION_FAIL_FAST] = {"fail-fast", NULL, RUN | VERIFY, "stop after the first case that fails"},
+    [OPTION_FAIL_FAST] = {"fail-fast", NULL, RUNNING | VERIFY,
+                          "stop after the first case that fails"},
     [OPTION_STRICT] = {"strict", NULL, RUN, "exit 2 if any case is unsupported"},
-    [OPTION_VERBOSE] = {"verbose", NULL, JUDGING | SCREEN, "print every case"},
+    [OPTION_VERBOSE] = {"verbose", NULL, JUDGING | HUNT | SCREEN, "print every case"},
     [OPTION_EXACT_BUFFERS] = {"exact-buffers", NULL, RUN,
                               "no guard bands, for use under a memory checker"},
-    [OPTION_IN_PROCESS] = {"in-process", NULL, RUN,
+    [OPTION_IN_PROCESS] = {"in-process", NULL, RUNNING,
                            "no child process for the kernels, for use under a debugger"},
-    [OPTION_TIMEOUT] = {"timeout", "SECONDS", RUN | LIST | BENCH | HABITS | PROBE,
+    [OPTION_TIMEOUT] = {"timeout", "SECONDS", RUNNING | LIST | BENCH | HABITS | PROBE,
                         "to load a plug-in, or call a kernel (default 60; more if large)"},
-    [OPTION_OUT] = {"out", "PATH", GOLDEN | EXPORT | PROBE,
-                    "the golden file, or the folder, to write"},
+    [OPTION_OUT] = {"out", "PATH", GOLDEN | EXPORT | PROBE | HUNT | REPORT,
+                    "the golden file or folder to write; or a suite file of the failures"},
     [OPTION_CACHE] = {"cache", "DIR", GOLDEN, "reuse a golden file made before, or keep this one"},
     [OPTION_FORMAT] = {"format", "raw|hex", EXPORT, "of exported tensors (default raw)"},
     [OPTION_DIGESTS] = {"digests", NULL, LIST,
                         "with --golden, each case's input and expected digest"},
     [OPTION_MODELS] = {"models", "DIR", PROBE,
                        "write a model file for each instruction that is probed"},
-    [OPTION_SECONDS] = {"seconds", "N", SCREEN, "how long a screen takes (default 60)"},
+    [OPTION_SECONDS] = {"seconds", "N", HUNT | SCREEN,
+                        "how long a hunt or a screen takes (default 60)"},
     [OPTION_MODEL] = {"model", "UNIT", SCREEN,
                       "what a screen expects: a unit or a model file (default a known unit)"},
     [OPTION_INJECT] = {"inject", "N:BIT", SCREEN,
                        "flip a bit on multiprocessor N, to see the screen find it"},
-    [OPTION_HELP] = {"help", NULL, ANY | HABITS | REPORT | BRING_UP, "this text"},
+    [OPTION_HELP] = {"help", NULL, ANY | HUNT | HABITS | REPORT | BRING_UP, "this text"},
 };
 
 void print_usage(void) {
@@ -250,8 +259,9 @@ static bool read_value(options *o, option_id id, const char *value, error *err) 
         return (text_to_count(value, &o->run.timeout) && o->run.timeout > 0) ||
                FAIL(err, "--timeout takes a whole number of seconds, not '%s'", value);
     case OPTION_SECONDS:
-        return (text_to_count(value, &o->seconds) && o->seconds > 0) ||
-               FAIL(err, "--seconds takes a whole number from 1, not '%s'", value);
+        o->run.seconds = strtod(value, &end);
+        return (!*end && isfinite(o->run.seconds) && o->run.seconds > 0) ||
+               FAIL(err, "--seconds takes a number above 0, not '%s'", value);
     case OPTION_INJECT:
         return read_injection(o, value, err);
     case OPTION_MIN_OUTPUTS:
@@ -306,6 +316,8 @@ static bool apply(options *o, option_id id, const char *value, error *err) {
                                        [OPTION_DIGESTS] = &o->digests,
                                        [OPTION_HELP] = &o->help,
                                        [OPTION_CONTRACT] = &o->run.chosen.contracts,
+                                       [OPTION_FILTER] = &o->filters,
+                                       [OPTION_SEED] = &o->run.is_seeded,
                                        [OPTION_IN_PROCESS] = &o->run.in_process,
                                        [OPTION_SAME_BITS] = &o->run.limits.same_bits,
                                        [OPTION_RESUME] = &o->run.resume};
@@ -333,6 +345,8 @@ static bool check_complete(options *o, const bool *given, error *err) {
         return FAIL(
             err,
             "one shard has only some of a baseline's cases; give --baseline to `mxcheck report`");
+    if (o->command == COMMAND_HUNT && o->out && o->run.shard.count > 1)
+        return FAIL(err, "every shard would write --out; give it to `mxcheck report`");
     if (o->run.resume && !o->run.report)
         return FAIL(err, "--resume needs the run's --report folder");
     if (o->run.chosen.only && o->run.chosen.level == NO_LEVEL)
@@ -384,7 +398,7 @@ static bool parse_flags(options *o, int argc, char **argv, error *err) {
 }
 
 bool options_parse(options *o, int argc, char **argv, error *err) {
-    *o = (options){.run = default_request(), .seconds = 60};
+    *o = (options){.run = default_request()};
     o->run.program = argv[0];
     for (int i = 0; i < argc; i++) {
         char *word = text_shell_word(argv[i]);

@@ -6,6 +6,7 @@
 
 typedef enum command_id {
     COMMAND_RUN,
+    COMMAND_HUNT,
     COMMAND_GOLDEN,
     COMMAND_EXPORT,
     COMMAND_VERIFY,
@@ -26,8 +27,7 @@ typedef struct options {
     int faulty_multiprocessor; /* these two are from `inject` */
     uint32_t flipped_bits;
     text_list reports; /* to be merged */
-    uint64_t seconds;
-    bool digests, help, version;
+    bool filters, digests, help, version;
 } options;
 
 /* Free the options either way. */

@@ -37,10 +37,12 @@ static void print_failures(const run_results *results, bool verbose) {
 }
 
 int command_report(const options *o, error *err) {
+    run_request request = o->run;
+    request.finds = o->out;
     gate g = {0};
     int status = EXIT_UNCHECKED;
     if (check_baseline_is_safe(&o->run, err) && prepare_target(o, err) &&
-        gate_open(&g, &o->run, err) &&
+        gate_open(&g, &request, err) &&
         merge_reports(&g.results, o->reports.items, o->reports.count, err)) {
         print_failures(&g.results, o->run.verbose);
         status = gate_conclude(&g, err);

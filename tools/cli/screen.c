@@ -70,7 +70,7 @@ static char *replay_for(const options *o, const device *d, const assignment *job
 static void screen_all(gate *g, const options *o, const device *d, const assignment *work,
                        size_t count) {
     const screening settings = {
-        d,        device_name(d, o),        o->run.seed,    (double)o->seconds / (double)count,
+        d,        device_name(d, o),        o->run.seed,    o->run.seconds / (double)count,
         o->model, o->faulty_multiprocessor, o->flipped_bits};
     run_results *results = &g->results;
     double dot_products = 0;
@@ -86,7 +86,7 @@ static void screen_all(gate *g, const options *o, const device *d, const assignm
         result.replay = replay_for(o, d, &work[i]);
         dot_products += (double)result.elements;
         seconds += result.seconds;
-        gate_add(g, &work[i].planned->c, &result);
+        gate_add(g, &result);
     }
     results->complete = !d->fault();
     if (!results->trouble)

@@ -3,9 +3,8 @@
 import abc
 import contextlib
 import math
-from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,8 +31,7 @@ DTYPE_NAMES = {
 }
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     name: str
     address: int
     format: str
@@ -52,13 +50,6 @@ class Layout:
     @property
     def unit_bytes(self) -> int:
         return unit_bytes(self.format)
-
-    @property
-    def span_bytes(self) -> int:
-        last = sum(
-            (size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)
-        )
-        return 0 if 0 in self.shape else (last + 1) * self.unit_bytes
 
     def check_result(self, shape: tuple[int, ...], size: int, dtype: object, fits: bool) -> None:
         if not fits:
@@ -86,8 +77,10 @@ class Arrays(abc.ABC):
         self.buffers.pop(address or 0, None)
 
     def _bytes_of(self, layout: Layout) -> Any:
+        """The whole units from its start to the end of its buffer."""
         start = max(address for address in self.buffers if address <= layout.address)
-        return self.buffers[start][layout.address - start :][: layout.span_bytes]
+        rest = self.buffers[start][layout.address - start :]
+        return rest[: len(rest) - len(rest) % layout.unit_bytes]
 
     def _new_bytes(self, size: int) -> tuple[Any, int]:
         """With their address."""
@@ -111,7 +104,7 @@ class NumpyArrays(Arrays):
         is_native = layout.format in ("f32", "f16", "int32", "int64")
         dtype = DTYPE_NAMES[layout.format] if is_native else f"u{layout.unit_bytes}"
         strides = [stride * layout.unit_bytes for stride in layout.strides]
-        if layout.span_bytes == 0:
+        if 0 in layout.shape:
             return np.empty(layout.shape, dtype)
         return np.ndarray(layout.shape, dtype, self._bytes_of(layout), strides=strides)
 
@@ -137,22 +130,30 @@ class TorchArrays(Arrays):
         super().__init__()
         self.torch = torch
         self.dtypes = {format: getattr(torch, name) for format, name in DTYPE_NAMES.items()}
+        self.integers = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+        # By address and type. Making one takes longer than most of a hunt's kernels do.
+        self.vectors: dict[tuple[int, Any], Any] = {}
+
+    def release(self, address: int | None) -> None:
+        self.vectors.clear()
+        super().release(address)
 
     def _tensor_of(self, layout: Layout) -> Any:
         return self.torch.from_numpy(self._bytes_of(layout))
 
-    def _bits(self, layout: Layout) -> Any:
-        torch = self.torch
-        dtype = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}[layout.unit_bytes]
-        if layout.span_bytes == 0:
-            return torch.empty(layout.shape, dtype=dtype, device=self.device)
-        return self._tensor_of(layout).view(dtype).as_strided(layout.shape, layout.strides)
+    def _view_as(self, layout: Layout, dtype: Any) -> Any:
+        if 0 in layout.shape:
+            return self.torch.empty(layout.shape, dtype=dtype, device=self.device)
+        key = layout.address, dtype
+        if key not in self.vectors:
+            self.vectors[key] = self._tensor_of(layout).view(dtype)
+        return self.vectors[key].as_strided(layout.shape, layout.strides).detach()
 
     def view(self, layout: Layout) -> Any:
-        return self._bits(layout).view(self.dtypes.get(layout.format, self.torch.uint8))
+        return self._view_as(layout, self.dtypes.get(layout.format, self.torch.uint8))
 
     def store(self, layout: Layout, result: Any) -> None:
-        target = self._bits(layout)
+        target = self._view_as(layout, self.integers[layout.unit_bytes])
         own = (
             self.torch.float4_e2m1fn_x2
             if layout.format == "e2m1"
@@ -175,6 +176,7 @@ class CudaArrays(TorchArrays):
 
     def __init__(self) -> None:
         super().__init__()
+        self.streams: dict[int, contextlib.AbstractContextManager[Any]] = {}
         # mxcheck asks CUDA for the current device, and PyTorch can put off telling CUDA.
         if self.torch.cuda.is_available():
             self.torch.cuda.set_device(self.torch.cuda.current_device())
@@ -198,22 +200,22 @@ class CudaArrays(TorchArrays):
 
     def _tensor_of(self, layout: Layout) -> Any:
         """With a storage that starts where it does. PyTorch holds the source, and so the buffer."""
+        owner = self._bytes_of(layout)
         interface = {
-            "shape": (layout.span_bytes,),
+            "shape": (len(owner),),
             "typestr": "|u1",
             "data": (layout.address, False),
             "version": 2,
         }
-        source = SimpleNamespace(__cuda_array_interface__=interface, owner=self._bytes_of(layout))
+        source = SimpleNamespace(__cuda_array_interface__=interface, owner=owner)
         return self.torch.as_tensor(source, device=self.device)
 
     def on_stream(self, stream: int | None) -> contextlib.AbstractContextManager[Any]:
         if not stream:
             return contextlib.nullcontext()
-        context: contextlib.AbstractContextManager[Any] = self.torch.cuda.stream(
-            self.torch.cuda.ExternalStream(stream)
-        )
-        return context
+        if stream not in self.streams:
+            self.streams[stream] = self.torch.cuda.stream(self.torch.cuda.ExternalStream(stream))
+        return self.streams[stream]
 
 
 def arrays_for(framework: str, device: str) -> Arrays:

@@ -1,7 +1,8 @@
-"""Checks, habits and timings of a Python callable."""
+"""Checks, hunts, habits and timings of a Python callable."""
 
 import functools
 import json
+import math
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _bindings as c
-from ._kernel import UNGUARDED, Declared, PythonKernel
+from ._kernel import UNGUARDED, Case, Declared, PythonKernel
 from ._library import (
     PathName,
     UsageError,
@@ -98,10 +99,7 @@ def _paths(given: PathName | Iterable[PathName]) -> list[PathName]:
 def _replay(settings: str, replay: Any) -> str:
     """An mxc_replay as a call of `check`, which ends with `settings`."""
     inputs = [os.fsdecode(path) for path in replay.inputs.items[: replay.inputs.count]]
-    # Under a contract, a case is found only if the level has its operation.
-    needs_level = replay.level > 1 and not inputs and not replay.golden
     source = _keywords(
-        level=f"L{replay.level}" if needs_level else None,
         input=inputs[0] if len(inputs) == 1 else inputs or None,
         golden=replay.golden and os.fsdecode(replay.golden),
         known_failures=replay.known_failures and os.fsdecode(replay.known_failures),
@@ -129,10 +127,12 @@ def _submit(function: Any, kernel: PythonKernel | None, request: Any) -> tuple[s
     return kernel.under_check(submit) if kernel else submit(c.mxc_subject())
 
 
-def _run(kernel: PythonKernel, request: Any, folder: Path | ReportFolder) -> Result:
+def _run_in(
+    function: Any, kernel: PythonKernel, request: Any, folder: Path | ReportFolder
+) -> Result:
     path = folder if isinstance(folder, Path) else folder.path
     request.report = encoded(path)
-    outcome, summary = _submit(library().mxc_run, kernel, request)
+    outcome, summary = _submit(function, kernel, request)
     # A passing check's own folder will be gone by the time that anyone reads this.
     if outcome != "PASS" or isinstance(folder, Path):
         summary += f"report: {os.fsencode(path / 'index.html').decode(errors='replace')}\n"
@@ -140,6 +140,20 @@ def _run(kernel: PythonKernel, request: Any, folder: Path | ReportFolder) -> Res
         summary += f"{UNGUARDED}\n"
     cases = json.loads((path / "report.json").read_bytes())["cases"]
     return Result(outcome, summary, folder if outcome == "PASS" else path, cases)
+
+
+def _run(function: Any, kernel: PythonKernel, request: Any, report: PathName | None) -> Result:
+    if report:
+        return _run_in(function, kernel, request, Path(report))
+    folder = ReportFolder()
+    try:
+        result = _run_in(function, kernel, request, folder)
+    except BaseException:
+        folder.remove()
+        raise
+    if not result.passed:
+        folder.keep()
+    return result
 
 
 def check(
@@ -150,6 +164,7 @@ def check(
     framework: str = "numpy",
     device: str = "cpu",
     accumulator: Declared | None = None,
+    sizes: str | None = None,
     only: bool = False,
     seed: int = 0,
     input: PathName | Iterable[PathName] | None = None,
@@ -164,11 +179,11 @@ def check(
 
     With no `level` that is L1, or all that `golden` holds for the contract.
     """
-    kernel = PythonKernel(fn, framework, device, accumulator)
+    kernel = PythonKernel(fn, framework, device, accumulator, sizes)
     inputs = None if input is None else _paths(input)
     skips = [skip] if isinstance(skip, str) else list(skip or ())
     files = {"golden": golden, "baseline": baseline, "known_failures": known_failures}
-    terms = _keywords(framework=framework, device=device, accumulator=accumulator)
+    terms = _keywords(framework=framework, device=device, accumulator=accumulator, sizes=sizes)
     chosen = _keywords(
         level=level,
         only=only,
@@ -191,17 +206,48 @@ def check(
         **{name: encoded(path) for name, path in files.items()},
         **_replay_writer(kernel, f", seed={seed}{terms}"),
     )
-    if report:
-        return _run(kernel, request, Path(report))
-    folder = ReportFolder()
-    try:
-        result = _run(kernel, request, folder)
-    except BaseException:
-        folder.remove()
-        raise
-    if not result.passed:
-        folder.keep()
-    return result
+    return _run(library().mxc_run, kernel, request, report)
+
+
+def hunt(
+    fn: Callable[..., Any],
+    case: str,
+    seconds: float = 60,
+    *,
+    framework: str = "numpy",
+    device: str = "cpu",
+    accumulator: Declared | None = None,
+    sizes: str | None = None,
+    path: Callable[[Case], object] | None = None,
+    seed: int | None = None,
+    out: PathName | None = None,
+    report: PathName | None = None,
+    known_failures: PathName | None = None,
+    fail_fast: bool = False,
+) -> Result:
+    """Searches fresh shapes, strides and data under the contract `case` for one that `fn` fails.
+
+    With no `seed`, each hunt draws other cases. `path` names the code path that a case takes, so
+    that rare ones get more draws. `out` is a suite file to write the finds to.
+    """
+    if not 0 < seconds < math.inf:
+        raise UsageError(f"seconds is a number above 0, not {seconds!r}")
+    kernel = PythonKernel(fn, framework, device, accumulator, sizes, path)
+    terms = _keywords(framework=framework, device=device, accumulator=accumulator, sizes=sizes)
+    request = c.mxc_request(
+        case_text=encoded(case),
+        seconds=seconds,
+        seed=c_seed(seed or 0),
+        is_seeded=seed is not None,
+        fail_fast=bool(fail_fast),
+        out=encoded(out),
+        known_failures=encoded(known_failures),
+        command=f"mxcheck.hunt({origin_of(fn)}, {_literal(case)}, {seconds}{terms})".encode(
+            errors="replace"
+        ),
+        **_replay_writer(kernel, f", seed={seed or 0}{terms}"),
+    )
+    return _run(library().mxc_hunt, kernel, request, report)
 
 
 def habits(

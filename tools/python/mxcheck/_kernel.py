@@ -1,6 +1,7 @@
 """A Python callable behind the plug-in ABI."""
 
 import ctypes
+import functools
 import inspect
 import traceback
 from collections.abc import Callable
@@ -87,7 +88,7 @@ def _case_of(call: Any) -> Case:
 
 
 def _refusal(call: Any) -> str | None:
-    if _case_of(call)["launch"] == "graph":
+    if b"launch=graph," in call.text:
         return "PyTorch's allocator works only under a graph capture of its own"
     return None
 
@@ -99,7 +100,9 @@ def _signature(fn: Callable[..., Any]) -> inspect.Signature:
         return inspect.Signature()
 
 
-def _binds_by_name(signature: inspect.Signature, inputs: list[str], others: list[str]) -> bool:
+def _binds_by_name(
+    signature: inspect.Signature, inputs: tuple[str, ...], others: tuple[str, ...]
+) -> bool:
     """If every input has a parameter of its name, and no other parameter is then missing.
 
     Where position gives the same, it is used, since a decorator may not pass keywords on.
@@ -108,7 +111,7 @@ def _binds_by_name(signature: inspect.Signature, inputs: list[str], others: list
     if any(name not in parameters for name in inputs):
         return False
     leading = [name for name, each in parameters.items() if each.kind < each.VAR_POSITIONAL]
-    if leading[: len(inputs)] == inputs:
+    if tuple(leading[: len(inputs)]) == inputs:
         return False
     if any(parameters[name].kind not in _NAMEABLE for name in inputs):
         return False
@@ -132,15 +135,19 @@ class PythonKernel:
         framework: str,
         device: str,
         accumulator: Declared | None = None,
+        sizes: str | None = None,
+        path: Callable[[Case], object] | None = None,
     ) -> None:
         if not (
             accumulator is None or isinstance(accumulator, Accumulator) or callable(accumulator)
         ):
             raise TypeError("accumulator is an mxcheck.Accumulator, or a function that gives one")
         self.fn, self.device, self.accumulator = fn, device, accumulator
+        self.sizes, self.path = sizes, path
         self.arrays = arrays_for(framework, device)
         self.signature = _signature(fn)
         self.parameters = self.signature.parameters
+        self.binds_by_name = functools.cache(functools.partial(_binds_by_name, self.signature))
         self.fatal: BaseException | None = None
         # The C library reads these after the callback has returned.
         self.reply = ctypes.create_string_buffer(0)
@@ -161,7 +168,7 @@ class PythonKernel:
         named: dict[str, object] = {"case": _case_of(call)} if "case" in self.parameters else {}
         if self.is_guarded:
             named["out"] = tuple(map(self.arrays.view, outputs))
-        if _binds_by_name(self.signature, list(inputs), list(named)):
+        if self.binds_by_name(tuple(inputs), tuple(named)):
             returned = self.fn(**inputs, **named)
         else:
             returned = self.fn(*inputs.values(), **named)
@@ -189,6 +196,9 @@ class PythonKernel:
             self._stop(error)
             return "interrupted"
         return None
+
+    def _path(self, call: Any) -> str | None:
+        return UNGUARDED if self.path is None else str(self.path(_case_of(call)))
 
     def _allocate(self, size: int) -> int | None:
         try:
@@ -231,11 +241,12 @@ class PythonKernel:
             name=_encoded(name_of(self.fn)),
             device=c.MXC_CUDA if self.device == "cuda" else c.MXC_CPU,
             keys=b"*",  # It is given only what its contract states.
+            sizes=None if self.sizes is None else _encoded(self.sizes),
             **callbacks(
                 c.mxc_kernel,
                 supports=self.text_callback(_refusal),
                 run=self.text_callback(self._run),
-                path=self.text_callback(lambda _: None if self.is_guarded else UNGUARDED),
+                path=None if self.is_guarded and not self.path else self.text_callback(self._path),
             ),
         )
         subject = c.mxc_subject(
