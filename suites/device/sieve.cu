@@ -1,4 +1,6 @@
 /* Runs a sieve's steps on the GPU. */
+#include <algorithm>
+
 #include "suites/device/cuda_parts.h"
 
 enum { THREADS = 256, BLOCKS_PER_MULTIPROCESSOR = 8, WARP = 32 };
@@ -21,8 +23,8 @@ static __global__ void __launch_bounds__(THREADS) run_steps(const __grid_constan
 void cuda_sieve(const sieve_job *job) {
     int64_t blocks = 1;
     for (int i = 0; i < job->count; i++)
-        blocks = max(blocks, (job->steps[i].count + THREADS - 1) / THREADS);
-    blocks = min(blocks, (int64_t)cuda_multiprocessors() * BLOCKS_PER_MULTIPROCESSOR);
+        blocks = std::max(blocks, (job->steps[i].count + THREADS - 1) / THREADS);
+    blocks = std::min(blocks, (int64_t)cuda_multiprocessors() * BLOCKS_PER_MULTIPROCESSOR);
     run_steps<<<dim3((unsigned)blocks, (unsigned)job->count), THREADS, 0, harness_stream>>>(*job);
     cuda_check(cudaGetLastError());
 }
