@@ -32,11 +32,11 @@ find_package(PkgConfig REQUIRED)
 
 # A static library need not wait for those that it links.
 set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
+include(cmake/Embed.cmake)
 add_subdirectory(common)
 add_subdirectory(reference)
 add_subdirectory(golden)
 
-include(cmake/Embed.cmake)
 add_subdirectory(reports)
 add_subdirectory(suites)
 add_subdirectory(tools)

@@ -9,6 +9,6 @@ function(embed_files symbol folder)
     string(APPEND texts "(const char[]){${bytes}0},\n")
   endforeach()
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${symbol}.c CONTENT
-    "const char *const ${symbol}_names[] = {${names}};
+    "const char *const ${symbol}_names[] = {${names}0};
 const char *const ${symbol}_texts[] = {\n${texts}};\n")
 endfunction()

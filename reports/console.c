@@ -8,10 +8,11 @@
 #include "common/text.h"
 #include "common/util.h"
 #include "reports/baseline.h"
-#include "reports/grouping.h"
+#include "reports/failure_groups.h"
 #include "reports/size_coverage.h"
 
-enum { FAILURES_SHOWN_IN_FULL = 20, REASONS_SHOWN = 16 };
+/* A run that fails prints one screen, with a few lines left for whoever called it. */
+enum { FAILING_LINES = 37, REASONS_SHOWN = 16, REASONS_BESIDE_FAILURES = 2, CAUSES_SHOWN = 5 };
 
 static FILE *redirected;
 
@@ -23,12 +24,12 @@ void console_redirect(FILE *stream) {
     redirected = stream;
 }
 
-static void describe_output(char **text, const output_errors *output) {
+static void describe_output(char **text, const output_errors *output, int most) {
     if (!wrong_count(output))
         return;
     text_append(text, "  %s: %" PRId64 " of %" PRId64 " wrong\n", output->name, wrong_count(output),
                 histogram_total(output->ulps, ERROR_BINS));
-    for (int i = 0; i < output->mismatch_count; i++) {
+    for (int i = 0; i < min64(output->mismatch_count, most); i++) {
         const mismatch *wrong = &output->mismatches[i];
         text_append(text, "    %s: expected %s, actual %s%s%s\n      input: %s\n", wrong->where,
                     wrong->expected, wrong->actual, wrong->hint ? ", " : "",
@@ -51,7 +52,8 @@ char *describe_checks(const case_result *result) {
     return text;
 }
 
-char *describe_failure(const case_result *result) {
+/* With `is_brief`, each wrong output has fewer of its elements than the one before. */
+static char *describe_details(const case_result *result, bool is_brief) {
     char *text = text_copy("");
     if (result->reason)
         text_append(&text, "  %s\n", result->reason);
@@ -60,8 +62,12 @@ char *describe_failure(const case_result *result) {
     if (result->known && is_failure(result) &&
         !(result->reason && strcmp(result->reason, UNEXPECTED_PASS) == 0))
         text_append(&text, "  but its verdict or its cause is not the one listed\n");
-    for (int i = 0; i < result->output_count; i++)
-        describe_output(&text, &result->outputs[i]);
+    if (!is_brief && result->harm.example)
+        text_append(&text, "  %s: %s\n", grade_names[result->harm.grade], result->harm.example);
+    for (int i = 0, most = MISMATCHES_KEPT; i < result->output_count; i++) {
+        describe_output(&text, &result->outputs[i], most);
+        most /= is_brief && wrong_count(&result->outputs[i]) ? 2 : 1;
+    }
     for (int i = 0; i < result->finding_count; i++)
         if (!result->reason || strcmp(result->reason, result->findings[i].text) != 0)
             text_append(&text, "  diagnosis: %s\n", result->findings[i].text);
@@ -70,6 +76,10 @@ char *describe_failure(const case_result *result) {
         if (result->findings[i].small_replay)
             text_append(&text, "  shrunk: %s\n", result->findings[i].small_replay);
     return text;
+}
+
+char *describe_failure(const case_result *result) {
+    return describe_details(result, false);
 }
 
 char *describe_counts(const run_results *results) {
@@ -105,20 +115,23 @@ const char *describe_hunt(const hunt_totals *hunt) {
     return text_intern(text);
 }
 
-void console_case(const run_results *results, bool verbose) {
+static char *describe_verdict(const case_result *result) {
     static const char *const labels[VERDICT_COUNT] = {"pass", "FAIL", "unsupported", "ERROR",
                                                       "expected failure"};
+    return text_format("%s %s [%s%s%s]", labels[result->verdict], result->text, result->kernel,
+                       result->path ? ", " : "", result->path ? result->path : "");
+}
+
+void console_case(const run_results *results, bool verbose) {
     const case_result *result = &results->cases[results->count - 1];
-    const bool failed = is_failure(result);
-    if (!failed && !verbose)
+    progress_failures(failure_count(results));
+    if (!verbose)
         return;
     progress_clear();
-    say("%s %s [%s%s%s]", labels[result->verdict], result->text, result->kernel,
-        result->path ? ", " : "", result->path ? result->path : "");
-    if (verbose)
-        say(" %.3f s", result->seconds);
-    say_line("");
-    if (failed && (verbose || failure_count(results) <= FAILURES_SHOWN_IN_FULL)) {
+    char *heading = describe_verdict(result);
+    say("%s %.3f s\n", heading, result->seconds);
+    free(heading);
+    if (is_failure(result)) {
         char *details = describe_failure(result);
         fputs(details, console_stream());
         free(details);
@@ -136,47 +149,112 @@ void console_case(const run_results *results, bool verbose) {
     fflush(console_stream());
 }
 
-void console_reproduction(const char *kernel, const finding *cause) {
-    char *name = text_printable(kernel);
-    progress_clear();
-    say("shrunk [%s]: %s\n  to %s\n  %s %s\n", name,
-        cause->is_cause ? cause->text : "a failure with no one known cause", cause->small_case,
-        cause->small_file ? "in" : "replay:",
-        cause->small_file ? cause->small_file : cause->small_replay);
-    free(name);
+static int count_lines(const char *text) {
+    int lines = 0;
+    for (; *text; text++)
+        lines += *text == '\n';
+    return lines;
 }
 
-static void print_causes(const run_results *results) {
-    const char *texts[REASONS_SHOWN];
-    size_t counts[REASONS_SHOWN] = {0};
+static char *describe_group(const run_results *results, const result_group *group, bool in_full) {
+    const case_result *lead = group->members[0];
+    const char *accuracy = in_full ? describe_accuracy(results, lead) : NULL;
+    char *text =
+        text_format("%s (%zu case%s)\n", group->key, group->count, group->count > 1 ? "s" : "");
+    if (lead->harm.example)
+        text_append(&text, "  least extreme: %s\n", lead->harm.example);
+    if (accuracy)
+        text_append(&text, "  %s\n", accuracy);
+    if (!in_full) {
+        const char *small = lead->findings[0].small_replay;
+        text_append(&text, "  %s: %s\n", small ? "shrunk" : "replay", small ? small : lead->replay);
+        return text;
+    }
+    char *heading = describe_verdict(lead);
+    char *details = describe_details(lead, true);
+    text_append(&text, "%s\n%s", heading, details);
+    free(heading);
+    free(details);
+    return text;
+}
+
+/* The worst is in full. So are the others, if there is room for them all. */
+static char *describe_groups(const run_results *results, const group_list *groups, int room,
+                             bool all_in_full) {
+    char *text = text_copy("");
+    size_t shown = 0;
+    for (; shown < groups->count; shown++) {
+        char *own = describe_group(results, &groups->items[shown], all_in_full || shown == 0);
+        room -= count_lines(own);
+        if (shown == 0 || room >= (shown + 1 < groups->count))
+            text_append(&text, "%s", own);
+        free(own);
+        if (shown > 0 && room < (shown + 1 < groups->count))
+            break;
+    }
+    if (shown < groups->count && all_in_full) {
+        free(text);
+        return NULL;
+    }
+    if (shown < groups->count)
+        text_append(
+            &text, "%zu more kinds of failure, none worse, are in the report and under --verbose\n",
+            groups->count - shown);
+    return text;
+}
+
+static void print_failures(const run_results *results, int room) {
+    group_list groups = group_failures(results);
+    char *text = describe_groups(results, &groups, room, true);
+    text = text ? text : describe_groups(results, &groups, room, false);
+    fputs(text, console_stream());
+    free(text);
+    groups_free(&groups);
+}
+
+/* A case may have several. */
+static void add_causes(char **text, const run_results *results) {
+    const char *texts[CAUSES_SHOWN];
+    size_t counts[CAUSES_SHOWN] = {0};
+    size_t others = 0;
     int kinds = 0;
-    for (size_t i = 0; i < results->count * MAX_FINDINGS; i++) {
-        const finding *found = &results->cases[i / MAX_FINDINGS].findings[i % MAX_FINDINGS];
-        int kind = 0;
-        while (found->is_cause && kind < kinds &&
-               !is_same_but_for_figures(texts[kind], found->text))
-            kind++;
-        if (!found->is_cause || kind == REASONS_SHOWN)
-            continue;
-        texts[kind] = found->text;
-        kinds += kind == kinds;
-        counts[kind]++;
+    for (const case_result *r = results->cases; r != END_OF(results->cases, results->count); r++) {
+        bool is_counted = !is_failure(r);
+        for (const finding *found = r->findings;
+             is_failure(r) && found < r->findings + r->finding_count; found++) {
+            int kind = 0;
+            while (kind < kinds && !is_same_but_for_figures(texts[kind], found->text))
+                kind++;
+            if (!found->is_cause || kind == CAUSES_SHOWN)
+                continue;
+            texts[kind] = found->text;
+            kinds += kind == kinds;
+            counts[kind]++;
+            is_counted = true;
+        }
+        others += !is_counted;
     }
     for (int kind = 0; kind < kinds; kind++)
-        say("cause (%zu): %s\n", counts[kind], texts[kind]);
+        text_append(text, "cause (%zu): %s\n", counts[kind], texts[kind]);
+    if (kinds && others)
+        text_append(text, "cause (%zu): another, or none that is known\n", others);
 }
 
-static void print_groups(const run_results *results, const char *label, group_key *key) {
+static void add_groups(char **text, const run_results *results, const char *label, group_key *key) {
+    const bool is_brief = failure_count(results) > 0;
     group_list groups = group_results(results, key);
     size_t others = 0;
-    for (size_t i = 0; i < groups.count; i++)
-        if (i < REASONS_SHOWN)
-            say("%s (%zu): %s\n  first: %s\n", label, groups.items[i].count, groups.items[i].key,
-                groups.items[i].members[0]->text);
+    for (size_t i = 0; i < groups.count; i++) {
+        const result_group *own = &groups.items[i];
+        if (i >= (is_brief ? REASONS_BESIDE_FAILURES : REASONS_SHOWN))
+            others += own->count;
         else
-            others += groups.items[i].count;
+            text_append(text, "%s (%zu): %s\n", label, own->count, own->key);
+        if (!is_brief && i < REASONS_SHOWN)
+            text_append(text, "  first: %s\n", own->members[0]->text);
+    }
     if (others)
-        say("%s (%zu): other reasons\n", label, others);
+        text_append(text, "%s (%zu): other reasons\n", label, others);
     groups_free(&groups);
 }
 
@@ -184,7 +262,7 @@ static char *reason_declined(const case_result *result) {
     return result->verdict == VERDICT_UNSUPPORTED ? text_copy(result->reason) : NULL;
 }
 
-/* Failures have been printed as they came. */
+/* New failures are among the others. */
 static void print_changes(const comparison *c) {
     enum { SHOWN_OF_A_KIND = 5 };
     int shown[CHANGE_KINDS] = {0};
@@ -202,7 +280,7 @@ static void print_changes(const comparison *c) {
             say("baseline (%zu): %s\n", c->kinds[kind], change_titles[kind]);
 }
 
-static void print_levels(const run_results *results) {
+static void add_levels(char **text, const run_results *results) {
     enum { LEVELS = 5 };
     for (int level = 0; level < LEVELS; level++) {
         size_t passed = 0;
@@ -217,30 +295,41 @@ static void print_levels(const run_results *results) {
             seconds += r->seconds;
         }
         if (count)
-            say("L%d: %zu of %zu cases passed in %.1f s\n", level, passed, count, seconds);
+            text_append(text, "L%d: %zu of %zu cases passed in %.1f s\n", level, passed, count,
+                        seconds);
     }
+}
+
+static char *describe_totals(const run_results *results) {
+    char *text = text_copy("");
+    add_causes(&text, results);
+    add_groups(&text, results, "unsupported", reason_declined);
+    add_groups(&text, results, "expected failure", known_reason);
+    char *missed = failure_count(results) ? NULL : describe_missed_sizes(results);
+    text_append(&text, "%s", missed ? missed : "");
+    free(missed);
+    add_levels(&text, results);
+    if (results->hunt.seconds > 0)
+        text_append(&text, "hunt: %s\n", describe_hunt(&results->hunt));
+    const char *notes[] = {describe_passing_contract(results), results_unchecked(results)};
+    for (int i = 0; i < COUNT_OF(notes); i++)
+        if (notes[i])
+            text_append(&text, "%s\n", notes[i]);
+    char *counts = describe_counts(results);
+    const char *accumulators = results_accumulators(results);
+    text_append(&text, "%s on %s: %s%s%s (%.1f s)\n", results_outcome(results),
+                results->facts.device, counts, accumulators ? "; accumulator: " : "",
+                accumulators ? accumulators : "", results->seconds);
+    free(counts);
+    return text;
 }
 
 void console_summary(const run_results *results) {
     progress_clear();
-    if (failure_count(results) > FAILURES_SHOWN_IN_FULL)
-        say_line("The report, or --verbose, has the details of every failure.");
+    char *totals = describe_totals(results);
+    print_failures(results, FAILING_LINES - count_lines(totals));
     if (results->baseline)
         print_changes(results->baseline);
-    print_groups(results, "unsupported", reason_declined);
-    print_groups(results, "expected failure", known_reason);
-    print_causes(results);
-    char *missed = describe_missed_sizes(results);
-    say("%s", missed);
-    free(missed);
-    print_levels(results);
-    if (results->hunt.seconds > 0)
-        say("hunt: %s\n", describe_hunt(&results->hunt));
-    if (results_unchecked(results))
-        say_line(results_unchecked(results));
-    char *counts = describe_counts(results);
-    const char *accumulators = results_accumulators(results);
-    say("%s on %s: %s%s%s (%.1f s)\n", results_outcome(results), results->facts.device, counts,
-        accumulators ? "; accumulator: " : "", accumulators ? accumulators : "", results->seconds);
-    free(counts);
+    fputs(totals, console_stream());
+    free(totals);
 }

@@ -25,9 +25,10 @@ char *describe_counts(const run_results *results);
 /* One sentence; interned. */
 const char *describe_hunt(const hunt_totals *hunt);
 
-/* Prints the newest result, if it failed or `verbose` is set. */
+/* Prints the newest result, if `verbose` is set. */
 void console_case(const run_results *results, bool verbose);
-void console_reproduction(const char *kernel, const finding *cause);
+
+/* It leads with the worst failure. */
 void console_summary(const run_results *results);
 
 /*
@@ -36,6 +37,7 @@ void console_summary(const run_results *results);
  */
 void progress_start(size_t cases);
 void progress_case(size_t index);
+void progress_failures(size_t count);
 void progress_hunt(const hunt_totals *so_far); /* shown in place of the cases */
 void progress_clear(void);
 void progress_stop(void);

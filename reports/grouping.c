@@ -68,42 +68,20 @@ char *untested_reason(const case_result *result) {
     if (result->verdict == VERDICT_UNSUPPORTED)
         return text_copy(result->reason);
     return result->path && strncmp(result->path, partly, strlen(partly)) == 0
-               ? text_copy(result->path)
+               ? text_format("values were checked, but %s", result->path)
                : NULL;
-}
-
-/* A reason up to where its figures begin, so that its variations fall together. */
-static int length_of_gist(const char *reason) {
-    const char *figures = strstr(reason, ", a");
-    const bool has_counts = strstr(reason, " +- ") != NULL;
-    if (has_counts)
-        return (int)strcspn(reason, ":");
-    return strncmp(reason, "wrote ", strlen("wrote ")) == 0 && figures ? (int)(figures - reason)
-                                                                       : (int)strlen(reason);
-}
-
-char *failure_cause(const case_result *result) {
-    if (!is_failure(result))
-        return NULL;
-    char *text = text_format("%s [%s]", result->op, result->kernel);
-    const char *joint = ": ";
-    if (result->reason) {
-        text_append(&text, ": %.*s", length_of_gist(result->reason), result->reason);
-        return text;
-    }
-    for (int i = 0; i < result->finding_count; i++)
-        if (result->findings[i].is_cause) {
-            text_append(&text, "%s%s", joint, result->findings[i].text);
-            joint = "; ";
-        }
-    if (*joint == ':')
-        text_append(&text, ": wrong values, of no known cause");
-    return text;
 }
 
 /* Past a figure that starts a word there, if there is one. */
 static const char *skip_figure(const char *text, const char *at) {
     return at == text || !isalnum((unsigned char)at[-1]) ? at + strspn(at, "0123456789") : at;
+}
+
+void drop_figures(char *text) {
+    char *copy = text_copy(text);
+    for (const char *at = skip_figure(copy, copy); (*text++ = *at);)
+        at = skip_figure(copy, at + 1);
+    free(copy);
 }
 
 bool is_same_but_for_figures(const char *a, const char *b) {

@@ -25,12 +25,14 @@ void groups_free(group_list *groups);
 /* Keeps the order among equals. */
 void largest_groups_first(group_list *groups);
 
-/* For cases that were declined or only partly checked; for failures; and for expected ones. */
-group_key untested_reason, failure_cause, known_reason;
+/* For cases that were declined or only partly checked, and for expected failures. */
+group_key untested_reason, known_reason;
 
 /* As are "the last 8 of K are dropped" and "the last 16 of K are dropped", but not "bits13" and
  * "bits10". */
 bool is_same_but_for_figures(const char *a, const char *b);
+
+void drop_figures(char *text);
 
 group_key kernel_name, operation_name;
 

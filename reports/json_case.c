@@ -47,6 +47,7 @@ static const field sum_fields[] = {
     FIELD("magnitude", case_result, sums.magnitude, REAL),
     FIELD("signal", case_result, sums.energy.signal, REAL),
     FIELD("noise", case_result, sums.energy.noise, REAL),
+    ADDED_FIELD("rounding_noise", case_result, sums.rounding_noise, REAL),
     {0}};
 
 static const field draw_fields[] = {FIELD("draws", case_result, draws, COUNT),
@@ -55,6 +56,9 @@ static const field draw_fields[] = {FIELD("draws", case_result, draws, COUNT),
 
 static const field finding_fields[] = {
     FIELD("text", finding, text, TEXT), FIELD("is_cause", finding, is_cause, FLAG), {0}};
+
+static const field harm_fields[] = {
+    FIELD("extremity", harm, extremity, REAL), OPTIONAL_FIELD("example", harm, example, TEXT), {0}};
 
 static const field shrunk_fields[] = {FIELD("case", finding, small_case, TEXT),
                                       FIELD("file", finding, small_file, TEXT),
@@ -79,6 +83,7 @@ static const field case_fields[] = {
     ADDED_FIELD("contract_digest", case_result, contract_digest, DIGEST),
     OPTIONAL_FIELD("series", case_result, series, TEXT),
     FIELD("k", case_result, k, COUNT),
+    ADDED_FIELD("input_noise", case_result, input_noise, REAL),
     {0}};
 
 static json_t *extended(json_t *object, json_t *more) {
@@ -138,6 +143,13 @@ static json_t *finding_to_json(const finding *found) {
                   found->small_case ? fields_write(shrunk_fields, found) : json_null()));
 }
 
+static json_t *harm_to_json(const harm *found) {
+    if (found->grade == GRADE_NONE)
+        return json_null();
+    return extended(fields_write(harm_fields, found),
+                    json_pack("{ss}", "grade", grade_names[found->grade]));
+}
+
 json_t *case_to_json(const case_result *result) {
     json_t *outputs = json_object();
     for (int i = 0; i < result->output_count; i++)
@@ -154,14 +166,14 @@ json_t *case_to_json(const case_result *result) {
                   figure(sqnr(has_sums(result) ? result->sums.energy : result->kernel_energy)),
                   "outputs", outputs));
     return extended(fields_write(case_fields, result),
-                    json_pack("{ss ss? so so so so so so}", "verdict",
+                    json_pack("{ss ss? so so so so so so so}", "verdict",
                               verdict_names[result->verdict], "weakness",
                               weakness_names[result->weakness], "level",
                               result->level < 0 ? json_null() : json_sprintf("L%d", result->level),
                               "kernel_error", kernel_error, "quantization_loss", losses, "sums",
                               sums_to_json(result), "stochastic",
                               result->draws ? fields_write(draw_fields, result) : json_null(),
-                              "diagnosis", findings));
+                              "diagnosis", findings, "harm", harm_to_json(&result->harm)));
 }
 
 static void read_words(const json_t *array, uint32_t *words, int count) {
@@ -238,6 +250,13 @@ static bool choices_from_json(case_result *result, const json_t *object, error *
     for (weakness stated = WEAK_EMPTY; stated < WEAKNESS_COUNT; stated++)
         if (has_text(object, "weakness", weakness_names[stated]))
             result->weakness = stated;
+    const json_t *found = json_object_get(object, "harm");
+    for (grade stated = GRADE_SAME_VALUE; stated < GRADE_COUNT; stated++)
+        if (has_text(found, "grade", grade_names[stated]))
+            result->harm.grade = stated;
+    if (result->harm.grade != GRADE_NONE &&
+        !read_part(object, "harm", harm_fields, &result->harm, err))
+        return false;
     if (has_text(object, "verdict", "pass") && !result->elements)
         result->weakness = WEAK_EMPTY;
     for (verdict given = 0; given < VERDICT_COUNT; given++)

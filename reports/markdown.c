@@ -6,8 +6,8 @@
 #include "common/util.h"
 #include "reports/baseline.h"
 #include "reports/console.h"
+#include "reports/failure_groups.h"
 #include "reports/files.h"
-#include "reports/grouping.h"
 #include "reports/size_coverage.h"
 
 enum { MOST_ITEMS = 8, CHANGES_OF_A_KIND = 2, LONGEST_NAME = 300, LONGEST_COMMAND = 900 };
@@ -51,12 +51,35 @@ static void put_groups(FILE *stream, const run_results *results, const char *hea
         fprintf(stream, "- %zu case%s: ", groups.items[i].count,
                 groups.items[i].count > 1 ? "s" : "");
         put_line(stream, "", groups.items[i].key, LONGEST_NAME);
-        if (key == failure_cause)
-            put_replay(stream, groups.items[i].members[0]);
     }
     if (groups.count > MOST_ITEMS)
         fprintf(stream, "- and %zu more kinds, in the full report\n", groups.count - MOST_ITEMS);
     groups_free(&groups);
+}
+
+static void put_failures(FILE *stream, const run_results *results) {
+    enum { MOST_FAILURES = 5 };
+    group_list groups = group_failures(results);
+    if (groups.count)
+        fputs("\n#### Failures, the worst first\n\n", stream);
+    for (size_t i = 0; i < groups.count && i < MOST_FAILURES; i++) {
+        const case_result *lead = groups.items[i].members[0];
+        const char *accuracy = i == 0 ? describe_accuracy(results, lead) : NULL;
+        fprintf(stream, "- %zu case%s: ", groups.items[i].count,
+                groups.items[i].count > 1 ? "s" : "");
+        put_line(stream, "", groups.items[i].key, LONGEST_NAME);
+        if (lead->harm.example)
+            put_line(stream, "  - least extreme: ", lead->harm.example, LONGEST_NAME);
+        if (accuracy)
+            fprintf(stream, "  - %s\n", accuracy);
+        put_replay(stream, lead);
+    }
+    if (groups.count > MOST_FAILURES)
+        fprintf(stream, "- and %zu more kinds, in the full report\n", groups.count - MOST_FAILURES);
+    groups_free(&groups);
+    const char *contract = describe_passing_contract(results);
+    if (contract)
+        put_line(stream, "\n", contract, LONGEST_COMMAND);
 }
 
 static void put_examples(FILE *stream, const comparison *c, change_kind kind) {
@@ -96,7 +119,7 @@ void write_markdown(FILE *stream, const run_results *results) {
         put_line(stream, "\nAccumulator: ", accumulators, LONGEST_COMMAND);
     if (results->hunt.seconds > 0)
         fprintf(stream, "\nHunt: %s\n", describe_hunt(&results->hunt));
-    put_groups(stream, results, "Failures", failure_cause);
+    put_failures(stream, results);
     if (results->baseline)
         put_changes(stream, results->baseline);
     put_groups(stream, results, "Expected failures", known_reason);

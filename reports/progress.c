@@ -7,7 +7,7 @@
 #include "reports/console.h"
 
 static struct {
-    size_t cases, current;
+    size_t cases, current, failures;
     const hunt_totals *hunt; /* or NULL */
     double started, next_update;
     bool terminal, on_screen;
@@ -31,6 +31,8 @@ static void show(double share) {
         fprintf(stderr, "case %zu of %zu", progress.current + 1, progress.cases);
     if (share > 0 && !progress.hunt)
         fprintf(stderr, ", %.0f%% of it done", 100 * share);
+    if (progress.failures && !progress.hunt)
+        fprintf(stderr, "; %zu failed", progress.failures);
     if (!progress.terminal)
         fputc('\n', stderr);
     progress.on_screen = progress.terminal;
@@ -38,6 +40,7 @@ static void show(double share) {
 
 void progress_start(size_t cases) {
     progress.cases = cases;
+    progress.failures = 0;
     progress.hunt = NULL;
     progress.terminal = isatty(STDERR_FILENO);
     progress.started = seconds_now();
@@ -48,6 +51,10 @@ void progress_start(size_t cases) {
 void progress_case(size_t index) {
     progress.current = index;
     show(0);
+}
+
+void progress_failures(size_t count) {
+    progress.failures = count;
 }
 
 void progress_hunt(const hunt_totals *so_far) {

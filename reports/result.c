@@ -8,6 +8,13 @@
 
 const char *const verdict_names[VERDICT_COUNT] = {"pass", "fail", "unsupported", "error",
                                                   "expected_failure"};
+const char *const grade_names[GRADE_COUNT] = {NULL,
+                                              "same value",
+                                              "equally near",
+                                              "less accurate",
+                                              "value lost",
+                                              "NaN or Inf invented or hidden",
+                                              "crash, error or stray write"};
 const char *const weakness_names[WEAKNESS_COUNT] = {
     NULL, "empty", "all_nan", "all_zero", "few_draws", "wide_bound", "no_memory"};
 const char *const error_bin_names[ERROR_BINS] = {"0", "+-0", "1", "2", "3-8", ">8", "NaN"};
@@ -69,6 +76,7 @@ void sum_errors_add(sum_errors *total, const sum_errors *part) {
     total->outward_error += part->outward_error;
     total->magnitude += part->magnitude;
     add_square_sums(&total->energy, part->energy);
+    total->rounding_noise += part->rounding_noise;
     total->bound_used = fmax(total->bound_used, part->bound_used);
 }
 
@@ -109,9 +117,9 @@ output_errors *result_add_output(case_result *result, const char *name) {
 }
 
 void result_free(case_result *result) {
-    char *const texts[] = {result->text,   result->kernel,      result->replay,
-                           result->tensor, result->path,        result->reason,
-                           result->known,  result->accumulator, result->series};
+    char *const texts[] = {result->text,   result->kernel,      result->replay, result->tensor,
+                           result->path,   result->reason,      result->known,  result->accumulator,
+                           result->series, result->harm.example};
     for (int i = 0; i < COUNT_OF(texts); i++)
         free(texts[i]);
     for (int i = 0; i < result->output_count; i++)

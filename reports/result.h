@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/grade.h"
+
 typedef enum verdict {
     VERDICT_PASS,
     VERDICT_FAIL,
@@ -32,6 +34,7 @@ enum { ERROR_BINS = 7, LOSS_BINS = 7, MAX_LOSSES = 2, MISMATCHES_KEPT = 3 };
 #define UNEXPECTED_PASS "unexpected pass: remove it from the known failures"
 
 extern const char *const verdict_names[VERDICT_COUNT];
+extern const char *const grade_names[GRADE_COUNT];
 extern const char *const weakness_names[WEAKNESS_COUNT];
 extern const char *const error_bin_names[ERROR_BINS];
 extern const char *const loss_bin_names[LOSS_BINS];
@@ -65,6 +68,7 @@ typedef struct output_errors {
     int64_t ulps[ERROR_BINS];
     wrong_span rows, cols;
     uint32_t map[MAP_SIDE];
+    bool is_unstable, has_wrong_padding; /* the first is unwritten, or differs between launches */
     int mismatch_count;
     mismatch mismatches[MISMATCHES_KEPT];
 } output_errors;
@@ -105,7 +109,8 @@ typedef struct sum_errors {
     double most_ulps;
     double outward_error, magnitude; /* sums of the errors away from zero, and of |exact| */
     square_sums energy;
-    double bound_used; /* the largest share */
+    double rounding_noise; /* that rounding the exact sums would give */
+    double bound_used;     /* the largest share */
 } sum_errors;
 
 static inline void sum_errors_add_ulps(sum_errors *errors, double ulps) {
@@ -130,6 +135,15 @@ typedef struct sample_block {
     bool columnwise;
     uint32_t codes[32];
 } sample_block;
+
+/* A case's worst difference, at the least extreme input that shows it. */
+typedef struct harm {
+    grade grade;
+    double extremity; /* how many binades that input's block lies from 1 */
+    char *example;    /* or NULL */
+    sample_block block;
+    unsigned signs; /* the set of plain causes that fit every block of that grade */
+} harm;
 
 typedef struct finding {
     char *text;
@@ -163,6 +177,8 @@ typedef struct case_result {
     output_errors *outputs;
     square_sums kernel_energy; /* decoded outputs against the decoded reference */
     quantization_loss losses[MAX_LOSSES];
+    double input_noise; /* of the first of those casts as the kernel made it, against the input */
+    harm harm;
     int finding_count;
     finding findings[MAX_FINDINGS];
     bool declined_by_run;   /* and not before it had memory */
@@ -180,6 +196,13 @@ typedef struct case_result {
 
 static inline bool is_failure(const case_result *result) {
     return result->verdict == VERDICT_FAIL || result->verdict == VERDICT_ERROR;
+}
+
+/* Of a failure. A report of an older release has none, and nor has a failure outside the judge. */
+static inline grade failure_grade(const case_result *result) {
+    if (result->verdict == VERDICT_ERROR)
+        return GRADE_UNSAFE;
+    return result->harm.grade == GRADE_NONE ? GRADE_VALUE_LOST : result->harm.grade;
 }
 
 static inline bool has_figures(const case_result *result) {

@@ -1,4 +1,4 @@
-pkg_check_modules(SUITE_FORMATS REQUIRED IMPORTED_TARGET yaml-0.1 jansson libxxhash)
+pkg_check_modules(SUITE_FORMATS REQUIRED IMPORTED_TARGET jansson libxxhash)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 embed_files(builtin_suite suites/builtin L0.yaml L1.yaml L2.yaml L3.yaml L4.yaml bench.yaml probe.yaml)
 

@@ -84,13 +84,18 @@ MXC_EXPORTED mxc_result mxc_hunt(const mxc_request *request);
 /* Checks a GPU kernel on one case, and times it. The summary is the table. */
 MXC_EXPORTED mxc_result mxc_bench(const mxc_request *request);
 
-/* In words, which are never freed. The last three are of a block that holds such values. */
+/* In words, which last until the next call. */
 typedef struct mxc_cast_habits {
-    const char *rule, *ties, *nan, *inf, *zeros;
+    const char *rule, *ties;
+    const char *nan, *inf, *zeros; /* what it makes of a block that holds such values */
+    const char *convention;        /* the text of the file that it follows best */
+    const char *contract;          /* with that convention, and for MX the rule */
+    const char *misfit;            /* what no convention explains, or else empty */
 } mxc_cast_habits;
 
-/* What the subject's MX cast does under a contract. */
-MXC_EXPORTED bool mxc_habits(const mxc_subject *subject, const char *case_text,
+/* What the subject's cast does under a contract. The file is written to `out`, unless that is NULL.
+ */
+MXC_EXPORTED bool mxc_habits(const mxc_subject *subject, const char *case_text, const char *out,
                              mxc_cast_habits *habits, mxc_error *why);
 
 typedef enum mxc_array_type {

@@ -44,6 +44,11 @@ static const char *run_nvfp4_dequantize(const mxc_call *call) {
     return mxc_status_problem(ON_DEVICE(call, nvfp4_dequantize, &a.in, a.amax, a.convention, a.y));
 }
 
+static const char *takes_fp8_cast(const mxc_call *call) {
+    return mxc_is(call, "fmt", "e4m3") || mxc_is(call, "fmt", "e5m2") ? mxc_known_values_only(call)
+                                                                      : "it has no FNUZ formats";
+}
+
 static const char *run_fp8_cast(const mxc_call *call) {
     const mxc_scaled out = mxc_read_fp8_result(call);
     return mxc_status_problem(
@@ -94,7 +99,7 @@ KERNEL_FOR(dequantize, .supports = mxc_known_values_only, .run = run_dequantize,
            .path = CPU_OR_CUDA(NULL, dequantize_path));
 KERNEL_FOR(nvfp4_dequantize, .supports = mxc_known_values_only, .run = run_nvfp4_dequantize,
            .path = CPU_OR_CUDA(NULL, nvfp4_dequantize_path));
-KERNEL_FOR(fp8_cast, .supports = mxc_known_values_only, .run = run_fp8_cast);
+KERNEL_FOR(fp8_cast, .supports = takes_fp8_cast, .run = run_fp8_cast);
 KERNEL_FOR(stochastic_cast, .supports = mxc_known_values_only, .run = run_stochastic_cast);
 KERNEL_FOR(stochastic_nvfp4_cast, .supports = mxc_known_values_only, .run = run_nvfp4_cast,
            .workspace_bytes = mxc_amax_workspace);

@@ -21,6 +21,10 @@ uint32_t convert_code(const conversion *how, uint32_t code) {
         return format_has_nan(how->to) ? format_nan_code(how->to) : format_max_code(how->to);
     if (how->to == MXC_E8M0)
         return to_power_of_two(value, how->upward);
+    if (how->rules && format_is_element(how->to)) {
+        const quantizer q = {how->to, MXC_F32, how->rules, .may_overflow = true};
+        return quantizer_element(&q, format_encode(MXC_F32, value, OVERFLOW_TO_INF), F32_ONE);
+    }
     return format_encode(how->to, value, format_overflow(how->to));
 }
 

@@ -6,7 +6,7 @@ enum { SUM_PRECISION = 2 * (298 + 256) + 21 };
 static void decode(mpfr_ptr value, const operand *x, int64_t row, int64_t k) {
     format_decode(value, x->codes.format, matrix_element(&x->codes, row, k));
     mpfr_mul_d(value, value, operand_scale(x, row, k), MPFR_RNDN);
-    mpfr_mul_d(value, value, x->alpha, MPFR_RNDN);
+    mpfr_mul_d(value, value, operand_alpha_at(x, row), MPFR_RNDN);
 }
 
 double exact_dot(const operand *a, int64_t row, const operand *b, int64_t col) {

@@ -24,7 +24,12 @@ typedef struct operand {
     int64_t blocks;
     int block_shift;
     double alpha; /* multiplies the finished sum; a code, its scale and this still fit a double */
+    const float *row_alphas; /* in its place, unless this is NULL */
 } operand;
+
+static inline double operand_alpha_at(const operand *x, int64_t row) {
+    return x->row_alphas ? x->row_alphas[row] : x->alpha;
+}
 
 /*
  * A kernel applies these in fp32 arithmetic of its own; a tensor core applies the others exactly.
@@ -42,11 +47,11 @@ SHARED_FN double operand_scale(const operand *x, int64_t row, int64_t k) {
  * by which a tensor core aligns it, unless that widens a value below 2^-126 (docs/auditing.md).
  * Rounding up to 24 bits makes that product exact.
  */
-SHARED_FN double operand_weight(const operand *x, double element, double scale) {
+SHARED_FN double operand_weight(const operand *x, double element, double scale, double alpha) {
     const uint64_t dropped = (1U << 29) - 1;
     const double weight = greater(fabs(element), x->min_normal) *
-                          greater(fabs(scale), x->scale_min_normal) * fabs(x->alpha);
-    const double magnitude = fabs(element * scale * x->alpha);
+                          greater(fabs(scale), x->scale_min_normal) * fabs(alpha);
+    const double magnitude = fabs(element * scale * alpha);
     return magnitude > 0 && magnitude < (double)INFINITY
                ? double_of((double_bits(weight) + dropped) & ~dropped)
                : 0;
@@ -57,7 +62,7 @@ static inline double operand_element(const operand *x, int64_t row, int64_t k) {
 }
 
 static inline double operand_value(const operand *x, int64_t row, int64_t k) {
-    return operand_element(x, row, k) * operand_scale(x, row, k) * x->alpha;
+    return operand_element(x, row, k) * operand_scale(x, row, k) * operand_alpha_at(x, row);
 }
 
 #endif

@@ -227,7 +227,7 @@ interval bound_interval(const error_bound *bound, const product_sums *sums, int6
     const double exact = sums->exact[row * sums->cols + col];
     const double weight = sums->weight[row * sums->cols + col];
     /* An infinite alpha makes NaN of products of both signs, but an Inf of their finished sum. */
-    const bool by_inf = isinf(sums->a.x->alpha) || isinf(sums->b.x->alpha);
+    const bool by_inf = isinf(operand_alpha_at(sums->a.x, row)) || isinf(sums->b.x->alpha);
     if (isnan(exact))
         return (interval){exact, exact, .may_reach_plus_inf = by_inf,
                           .may_reach_minus_inf = by_inf};

@@ -2,6 +2,8 @@
 
 #include <float.h>
 
+#include "reference/enclose/sound.h"
+
 block_encoding plain_encoding(mxc_format format) {
     return (block_encoding){.format = format,
                             .block_length = LONGEST_BLOCK,
@@ -15,6 +17,9 @@ block_encoding scaled_encoding(const quantizer *q) {
     encoding.block_length = q->block_length;
     encoding.scale_values = format_values(q->scale);
     encoding.tables = tables_for(q);
+    encoding.scale = q->scale;
+    encoding.accepts_any = q->rules->accepts_any;
+    encoding.keeps_specials = quantizer_skips_nan(q) || q->rules->inf_by_formula;
     if (q->two_level)
         encoding.tensor_scale = f32_from_bits(q->tensor_amax) / 2688;
     return encoding;
@@ -169,15 +174,55 @@ static bool reject_block(const block_encoding *encoding, const enclosure *result
     return false;
 }
 
+/* Each code is graded against the nearest value that its result may have. */
+static bool is_sound(const block_encoding *encoding, const enclosure *results,
+                     const block_limits *limits, int count, const stored_block *stored) {
+    const scale_terms kind = {encoding->grid, encoding->scale,
+                              encoding->tensor_scale ? encoding->tensor_scale : 1, false};
+    block_terms terms = terms_for(&kind, limits->least_amax, limits->most_amax);
+    const double scale = stored_scale(encoding, stored);
+    for (int i = 0; i < count; i++) {
+        terms.has_nan |= isnan(results[i].centre);
+        terms.has_inf |= isinf((float)results[i].centre) != 0;
+    }
+    for (int i = 0; i < count; i++) {
+        const double code = encoding->values[stored->codes[i]];
+        const double centre = (float)results[i].centre;
+        const double x = isfinite(centre)
+                             ? lesser(greater(code * scale, limits->low[i]), limits->high[i])
+                             : centre;
+        if (!is_harmless(grade_code(&terms, x, code, scale)))
+            return false;
+    }
+    return true;
+}
+
+static bool is_zero_block(const block_encoding *encoding, const block_limits *limits, int count,
+                          const stored_block *stored) {
+    const cast_tables *tables = encoding->tables;
+    bool is_zero =
+        f32_bits_of(limits->least_amax) < tables->least_amax && stored->scale == tables->zero_scale;
+    for (int i = 0; is_zero && i < count; i++)
+        is_zero = encoding->values[stored->codes[i]] == 0;
+    return is_zero;
+}
+
 static bool clamp_scaled(const block_encoding *encoding, const enclosure *results, int count,
                          stored_block *stored, answer_counts *counts) {
     const block_limits limits = limits_of(results, count);
-    const uint32_t least = lookup_scale(encoding->tables, f32_bits_of(limits.least_amax));
-    const uint32_t most = lookup_scale(encoding->tables, f32_bits_of(limits.most_amax));
+    const uint32_t least = lookup_rising_scale(encoding->tables, f32_bits_of(limits.least_amax));
+    const uint32_t most = lookup_rising_scale(encoding->tables, f32_bits_of(limits.most_amax));
     const bool has_nan_scale = isnan(stored_scale(encoding, stored));
     counts->judged += 1 + (has_nan_scale ? 0 : count);
     counts->ambiguous += !limits.must_have_nan_scale && (least < most || limits.may_have_nan_scale);
     if (has_nan_scale && limits.may_have_nan_scale)
+        return true;
+    const bool is_free =
+        encoding->accepts_any || (encoding->keeps_specials && limits.must_have_nan_scale);
+    if (is_free && is_sound(encoding, results, &limits, count, stored))
+        return true;
+    if (encoding->tables->zero_scale != least && !limits.must_have_nan_scale &&
+        is_zero_block(encoding, &limits, count, stored))
         return true;
     if (limits.must_have_nan_scale || stored->scale < least || stored->scale > most)
         return reject_block(encoding, results, count, stored);

@@ -15,6 +15,8 @@ typedef struct block_encoding {
     const double *values, *scale_values;
     double tensor_scale;       /* of two-level NVFP4; else 1 */
     const cast_tables *tables; /* NULL with no scales */
+    mxc_format scale;
+    bool accepts_any, keeps_specials; /* in its elements, or as a large scale */
 } block_encoding;
 
 /* Call these from one thread. The second lasts as long as tables_for(q) does. */

@@ -177,9 +177,8 @@ void bulk_dequantize(const quantizer *q, const mxc_tensor *data, const mxc_tenso
     }
 }
 
-uint32_t bulk_amax(const mxc_tensor *x, convention_id id, uint32_t amax) {
+uint32_t bulk_amax(const mxc_tensor *x, uint32_t limit, uint32_t amax) {
     const uint32_t *from_f16 = widening_for(x);
-    const uint32_t limit = convention_of(id)->nvfp4.amax_limit;
 #pragma omp parallel for reduction(max : amax) if (x->rows * x->cols > PARALLEL_ELEMENTS)
     for (int64_t i = 0; i < tile_count(x, TILE_ROWS, TILE_LENGTH); i++) {
         const region tile = tile_at(x, TILE_ROWS, TILE_LENGTH, i);

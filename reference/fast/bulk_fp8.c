@@ -4,74 +4,106 @@
 
 #include "common/util.h"
 
-/* The MX tables round a value as it is under this scale byte. */
-enum { UNIT_SCALE = 127 };
+typedef struct rounding {
+    const quantizer *q;
+    const cast_tables *tables;
+    const uint32_t *from_f16;
+    float_grid input;
+} rounding;
 
-/* The product of two floats is exact in a double, so this rounds once. */
-static uint32_t f32_product(uint32_t a, uint32_t b) {
-    float factors[2];
-    memcpy(factors, (uint32_t[]){a, b}, sizeof factors);
-    const float product = (float)((double)factors[0] * factors[1]);
-    memcpy(&a, &product, sizeof a);
-    return a;
+static rounding rounding_of(const quantizer *q) {
+    return (rounding){q, tables_for(q), f16_widening(), format_grid(q->input)};
 }
 
-static uint32_t block_amax(const mxc_tensor *x, region block, const uint32_t *from_f16) {
+static uint32_t bits_of(float value) {
+    uint32_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+ALWAYS_INLINE uint32_t code_of(const rounding *r, uint32_t x, double factor) {
+    if ((x & F32_ALL_BUT_SIGN) < r->tables->least_input)
+        return r->tables->zero_code[x >> 31];
+    double scaled = scaled_value(r->q, f32_from_bits(x), factor);
+    if (r->q->rules->rounds_to_input)
+        scaled = grid_nearest(&r->input, scaled);
+    const uint32_t bits = bits_of((float)scaled);
+    /* What has underflowed was no zero of the input. */
+    return lookup_code(r->tables, bits & F32_INFINITY ? bits : bits | F32_SMALLEST_NORMAL,
+                       UNIT_SCALE);
+}
+
+static uint32_t block_amax(const rounding *r, const mxc_tensor *x, region block) {
     uint32_t amax = 0;
     for (int64_t row = block.row; row < block.row + block.rows; row++)
         for (int64_t col = block.col; col < block.col + block.cols; col++)
-            amax = (uint32_t)max64(amax, widen(x->format, matrix_get(x, row, col), from_f16) &
-                                             F32_ALL_BUT_SIGN);
+            amax = lookup_amax(r->tables, amax,
+                               widen(x->format, matrix_get(x, row, col), r->from_f16));
     return amax;
 }
 
-static const cast_tables *rounding_tables(mxc_format element) {
-    const quantizer q = mx_quantizer(element, RULE_FLOOR, CONVENTION_DEFAULT);
-    return tables_for(&q);
-}
-
-void bulk_fp8_cast(const fp8_scaling *s, const mxc_tensor *x, const mxc_tensor *data,
-                   const mxc_tensor *scale) {
-    const cast_tables *tables = rounding_tables(s->element);
-    const uint32_t *from_f16 = f16_widening();
-    const int64_t height = (int64_t)1 << s->row_shift;
-    const int64_t length = (int64_t)1 << s->block_shift;
+void bulk_fp8_cast(const quantizer *q, position block, const uint32_t *tensor_amax,
+                   const mxc_tensor *x, const mxc_tensor *data, const mxc_tensor *scale) {
+    const rounding r = rounding_of(q);
     const bool parallel = x->rows * x->cols > PARALLEL_ELEMENTS;
-    mxc_tensor multipliers = matrix_new(MXC_F32, scale->rows, scale->cols);
+    mxc_tensor factors = matrix_new(MXC_F32, scale->rows, scale->cols);
 #pragma omp parallel for if (parallel)
     for (int64_t i = 0; i < scale->rows * scale->cols; i++) {
-        const int64_t row = i / scale->cols * height;
-        const int64_t col = i % scale->cols * length;
-        const region block = {row, col, min64(height, x->rows - row), min64(length, x->cols - col)};
-        const uint32_t multiplier =
-            fp8_multiplier(s, s->tensor_amax ? *s->tensor_amax : block_amax(x, block, from_f16));
-        matrix_set(&multipliers, i / scale->cols, i % scale->cols, multiplier);
-        matrix_set(scale, i / scale->cols, i % scale->cols, fp8_stored_scale(multiplier));
+        const position at = {i / scale->cols, i % scale->cols};
+        const position first = {at.row * block.row, at.col * block.col};
+        const region area = {first.row, first.col, min64(block.row, x->rows - first.row),
+                             min64(block.col, x->cols - first.col)};
+        const uint32_t amax = tensor_amax ? *tensor_amax : block_amax(&r, x, area);
+        const uint32_t code = quantizer_scale(q, amax);
+        matrix_set(scale, at.row, at.col, code);
+        matrix_set(&factors, at.row, at.col, quantizer_factor(q, code, &amax));
     }
 #pragma omp parallel for if (parallel)
     for (int64_t row = 0; row < x->rows; row++)
-        for (int64_t col = 0; col < x->cols; col++) {
-            const uint32_t multiplier =
-                matrix_get(&multipliers, row >> s->row_shift, col >> s->block_shift);
-            const uint32_t scaled =
-                f32_product(widen(x->format, matrix_get(x, row, col), from_f16), multiplier);
-            matrix_set(data, row, col,
-                       multiplier > F32_INFINITY ? 0 : lookup_code(tables, scaled, UNIT_SCALE));
+        for (int64_t first = 0; first < x->cols; first += block.col) {
+            /* No store can change these copies, so their formats are looked up only once. */
+            const mxc_tensor in = *x;
+            const mxc_tensor codes = *data;
+            const position at = {row / block.row, first / block.col};
+            const double factor = f32_from_bits(matrix_get(&factors, at.row, at.col));
+            const bool is_nan = is_f32_nan(matrix_get(scale, at.row, at.col));
+            for (int64_t col = first; col < min64(first + block.col, in.cols); col++) {
+                const uint32_t bits = widen(in.format, matrix_get(&in, row, col), r.from_f16);
+                matrix_set(&codes, row, col, is_nan ? 0 : code_of(&r, bits, factor));
+            }
         }
-    matrix_free(&multipliers);
+    matrix_free(&factors);
 }
 
-void bulk_encode(const mxc_tensor *x, const mxc_tensor *data) {
-    const cast_tables *tables = rounding_tables(data->format);
-    const uint32_t *from_f16 = f16_widening();
+/* A block has fewer different codes than elements, or not many more. */
+void bulk_fp8_dequantize(const quantizer *q, position block, const mxc_tensor *data,
+                         const mxc_tensor *scale, const mxc_tensor *y) {
+#pragma omp parallel for if (y->rows * y->cols > PARALLEL_ELEMENTS / 16)
+    for (int64_t i = 0; i < scale->rows * scale->cols; i++) {
+        const position first = {i / scale->cols * block.row, i % scale->cols * block.col};
+        const uint32_t decoded =
+            quantizer_decoded_scale(q, matrix_get(scale, i / scale->cols, i % scale->cols));
+        uint32_t values[256] = {0};
+        for (int64_t row = first.row; row < min64(first.row + block.row, y->rows); row++)
+            for (int64_t col = first.col; col < min64(first.col + block.col, y->cols); col++) {
+                const uint32_t code = matrix_get(data, row, col);
+                if (!values[code])
+                    values[code] = quantizer_decode(q, code, decoded, y->format);
+                matrix_set(y, row, col, values[code]);
+            }
+    }
+}
+
+void bulk_encode(const quantizer *q, uint32_t scale, const mxc_tensor *x, const mxc_tensor *data) {
+    const rounding r = rounding_of(q);
+    const double factor = f32_from_bits(quantizer_factor(q, scale, NULL));
 #pragma omp parallel for if (x->rows * x->cols > PARALLEL_ELEMENTS)
     for (int64_t row = 0; row < x->rows; row++) {
-        /* No store can change these copies, so their formats are looked up only once. */
         const mxc_tensor in = *x;
         const mxc_tensor codes = *data;
         for (int64_t col = 0; col < in.cols; col++) {
-            const uint32_t bits = widen(in.format, matrix_get(&in, row, col), from_f16);
-            matrix_set_element(&codes, row, col, lookup_code(tables, bits, UNIT_SCALE));
+            const uint32_t bits = widen(in.format, matrix_get(&in, row, col), r.from_f16);
+            matrix_set_element(&codes, row, col, code_of(&r, bits, factor));
         }
     }
 }

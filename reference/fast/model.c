@@ -90,7 +90,8 @@ static void run_tile(output_tile *p, const float_grid *partials, float *results)
     EACH_ELEMENT(p) {
         const float x = p->total[row][col];
         results[(p->area.row + row) * p->b->codes.rows + p->area.col + col] =
-            (scale_now ? add_scaled(p, row, col, 0, x, 0) : x) * (float)(p->a->alpha * p->b->alpha);
+            (scale_now ? add_scaled(p, row, col, 0, x, 0) : x) *
+            (float)(operand_alpha_at(p->a, p->area.row + row) * p->b->alpha);
     }
 }
 

@@ -43,6 +43,7 @@ operand operand_rows(const operand *x, int64_t first, int64_t count) {
     operand view = *x;
     view.codes = matrix_window(&x->codes, (region){first, 0, count, x->codes.cols});
     view.scales += first * x->blocks;
+    view.row_alphas = x->row_alphas ? x->row_alphas + first : NULL;
     return view;
 }
 

@@ -38,15 +38,18 @@ WIDEST_VECTORS static void slice_tile(const workspace *w, const surveyed *s, int
     simd_tile_read(&x, row, first, count, rest, w->scales);
     const simd_tile *restrict scales = w->scales;
     double reciprocals[LANES] = {0};
-    for (int lane = 0; lane < min64(LANES, x.codes.rows - row); lane++)
+    double alphas[LANES] = {0};
+    for (int lane = 0; lane < min64(LANES, x.codes.rows - row); lane++) {
         reciprocals[lane] = power_of_two(-s->rows[row + lane].top);
+        alphas[lane] = operand_alpha_at(&x, row + lane);
+    }
     for (int k = 0; k < count; k++)
 #pragma omp simd
         for (int lane = 0; lane < LANES; lane++) {
             const double element = rest->value[k][lane];
             const double scale = scales->value[k][lane];
-            group->value[k][lane] = operand_weight(&x, element, scale);
-            rest->value[k][lane] = normalised(element * scale * x.alpha, reciprocals[lane]);
+            group->value[k][lane] = operand_weight(&x, element, scale, alphas[lane]);
+            rest->value[k][lane] = normalised(element * scale * alphas[lane], reciprocals[lane]);
         }
     mark_used(group, count);
     for (simd_tile *slice = group + 1; slice <= group + s->slices; slice++) {

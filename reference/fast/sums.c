@@ -39,7 +39,7 @@ static row_survey survey_row(const operand *x, int64_t row, int16_t *lowest_bits
         double values[SURVEY_SPAN];
         operand_read(x, row, first, count, values, 1);
         for (int start = 0; x->scaled && start < count; start += block) {
-            const double scale = operand_scale(x, row, first + start) * x->alpha;
+            const double scale = operand_scale(x, row, first + start) * operand_alpha_at(x, row);
             for (int i = start; i < min64(start + block, count); i++)
                 values[i] *= scale;
         }
@@ -54,7 +54,7 @@ static scale_range late_scales_of(const operand *x, int64_t row) {
     scale_range range = {INFINITY, 0};
     for (int64_t block = 0; block < (has_software_scales(x) ? x->blocks : 1); block++) {
         const double scale =
-            fabs(x->alpha) *
+            fabs(operand_alpha_at(x, row)) *
             (has_software_scales(x) ? fabs(x->scales[row * x->blocks + block]) : 1);
         if (scale > 0 && scale < (double)INFINITY)
             range = (scale_range){lesser(range.least, scale), greater(range.most, scale)};
@@ -114,7 +114,8 @@ product_sums sums_compute(const operand *a, const operand *b, sum_engine *device
                          .width = width,
                          .exact = check_alloc(malloc(bytes)),
                          .weight = check_alloc(malloc(bytes))};
-    sums.on_device = device && sums.rows * sums.cols * a->length >= DEVICE_PRODUCTS &&
+    sums.on_device = device && !a->row_alphas &&
+                     sums.rows * sums.cols * a->length >= DEVICE_PRODUCTS &&
                      min64(sums.rows, sums.cols) >= DEVICE_ROWS && device(&sums);
     if (!sums.on_device)
         sum_on_cpu(&sums);
@@ -138,8 +139,10 @@ bool sums_agree_with_definition(const product_sums *sums, int64_t row, int64_t c
     const operand *b = sums->b.x;
     double weight = 0;
     for (int64_t k = 0; k < a->length; k++)
-        weight += operand_weight(a, operand_element(a, row, k), operand_scale(a, row, k)) *
-                  operand_weight(b, operand_element(b, col, k), operand_scale(b, col, k));
+        weight += operand_weight(a, operand_element(a, row, k), operand_scale(a, row, k),
+                                 operand_alpha_at(a, row)) *
+                  operand_weight(b, operand_element(b, col, k), operand_scale(b, col, k),
+                                 operand_alpha_at(b, col));
     const double defined = exact_dot(a, row, b, col);
     const double exact = sums->exact[row * sums->cols + col];
     const double bulk_weight = sums->weight[row * sums->cols + col];

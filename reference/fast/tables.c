@@ -34,7 +34,11 @@ static double midpoint_below(mxc_format format, uint32_t code) {
 
 static uint32_t scale_of(const quantizer *q, uint32_t amax, uint32_t unused) {
     (void)unused;
-    return quantizer_scale(q, amax);
+    return quantizer_rising_scale(q, amax);
+}
+
+static uint32_t fp4_magnitude(const quantizer *q, uint32_t x, uint32_t factor) {
+    return quantizer_element(q, x, factor) % FP4_MAGNITUDES;
 }
 
 static void fill_scales(cast_tables *tables, const quantizer *q) {
@@ -45,12 +49,15 @@ static void fill_scales(cast_tables *tables, const quantizer *q) {
         6 * (q->two_level ? format_to_double(MXC_F32, q->tensor_amax) / 2688 : 1);
 #pragma omp parallel for schedule(static, 1)
     for (uint32_t i = 0; i < 256; i++) {
-        tables->binade_scale[i] = (uint8_t)quantizer_scale(q, i << 23);
+        tables->binade_scale[i] = (uint8_t)quantizer_rising_scale(q, i << 23);
         tables->first_amax[i] =
             i <= tables->nan_scale
                 ? first_reaching(scale_of, q, 0, i, amax_at_one * midpoint_below(q->scale, i))
                 : F32_INFINITY;
     }
+    tables->zero_scale = (uint8_t)quantizer_scale(q, 0);
+    tables->least_amax =
+        (uint32_t)max64(tables->least_input, tables->nvfp4 ? tables->first_amax[1] : 0);
 }
 
 static void fill_mx_codes(cast_tables *tables, const quantizer *q) {
@@ -66,24 +73,12 @@ static void fill_mx_codes(cast_tables *tables, const quantizer *q) {
 static void fill_nvfp4_codes(cast_tables *tables, const quantizer *q) {
 #pragma omp parallel for
     for (uint32_t scale = 0; scale < tables->nan_scale; scale++) {
-        const uint32_t multiplier = quantizer_multiplier(q, scale);
+        const uint32_t factor = quantizer_factor(q, scale, NULL);
+        const double step = pow(f32_from_bits(factor), quantizer_divides(q) ? 1 : -1);
         for (uint32_t code = 1; code < FP4_MAGNITUDES; code++)
             tables->first_input[scale][code] = first_reaching(
-                quantizer_element, q, multiplier, code,
-                midpoint_below(MXC_E2M1, code) / format_to_double(MXC_F32, multiplier));
+                fp4_magnitude, q, factor, code, midpoint_below(MXC_E2M1, code) * step);
     }
-}
-
-/* Sampled at four points of every binade: a formula could still dip between them. */
-static bool scale_rises_with_amax(const quantizer *q) {
-    uint32_t last = 0;
-    for (uint32_t amax = 0; amax < F32_INFINITY; amax += F32_SMALLEST_NORMAL / 4) {
-        const uint32_t scale = quantizer_scale(q, amax);
-        if (scale < last)
-            return false;
-        last = scale;
-    }
-    return true;
 }
 
 bool tables_can_hold(const quantizer *q, error *err) {
@@ -98,18 +93,12 @@ bool tables_can_hold(const quantizer *q, error *err) {
     const int saturating = (MX_KEYS >> MX_KEY_BITS) - BINADES_BELOW_ONE;
     if (format_max_exponent(q->element) >= saturating)
         return FAIL(err, "%s has values from 2^%d", info->name, saturating);
-    if (!convention_check(convention_of(q->convention), err))
-        return false;
-    if (!scale_rises_with_amax(q))
-        return FAIL(err, "under %s, a larger amax can give a smaller scale",
-                    convention_name(q->convention));
     return true;
 }
 
 static void fill_tables(cast_tables *tables, const quantizer *q) {
     error err;
-    /* Two-level tables are made too often to check each, and differ from one level only in S. */
-    if (!q->two_level && !tables_can_hold(q, &err))
+    if (!tables_can_hold(q, &err))
         internal_error(err.text);
     memset(tables, 0, sizeof *tables);
     tables->nvfp4 = q->scale == MXC_UE4M3;
@@ -117,7 +106,16 @@ static void fill_tables(cast_tables *tables, const quantizer *q) {
     tables->nan_code = (uint8_t)format_nan_code(q->element);
     for (uint32_t code = 0; code < 256; code++)
         tables->nan_codes[code / 32] |= (uint32_t)format_is_nan(q->element, code) << code % 32;
-    fill_scales(tables, q);
+    tables->least_input = q->rules->flushes ? F32_SMALLEST_NORMAL : 1;
+    for (uint32_t sign = 0; sign < 2; sign++)
+        tables->zero_code[sign] = (uint8_t)quantizer_element(q, sign << 31, F32_ONE);
+    tables->tiny_negative_code =
+        (uint8_t)quantizer_element(q, F32_SMALLEST_NORMAL | 1U << 31, F32_ONE);
+    tables->keys_serve_zeros = !tables->nvfp4 && q->rules->zeros < ZERO_INPUTS_POSITIVE;
+    if (q->scale == MXC_F32)
+        tables->nan_scale = UINT8_MAX;
+    else
+        fill_scales(tables, q);
     if (tables->nvfp4)
         fill_nvfp4_codes(tables, q);
     else
@@ -126,7 +124,8 @@ static void fill_tables(cast_tables *tables, const quantizer *q) {
 
 /* Whether the two give the same value to every code and scale byte. */
 static bool same_scaling(const quantizer *a, const quantizer *b) {
-    return a->element == b->element && a->scale == b->scale && a->convention == b->convention &&
+    return a->element == b->element && a->scale == b->scale && a->rules == b->rules &&
+           a->input == b->input && a->may_overflow == b->may_overflow &&
            a->two_level == b->two_level && a->tensor_amax == b->tensor_amax;
 }
 

@@ -5,14 +5,15 @@
 #include "reference/define/quantizer.h"
 #include "reference/fast/lookup.h"
 
-/* Whether the quantizer's format and convention are within what lookup.h assumes. */
+/* Whether the quantizer's format is within what lookup.h assumes. */
 bool tables_can_hold(const quantizer *q, error *err);
 
 /*
- * MX tables are kept for good. NVFP4 has tables for each tensor, which last until those of
- * NVFP4_TABLES_KEPT other quantizers have been asked for since.
+ * Under fp32 scales they only round, as MX tables do under UNIT_SCALE. Those and MX tables are kept
+ * for good. NVFP4 has tables for each tensor, which last until those of NVFP4_TABLES_KEPT other
+ * quantizers have been asked for since.
  */
-enum { NVFP4_TABLES_KEPT = 32 };
+enum { NVFP4_TABLES_KEPT = 32, UNIT_SCALE = 127 };
 const cast_tables *tables_for(const quantizer *q);
 
 /*

@@ -4,6 +4,7 @@
 #include "common/util.h"
 #include "reports/baseline.h"
 #include "reports/console.h"
+#include "reports/failure_groups.h"
 #include "reports/html/parts.h"
 #include "reports/html/plots.h"
 
@@ -41,7 +42,6 @@ static void open_group(markup page, size_t count, const char *title, bool fails,
 }
 
 static void put_groups(markup page, group_list *groups, bool fail) {
-    largest_groups_first(groups);
     for (size_t i = 0; i < groups->count && i < MOST_GROUPS; i++) {
         const result_group *group = &groups->items[i];
         open_group(page, group->count, group->key, fail,
@@ -58,12 +58,13 @@ static void put_groups(markup page, group_list *groups, bool fail) {
 }
 
 void put_failures(markup page, const run_results *results) {
-    group_list failures = group_results(results, failure_cause);
+    group_list failures = group_failures(results);
     if (failures.count)
-        put_heading(page, "failures", "Failures by cause",
+        put_heading(page, "failures", "Failures, the worst first",
                     "A map shows in red where a tensor has wrong elements.");
     put_groups(page, &failures, true);
     group_list expected = group_results(results, known_reason);
+    largest_groups_first(&expected);
     if (expected.count)
         put_heading(page, "expected", "Expected failures", NULL);
     put_groups(page, &expected, false);

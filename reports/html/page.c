@@ -1,7 +1,9 @@
 /* One self-contained page with no scripts, and its first screen. */
 #include <stdlib.h>
 
+#include "common/util.h"
 #include "reports/console.h"
+#include "reports/failure_groups.h"
 #include "reports/files.h"
 #include "reports/html/parts.h"
 
@@ -17,6 +19,22 @@ static void put_head(markup page, const run_results *results) {
     put_raw(page, "</style></head><body>\n");
 }
 
+static void put_worst(markup page, const run_results *results) {
+    group_list groups = group_failures(results);
+    if (groups.count) {
+        const case_result *lead = groups.items->members[0];
+        const char *notes[] = {lead->harm.example, describe_accuracy(results, lead),
+                               describe_passing_contract(results)};
+        tag_open(page, "p");
+        put_tag(page, "b", "Worst: %s", groups.items->key);
+        tag_close(page);
+        for (int i = 0; i < COUNT_OF(notes); i++)
+            if (notes[i])
+                put_tag(page, "p", "%s%s", i ? "" : "Least extreme: ", notes[i]);
+    }
+    groups_free(&groups);
+}
+
 static void put_banner(markup page, const run_results *results) {
     static const char *const classes[] = {
         [EXIT_PASSED] = "pass", [EXIT_NONCONFORMING] = "fail", [EXIT_UNCHECKED] = "unchecked"};
@@ -25,6 +43,7 @@ static void put_banner(markup page, const run_results *results) {
     put_text(page, "%s: %s ", results_outcome(results), counts);
     put_tag(page, "small", "on %s, in %.1f s", results->facts.device, results->seconds);
     tag_close(page);
+    put_worst(page, results);
     const char *accumulators = results_accumulators(results);
     if (accumulators)
         put_tag(page, "p", "Accumulator: %s", accumulators);

@@ -5,7 +5,7 @@
 #include "mxcheck/plugin.h"
 #include "suites/case/case.h"
 
-enum { FEWEST_BITS = 7, FP32_BITS = 23, MOST_ROUNDINGS = 1 << 10 };
+enum { FEWEST_BITS = 7, FAST_BITS = 13, FP32_BITS = 23, MOST_ROUNDINGS = 1 << 10 };
 
 /* Reads such a value, or else the name of a model. */
 value_reader read_accum;

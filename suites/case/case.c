@@ -10,6 +10,8 @@
 #include "common/tensor_spec.h"
 #include "common/text.h"
 #include "common/util.h"
+#include "suites/case/aliases.h"
+#include "suites/case/convention_key.h"
 
 const key_spec *case_key(const test_case *c, const char *name) {
     for (const key_spec *k = c->syntax.keys; k->name; k++)
@@ -92,7 +94,25 @@ static bool refuse_value(const test_case *c, const key_spec *k, const char *valu
     return false;
 }
 
+/* A product has a key for the scales that a name such as mxfp4 implies; a cast is named for them.
+ */
+static bool set_alias(test_case *c, const key_spec *k, const format_alias *alias, error *err) {
+    const bool is_operand = strcmp(k->name, "a") == 0 || strcmp(k->name, "b") == 0;
+    const char *scales = is_operand ? "scale" : strcmp(k->name, "out") == 0 ? "out_scale" : "";
+    if (!alias->scaling)
+        return case_set(c, k->name, alias->format, err);
+    if (case_key(c, scales))
+        return case_set(c, k->name, alias->format, err) && case_set(c, scales, alias->scaling, err);
+    if (strcmp(k->name, "fmt") == 0 && !case_key(c, "scale") && strcmp(alias->scaling, "mx") == 0)
+        return case_set(c, k->name, alias->format, err);
+    return refuse_value(c, k, alias->name, err);
+}
+
 bool case_set(test_case *c, const char *name, const char *value, error *err) {
+    /* A format's name may have set these already. */
+    if ((strcasecmp(name, "scale") == 0 || strcasecmp(name, "out_scale") == 0) && *value &&
+        strcasecmp(case_value(c, name), value) == 0)
+        return true;
     if (case_is_set(c, name))
         return FAIL(err, "%s is given twice", name);
     if (strcasecmp(name, "shape") == 0)
@@ -106,6 +126,8 @@ bool case_set(test_case *c, const char *name, const char *value, error *err) {
             strchr(value, '%') ? text_printable(value + 1) : text_percent_encoded(value + 1);
         return true;
     }
+    if (k->formats && alias_named(value))
+        return set_alias(c, k, alias_named(value), err);
     if (key_read(k, value, &c->value[k - c->syntax.keys], err))
         return true;
     return !k->read && refuse_value(c, k, value, err);
@@ -148,7 +170,7 @@ static bool is_default(const key_spec *k, key_value value) {
 }
 
 static bool is_new_default(const key_spec *k, key_value value) {
-    return (k->flags & ADDED) == ADDED && is_default(k, value);
+    return k->flags & NEWER && is_default(k, value);
 }
 
 char *case_text(const test_case *c, bool with_k) {
@@ -203,7 +225,8 @@ const char *case_unknown_key(const test_case *c, const char *known) {
         return NULL;
     const key_value *value = c->value;
     for (const key_spec *k = c->syntax.keys; k->name; k++, value++)
-        if ((k->flags & ADDED) == ADDED && !is_default(k, *value) &&
+        if ((k->flags & ADDED) == ADDED && value->text &&
+            strcmp(value_for_kernel(k, *value), k->default_value) != 0 &&
             !(known && text_has_word(known, k->name)))
             return k->name;
     return NULL;

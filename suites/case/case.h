@@ -4,7 +4,7 @@
 
 #include "suites/case/keys.h"
 
-enum { MAX_KEYS = 24, MAX_DIMENSIONS = 3 };
+enum { MAX_KEYS = 28, MAX_DIMENSIONS = 3 };
 
 /* What the text of an operation's cases can say. */
 typedef struct case_syntax {

@@ -84,3 +84,10 @@ int key_samples(const key_spec *k, key_value values[MAX_SAMPLES]) {
     free(copy);
     return count;
 }
+
+const char *key_among_all(const key_spec *k, int index) {
+    if (!(k->flags & ALL_IS_SAMPLES))
+        return key_listed(k, index);
+    key_value samples[MAX_SAMPLES];
+    return index < key_samples(k, samples) ? samples[index].text : NULL;
+}

@@ -17,9 +17,13 @@ typedef struct key_value {
 
 enum key_flags {
     OMIT_IF_DEFAULT = 1,
-    SWEPT = 2, /* by a suite for any kernel; the other keys make up a kernel's contract */
-    /* Since the plug-in ABI was released. Kernels that do not know it get only its default. */
-    ADDED = 4 | OMIT_IF_DEFAULT
+    SWEPT = 2,           /* by a suite for any kernel; the other keys make up a kernel's contract */
+    ALL_IS_SAMPLES = 16, /* in a suite, since no kernel would have all of the other values */
+    NEWER = 4,           /* than the first release, so a contract's digest leaves out its default */
+    /* A newer key that only narrows the inputs, so no kernel needs to know it. */
+    NARROWS = NEWER | OMIT_IF_DEFAULT,
+    /* Any other. Kernels that do not know it get only its default. */
+    ADDED = 8 | NARROWS
 };
 
 struct key_spec;
@@ -59,6 +63,9 @@ key_value key_choice(const key_spec *k, int number);
 
 /* The `index`th value that is listed for the key, or NULL. */
 const char *key_listed(const key_spec *k, int index);
+
+/* The `index`th that `all` stands for in a suite, or NULL. */
+const char *key_among_all(const key_spec *k, int index);
 
 /* Those that generated cases take. Returns how many there are. */
 enum { MAX_SAMPLES = 48 };

@@ -5,9 +5,9 @@
 
 #include "common/atomic_file.h"
 #include "common/text.h"
+#include "common/yaml_file.h"
 #include "reference/define/format.h"
 #include "reference/define/mma_text.h"
-#include "suites/case/yaml_file.h"
 
 #define VERSION "1"
 

@@ -136,8 +136,8 @@ static uint32_t scale_code(const writer *w, int64_t band, int64_t block) {
     const uint32_t bits = roll(&w->dice, FOR_BLOCK, band, block);
     if (w->pattern == PATTERN_SUBNORMALS && s->scale == MXC_UE4M3)
         return bits % 16;
-    if (w->pattern != PATTERN_RANGE && w->pattern != PATTERN_BITS &&
-        w->pattern != PATTERN_FULL_WIDTH)
+    if (s->power_of_two || (w->pattern != PATTERN_RANGE && w->pattern != PATTERN_BITS &&
+                            w->pattern != PATTERN_FULL_WIDTH))
         return code;
     return code | (bits & ((1U << fraction_bits) - 1)) |
            (s->scale == MXC_F32 ? bits >> 30 << 31 : 0);

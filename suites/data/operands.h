@@ -3,8 +3,7 @@
 #define SUITES_DATA_OPERANDS_H
 
 #include "common/util.h"
-#include "suites/data/pattern.h"
-#include "suites/data/quant_type.h"
+#include "suites/data/domain.h"
 
 typedef enum operand_id { OPERAND_A, OPERAND_B, OPERAND_COUNT } operand_id;
 
@@ -12,6 +11,7 @@ typedef struct product_data {
     int pattern; /* negative beside an operand from a file, which means normal data */
     int64_t rows, cols, k;
     const quant_type *types[OPERAND_COUNT], *out;
+    domain_id domain;
 } product_data;
 
 /* Some rows of an operand. */
@@ -65,7 +65,8 @@ static inline bool has_full_range(const quant_type *type) {
 }
 
 static inline bool both_have_full_range(const product_data *product) {
-    return has_full_range(product->types[OPERAND_A]) && has_full_range(product->types[OPERAND_B]);
+    return product->domain != DOMAIN_ORDINARY && has_full_range(product->types[OPERAND_A]) &&
+           has_full_range(product->types[OPERAND_B]);
 }
 
 #endif

@@ -1,7 +1,6 @@
 #include "suites/data/quant_type.h"
 
 #include "common/util.h"
-#include "reference/define/fp8_scaling.h"
 #include "reference/fast/bulk.h"
 
 static const struct {
@@ -43,6 +42,10 @@ static int64_t covering(int64_t count, int shift) {
 }
 
 region scale_window(const quant_type *type, region elements) {
+    if (type->group)
+        return (region){elements.row >> type->row_shift, elements.col / type->group,
+                        covering(elements.rows, type->row_shift),
+                        ceil_div(elements.cols, type->group)};
     return (region){elements.row >> type->row_shift, elements.col >> type->col_shift,
                     covering(elements.rows, type->row_shift),
                     covering(elements.cols, type->col_shift)};
@@ -70,11 +73,22 @@ tensor_spec scales_spec(const quant_type *type, const char *name, region element
                          .flat = type->layout || type->scaling == SCALING_SCALAR};
 }
 
-quantizer quantizer_of(const quant_type *type, uint32_t tensor_amax) {
-    if (type->scaling != SCALING_NVFP4)
+static quantizer plain_quantizer(const quant_type *type, uint32_t tensor_amax) {
+    if (type->scaling == SCALING_NONE)
+        return rounding_quantizer(type->element, type->convention);
+    if (type->scaling == SCALING_MX)
         return mx_quantizer(type->element, type->rule, type->convention);
+    if (type->scaling != SCALING_NVFP4)
+        return fp8_quantizer(type->element, scales_change_along_rows(type), type->convention);
     return nvfp4_quantizer(type->two_level ? &tensor_amax : NULL,
                            type->square_blocks ? MXC_NVFP4_BLOCK : 1, type->convention);
+}
+
+quantizer quantizer_of(const quant_type *type, uint32_t tensor_amax) {
+    quantizer q = plain_quantizer(type, tensor_amax);
+    q.power_of_two = type->power_of_two;
+    q.input = q.rules->depends_on_input ? type->input : MXC_F32;
+    return q;
 }
 
 quant_view view_open(const quant_type *type, position size, const mxc_tensor *codes,
@@ -104,19 +118,27 @@ void view_store_scales(const quant_view *view, const mxc_tensor *plain) {
         matrix_copy(&view->scales, plain);
 }
 
-void quantize_plain(const quant_type *type, uint32_t tensor_amax, const mxc_tensor *x,
+void quantize_plain(const quant_type *type, uint32_t scalar, const mxc_tensor *x,
                     const mxc_tensor *codes, const mxc_tensor *plain_scales) {
-    if (type->scaling == SCALING_NONE) {
-        bulk_encode(x, codes);
-    } else if (has_byte_scales(type)) {
-        const quantizer q = quantizer_of(type, tensor_amax);
+    const quantizer q = quantizer_of(type, scalar);
+    if (type->scaling == SCALING_NONE)
+        bulk_encode(&q, type->has_given_scale ? scalar : F32_ONE, x, codes);
+    else if (has_byte_scales(type))
         bulk_cast(&q, x, codes, plain_scales);
-    } else {
-        const fp8_scaling recipe = {type->element, type->power_of_two, type->row_shift,
-                                    type->col_shift,
-                                    type->scaling == SCALING_SCALAR ? &tensor_amax : NULL};
-        bulk_fp8_cast(&recipe, x, codes, plain_scales);
-    }
+    else
+        bulk_fp8_cast(&q, block_shape(type), type->scaling == SCALING_SCALAR ? &scalar : NULL, x,
+                      codes, plain_scales);
+}
+
+void dequantize_plain(const quant_type *type, uint32_t scalar, const mxc_tensor *codes,
+                      const mxc_tensor *plain_scales, const mxc_tensor *x) {
+    const quantizer q = quantizer_of(type, scalar);
+    const mxc_tensor given = {&scalar, MXC_F32, 1, 1, 1, 1};
+    if (has_byte_scales(type))
+        bulk_dequantize(&q, codes, plain_scales, x);
+    else
+        bulk_fp8_dequantize(&q, block_shape(type), codes,
+                            type->has_given_scale ? &given : plain_scales, x);
 }
 
 operand view_operand(const quant_view *view) {

@@ -26,13 +26,16 @@ typedef struct quant_type {
     scaling_id scaling;
     mxc_format scale;
     int row_shift, col_shift; /* a scale covers 2^row_shift by 2^col_shift elements */
+    int64_t group;            /* or that many along a row, unless it is 0 */
     scale_layout layout;
     bool columnwise; /* the matrix is stored transposed, so its blocks run down columns */
     bool col_major;  /* its codes' order in a kernel's memory */
     /* The rest say how a cast chooses scales and rounds. */
     scale_rule rule;
     convention_id convention;
+    mxc_format input; /* the wide format on the other side of a cast */
     bool two_level, square_blocks, power_of_two, stochastic;
+    bool has_given_scale; /* one for all, which is not stored with the codes */
 } quant_type;
 
 /* With the usual recipe. A negative `scaling` means none, and fp32 scales are never tiled. */
@@ -50,6 +53,12 @@ static inline bool scales_change_along_rows(const quant_type *type) {
     return type->col_shift != WHOLE_SHIFT;
 }
 
+/* The elements that a cast takes one maximum over. */
+static inline position block_shape(const quant_type *type) {
+    return (position){type->square_blocks ? MXC_NVFP4_BLOCK : (int64_t)1 << type->row_shift,
+                      type->group ? type->group : (int64_t)1 << type->col_shift};
+}
+
 /* Between the stored matrix's (row, column) and the view's, in either direction. */
 static inline position orient(const quant_type *type, position at) {
     return type->columnwise ? (position){at.col, at.row} : at;
@@ -62,7 +71,7 @@ tensor_spec scales_spec(const quant_type *type, const char *name, region element
 /* The plain scales of a window of the view. */
 region scale_window(const quant_type *type, region elements);
 
-/* For MX and NVFP4. `tensor_amax` counts only with two levels. */
+/* `tensor_amax` counts only with two levels. */
 quantizer quantizer_of(const quant_type *type, uint32_t tensor_amax);
 
 /* Codes and scales, transposed if need be so that blocks run along rows. */
@@ -79,7 +88,8 @@ quant_view view_open(const quant_type *type, position size, const mxc_tensor *co
 /* Where in `scales` the scale of an element is. */
 static inline position view_scale_position(const quant_view *view, int64_t row, int64_t col) {
     const quant_type *type = view->type;
-    const position plain = {row >> type->row_shift, col >> type->col_shift};
+    const position plain = {row >> type->row_shift,
+                            type->group ? col / type->group : col >> type->col_shift};
     return type->layout ? blocked_position(type->layout, plain.row, plain.col) : plain;
 }
 
@@ -92,9 +102,11 @@ static inline uint32_t view_scale(const quant_view *view, int64_t row, int64_t c
 mxc_tensor view_plain_scales(const quant_view *view);
 void view_store_scales(const quant_view *view, const mxc_tensor *plain);
 
-/* Casts x into codes and plain scales. `tensor_amax` is for one scalar, or for two levels. */
-void quantize_plain(const quant_type *type, uint32_t tensor_amax, const mxc_tensor *x,
+/* Between x and its codes with plain scales. `scalar` is the tensor's amax, or a given scale. */
+void quantize_plain(const quant_type *type, uint32_t scalar, const mxc_tensor *x,
                     const mxc_tensor *codes, const mxc_tensor *plain_scales);
+void dequantize_plain(const quant_type *type, uint32_t scalar, const mxc_tensor *codes,
+                      const mxc_tensor *plain_scales, const mxc_tensor *x);
 
 /* As an operand of a product, for the caller to close. */
 operand view_operand(const quant_view *view);

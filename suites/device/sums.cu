@@ -25,7 +25,7 @@ static __device__ double sliced(const device_operand &f, int64_t row, int64_t k,
     const double element = code_value(f.x.values, f.bits == 4 ? code >> k % 2 * 4 & 0xF : code);
     const double scale = operand_scale(&f.x, row, k);
     if (slice == WEIGHTS)
-        return operand_weight(&f.x, element, scale);
+        return operand_weight(&f.x, element, scale, f.x.alpha);
     double rest = normalised(element * scale * f.x.alpha, power_of_two(-f.rows[row].top));
     for (int earlier = 0; earlier < slice; earlier++)
         take_slice(&rest, radix);

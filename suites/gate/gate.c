@@ -98,7 +98,6 @@ static void fail_mended_entries(run_results *results) {
         result_conclude(&results->cases[place], VERDICT_FAIL, UNEXPECTED_PASS);
         results->verdicts[VERDICT_PASS]--;
         results->verdicts[VERDICT_FAIL]++;
-        console_case(&(run_results){.cases = results->cases, .count = place + 1}, false);
     }
     groups_free(&entries);
 }

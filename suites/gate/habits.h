@@ -1,4 +1,4 @@
-/* What an MX cast does, read off its outputs alone. */
+/* What a cast does, read off its outputs alone. */
 #ifndef SUITES_GATE_HABITS_H
 #define SUITES_GATE_HABITS_H
 
@@ -6,7 +6,8 @@
 
 typedef void habits_visitor(const mxc_kernel *kernel, const mxc_cast_habits *habits, void *context);
 
-/* Visits each of the request's kernels for `cast`, under its one contract. */
-bool find_habits(const run_request *request, habits_visitor *visit, void *context, error *err);
+/* Visits each of the request's kernels for its one contract. `out` is a file to write, or NULL. */
+bool find_habits(const run_request *request, const char *out, habits_visitor *visit, void *context,
+                 error *err);
 
 #endif

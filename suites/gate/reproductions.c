@@ -9,8 +9,8 @@
 #include "common/atomic_file.h"
 #include "common/interrupt.h"
 #include "common/text.h"
-#include "reports/console.h"
-#include "reports/grouping.h"
+#include "common/util.h"
+#include "reports/failure_groups.h"
 #include "suites/gate/facts.h"
 #include "suites/gate/replay.h"
 #include "suites/ops/catalogue.h"
@@ -68,6 +68,7 @@ static bool is_new(const saved_kind *saved, int count, const case_result *result
     for (int i = 0; i < count; i++)
         if (strcmp(saved[i].result->op, result->op) == 0 &&
             strcmp(saved[i].result->kernel, result->kernel) == 0 &&
+            failure_grade(saved[i].result) == failure_grade(result) &&
             saved[i].cause->is_cause == cause->is_cause &&
             (!cause->is_cause || is_same_but_for_figures(saved[i].cause->text, cause->text)))
             return false;
@@ -95,8 +96,8 @@ static bool task_of_result(const run_context *w, const case_result *result, task
 
 /* A hunt may have no folder, and its cases are then replayed by their texts. */
 static bool reproduce(run_context *w, const run_request *request, const task *failed,
-                      verdict outcome, finding *cause, error *err) {
-    const task small = shrink(&w->worker, failed, outcome, cause, request->report != NULL);
+                      const case_result *result, finding *cause, error *err) {
+    const task small = shrink(&w->worker, failed, result, cause, request->report != NULL);
     const double elements = (double)small.shape[0] * (double)small.shape[1] +
                             (double)(small.shape[0] + small.shape[1]) * (double)small.shape[2];
     if (request->report && elements > LARGEST_SAVED)
@@ -109,7 +110,6 @@ static bool reproduce(run_context *w, const run_request *request, const task *fa
         cause->small_case = text_copy(planned.c.text);
         cause->small_file = path ? text_printable(path) : NULL;
         cause->small_replay = replay_line(w, request, &planned, failed->kernel, path);
-        console_reproduction(failed->kernel->name, cause);
     }
     case_free(&planned.c);
     free(path);
@@ -120,18 +120,20 @@ bool save_reproductions(run_context *w, const run_request *request, run_results 
                         error *err) {
     saved_kind saved[MOST_SAVED];
     int count = 0;
-    for (size_t i = 0; i < results->count && !was_interrupted(); i++) {
-        case_result *result = &results->cases[i];
-        for (finding *cause = result->findings; cause < result->findings + result->finding_count;
-             cause++) {
+    group_list groups = group_failures(results);
+    bool sound = true;
+    for (size_t i = 0; sound && i < groups.count && !was_interrupted(); i++) {
+        case_result *result = &results->cases[groups.items[i].members[0] - results->cases];
+        for (finding *cause = result->findings;
+             sound && cause < result->findings + result->finding_count; cause++) {
             task failed;
-            if (count == MOST_SAVED || !is_failure(result) ||
-                !is_new(saved, count, result, cause) || !task_of_result(w, result, &failed))
+            if (count == MOST_SAVED || !is_new(saved, count, result, cause) ||
+                !task_of_result(w, result, &failed))
                 continue;
             saved[count++] = (saved_kind){result, cause};
-            if (!reproduce(w, request, &failed, result->verdict, cause, err))
-                return false;
+            sound = reproduce(w, request, &failed, result, cause, err);
         }
     }
-    return true;
+    groups_free(&groups);
+    return sound;
 }

@@ -104,6 +104,9 @@ bool accum_open(accum_spec *accum, const graph *g, mxc_accumulator declared, err
         return true;
     }
     const char *named = named_model(c);
+    /* FP8 tensor cores keep 13 bits, and such a kernel need not promote their sums. */
+    if (case_is(c, "fast", "on") && !declared.fraction_bits && accum->types.a != MXC_INT8)
+        declared.fraction_bits = FAST_BITS;
     /* What the case states takes the place of the declaration. */
     accum_bits_parse(case_value(c, "accum"), &declared);
     if (!(named ? accum_model(accum, named, MXC_F32, err) : accum_declared(accum, declared, err)))

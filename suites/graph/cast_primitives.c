@@ -49,6 +49,8 @@ mxc_tensor cast_values(const tile *part, const node *cast) {
 }
 
 static void cast_tile(const tile *part, const node *n) {
+    if (n->codes == NOT_STORED)
+        return;
     const quant_view view = node_view(part, n, part->matrix);
     const mxc_tensor x = cast_values(part, n);
     const region blocks = scale_window(&n->type, (region){0, 0, view.rows, view.cols});
@@ -69,8 +71,7 @@ static char *explain_block_scale(const tile *part, const node *n, position first
     const uint32_t magnitude = format_sign_bit(x.format) - 1;
     position largest = first;
     for (int64_t row = top; row < min64(top + rows, x.rows); row++)
-        for (int64_t col = first.col; col < min64(first.col + (1 << type->col_shift), x.cols);
-             col++)
+        for (int64_t col = first.col; col < min64(first.col + block_shape(type).col, x.cols); col++)
             if ((matrix_get(&x, row, col) & magnitude) >
                 (matrix_get(&x, largest.row, largest.col) & magnitude))
                 largest = (position){row, col};
@@ -89,8 +90,11 @@ static char *explain_cast(const tile *part, const node *n, position at, bool is_
         return in_blocks ? explain_block_scale(part, n, own)
                          : text_copy("the largest magnitude among the elements that it scales");
     char *text = describe_value(part, n->from[0], at);
-    char *scale = describe_code(n->type.scale, view_scale(&view, own.row, own.col));
-    text_append(&text, ", %swhose scale should be %s", in_blocks ? "in a block " : "", scale);
+    const bool is_given = n->type.has_given_scale;
+    char *scale = describe_code(n->type.scale, is_given ? node_scalar(part, n->from[1])
+                                                        : view_scale(&view, own.row, own.col));
+    text_append(&text, ", %swhose scale %s %s", in_blocks ? "in a block " : "",
+                is_given ? "is" : "should be", scale);
     if (n->type.stochastic)
         text_append(&text, "; only the code on either side of the scaled value passes");
     if (n->from[0]->primitive == &transpose_primitive)
@@ -105,24 +109,48 @@ const primitive quantize_primitive = {
 const node *quantize(graph *g, const node *x, quant_type type, const node *tensor_amax) {
     node *added = graph_add(g, &quantize_primitive, x, type);
     added->from[1] = tensor_amax;
-    g->whole_rows |= type.scaling == SCALING_OUTER;
+    added->type.input = format_is_wide(x->type.element) ? x->type.element : MXC_F32;
+    g->whole_rows |= type.scaling == SCALING_OUTER || (type.group && LAYOUT_STEP % type.group);
     if (x->is_enclosed && has_byte_scales(&type))
         g->col_step = max64(g->col_step, LAYOUT_STEP);
     return added;
 }
 
+bool is_fake_cast(const node *n) {
+    return n->primitive == &dequantize_primitive && n->from[0]->codes == NOT_STORED;
+}
+
+static void cast_and_decode(const tile *part, const node *n) {
+    const quant_type *type = &n->from[0]->type;
+    const mxc_tensor x = cast_values(part, n->from[0]);
+    const mxc_tensor y = oriented_values(part, n, type);
+    const region blocks = scale_window(type, (region){0, 0, x.rows, x.cols});
+    mxc_tensor codes =
+        matrix_new(type->element, x.rows, ceil_div(x.cols, format_per_unit(type->element)));
+    mxc_tensor scales = matrix_new(type->scale, blocks.rows, blocks.cols);
+    quantize_plain(type, node_scalar(part, n->from[1]), &x, &codes, &scales);
+    dequantize_plain(type, node_scalar(part, n->from[1]), &codes, &scales, &y);
+    matrix_free(&codes);
+    matrix_free(&scales);
+}
+
 static void decode_tile(const tile *part, const node *n) {
+    if (is_fake_cast(n)) {
+        cast_and_decode(part, n);
+        return;
+    }
     const quant_view view = node_view(part, n->from[0], part->matrix);
-    const quantizer q = node_quantizer(part, n);
     const mxc_tensor y = oriented_values(part, n, view.type);
     mxc_tensor plain = view_plain_scales(&view);
-    bulk_dequantize(&q, &view.codes, &plain, &y);
+    dequantize_plain(view.type, node_scalar(part, n->from[1]), &view.codes, &plain, &y);
     matrix_free(&plain);
 }
 
 static char *explain_decoding(const tile *part, const node *n, position at, bool is_scale) {
     (void)is_scale;
     const node *x = n->from[0];
+    if (is_fake_cast(n))
+        return describe_value(part, x->from[0], at);
     const quant_view view = node_view(part, x, part->matrix);
     const position own = orient(&x->type, at);
     position place = view_scale_position(&view, own.row, own.col);
@@ -139,6 +167,8 @@ const primitive dequantize_primitive = {.evaluate = decode_tile, .explain = expl
 const node *dequantize(graph *g, const node *x, mxc_format format, const node *tensor_amax) {
     node *added = graph_add(g, &dequantize_primitive, x, unscaled(format));
     added->from[1] = tensor_amax;
+    g->nodes[x - g->nodes].type.input = format;
+    g->whole_rows |= x->type.group && LAYOUT_STEP % x->type.group;
     return added;
 }
 
@@ -169,7 +199,8 @@ const node *swizzle(graph *g, const node *scales, quant_type type) {
 static void convert_tile(const tile *part, const node *n) {
     const mxc_tensor x = node_values(part, n->from[0]);
     const mxc_tensor *y = &part->matrix[n->codes];
-    const conversion how = {x.format, y->format, n->parameter != 0};
+    const conversion how = {x.format, y->format, n->parameter != 0,
+                            quantizer_of(&n->from[0]->type, 0).rules};
     const region area = part->area;
 #pragma omp parallel for if (area.rows * area.cols > PARALLEL_ELEMENTS)
     for (int64_t row = 0; row < area.rows; row++) {
@@ -189,9 +220,10 @@ static char *explain_conversion(const tile *part, const node *n, position at, bo
     return describe_value(part, n->from[0], at);
 }
 
+const primitive convert_primitive = {.evaluate = convert_tile, .explain = explain_conversion};
+
 const node *convert(graph *g, const node *x, mxc_format format, bool upward) {
-    static const primitive is = {.evaluate = convert_tile, .explain = explain_conversion};
-    node *added = graph_add(g, &is, x, unscaled(format));
+    node *added = graph_add(g, &convert_primitive, x, unscaled(format));
     added->parameter = upward;
     return added;
 }

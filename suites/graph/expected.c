@@ -1,5 +1,6 @@
 #include "suites/graph/expected.h"
 
+#include "suites/case/accum_bits.h"
 #include "suites/graph/evaluation.h"
 #include "suites/graph/primitive.h"
 
@@ -52,12 +53,12 @@ static void expect_patch(const evaluation *e, region area) {
 }
 
 /*
- * With no kernel to ask, `declared` means the default, and a search means all that it could find.
+ * With no kernel to ask, `declared` means fp32 sums, and a search means all that it could find.
  */
 static void expect_sums(const tile *part) {
     accum_spec accum;
     error ignored;
-    accum_open(&accum, part->graph, (mxc_accumulator){0}, &ignored);
+    accum_open(&accum, part->graph, (mxc_accumulator){.fraction_bits = FP32_BITS}, &ignored);
     evaluation e;
     evaluation_open(&e, part, &accum);
     e.sums = sums_compute(&e.a, &e.b, NULL);

@@ -88,7 +88,7 @@ const node *convert(graph *g, const node *x, mxc_format format, bool upward);
 /* c + a times b transposed, as the instruction of the case's accum gives it. */
 const node *mma(graph *g, const node *a, const node *b, const node *c);
 
-/* a times b transposed, and times `alpha` unless that is NULL. */
+/* a times b transposed, and times `alpha` unless that is NULL: a scalar, or one for each row. */
 const node *matmul(graph *g, const node *a, const node *b, const node *alpha);
 
 /*

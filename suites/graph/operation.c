@@ -37,8 +37,9 @@ gemm_types case_product_types(const test_case *c) {
 }
 
 const node *cast_of_input(const graph *g, const node *x) {
-    for (const node *cast = next_cast(g, NULL); cast; cast = next_cast(g, cast))
-        if (cast->from[0] == x || cast->from[0]->from[0] == x)
+    for (const node *cast = g->nodes; cast < g->nodes + g->node_count; cast++)
+        if (cast->primitive == &quantize_primitive && !cast->is_enclosed &&
+            (cast->from[0] == x || cast->from[0]->from[0] == x))
             return cast;
     return NULL;
 }
@@ -87,7 +88,8 @@ bool case_is_sweep(const test_case *c) {
 }
 
 bool is_gpu_sweep(const test_case *c) {
-    return case_is_sweep(c) && case_pattern(c) != PATTERN_EVERY;
+    return case_is_sweep(c) && case_pattern(c) != PATTERN_EVERY && case_domain(c) == DOMAIN_FULL &&
+           case_number(c, "convention") != CONVENTION_ANY && !case_is(c, "fake", "on");
 }
 
 static bool check_size(const test_case *c, error *err) {
@@ -119,6 +121,9 @@ static bool settle_shape(test_case *c, error *err) {
         return FAIL(err, "no shape is given");
     if (!c->tensor && !pattern_takes((pattern_id)case_pattern(c), case_format(c, "in"), err))
         return false;
+    if (!c->tensor && narrowest_domain((pattern_id)case_pattern(c)) < case_domain(c))
+        return FAIL(err, "data=%s lies outside domain=%s", case_value(c, "data"),
+                    case_value(c, "domain"));
     if (c->shape_kind == SHAPE_WHOLE && !whole_shape(c, &c->rows, &c->cols))
         return FAIL(err, "shape=whole needs directed or exhaustive data; give ROWSxCOLUMNS");
     c->shape_kind = SHAPE_GIVEN;

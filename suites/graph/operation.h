@@ -3,6 +3,7 @@
 #define SUITES_GRAPH_OPERATION_H
 
 #include "suites/case/harness_keys.h"
+#include "suites/data/domain.h"
 #include "suites/graph/batch.h"
 #include "suites/graph/tile.h"
 
@@ -37,8 +38,9 @@ typedef struct operation {
 
 /* An operation's last keys. `taken` names its data patterns. */
 #define LAST_KEYS(usual, taken)                                                                    \
-    BATCH_KEY, HARNESS_KEYS,                                                                       \
-        {"data", (usual), .names = pattern_name, .only = (taken), .flags = SWEPT}, {0}
+    {"domain", "full", domain_names, .samples = "full", .flags = NARROWS}, BATCH_KEY,              \
+        HARNESS_KEYS, {"data", (usual), .names = pattern_name, .only = (taken), .flags = SWEPT},   \
+        {0}
 
 /* A case of that operation with every key unset. */
 test_case case_of(const operation *op);
@@ -58,6 +60,10 @@ gemm_types case_product_types(const test_case *c);
 /* KEY_UNSET for a tensor of a file. */
 static inline int case_pattern(const test_case *c) {
     return case_number(c, "data");
+}
+
+static inline domain_id case_domain(const test_case *c) {
+    return case_is_set(c, "domain") ? (domain_id)case_number(c, "domain") : DOMAIN_FULL;
 }
 
 /* The first node that casts an input to one right value, or NULL. */

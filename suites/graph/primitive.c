@@ -48,22 +48,32 @@ void evaluate_exact_nodes(const tile *part) {
             n->primitive->evaluate(part, n);
 }
 
-char *explain_output(const tile *part, int tensor, position at) {
+/* A scale stands for the first element that it covers. */
+static position element_of(const stored_tensor *stored, position at) {
+    const quant_type *type = &stored->holds->type;
+    if (!stored->is_scale)
+        return at;
+    const position plain = type->layout ? plain_position(type->layout, at) : orient(type, at);
+    return orient(type,
+                  (position){plain.row << type->row_shift, plain.col * block_shape(type).col});
+}
+
+bool is_padding(const tile *part, int tensor, position at) {
     const stored_tensor *stored = &part->graph->tensors[tensor];
     const node *n = stored->holds;
-    const quant_type *type = &n->type;
-    /* A scale is explained through the first element that it covers. */
-    if (stored->is_scale) {
-        const position plain = type->layout ? plain_position(type->layout, at) : orient(type, at);
-        at = orient(type, (position){plain.row << type->row_shift, plain.col << type->col_shift});
-    }
     const region window = node_window(part->graph, n, part->area);
-    const bool pads = n->role == ROLE_VALUES && (at.row >= window.rows || at.col >= window.cols);
-    if (pads && stored->is_scale && type->layout)
-        return text_copy("none; this byte pads the blocked layout");
-    if (pads && !stored->is_scale)
-        return text_copy("none; this nibble pads an odd length");
-    return n->primitive->explain(part, n, at, stored->is_scale);
+    at = element_of(stored, at);
+    return n->role == ROLE_VALUES && (at.row >= window.rows || at.col >= window.cols) &&
+           (!stored->is_scale || n->type.layout);
+}
+
+char *explain_output(const tile *part, int tensor, position at) {
+    const stored_tensor *stored = &part->graph->tensors[tensor];
+    if (is_padding(part, tensor, at))
+        return text_copy(stored->is_scale ? "none; this byte pads the blocked layout"
+                                          : "none; this nibble pads an odd length");
+    return stored->holds->primitive->explain(part, stored->holds, element_of(stored, at),
+                                             stored->is_scale);
 }
 
 /* The nibble that pads an odd row is under no scale. */

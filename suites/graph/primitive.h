@@ -24,7 +24,7 @@ typedef struct primitive {
 } primitive;
 
 extern const primitive input_primitive, transpose_primitive, quantize_primitive,
-    dequantize_primitive;
+    dequantize_primitive, convert_primitive;
 
 /* The elements of an input, or of its transpose. */
 mxc_tensor node_values(const tile *part, const node *n);
@@ -32,7 +32,10 @@ mxc_tensor node_values(const tile *part, const node *n);
 /* The stored casts of inputs, in order. Start from NULL; NULL follows the last. */
 const node *next_cast(const graph *g, const node *after);
 
-/* What such a cast reads, transposed if need be so that its blocks run along rows. */
+/* Whether the node decodes a cast that is not stored. */
+bool is_fake_cast(const node *n);
+
+/* What a cast reads, transposed if need be so that its blocks run along rows. */
 mxc_tensor cast_values(const tile *part, const node *cast);
 
 /* A stored node in `matrices`, which are the tile's own or a kernel's outputs for it. */
@@ -51,6 +54,9 @@ char *describe_value(const tile *part, const node *n, position at);
 
 /* Fills the outputs that have one right value. */
 void evaluate_exact_nodes(const tile *part);
+
+/* Whether that place of an output tensor only pads an odd length or a tiled layout. */
+bool is_padding(const tile *part, int tensor, position at);
 
 /* What an element of an output tensor was computed from, for the caller to free. */
 char *explain_output(const tile *part, int tensor, position at);

@@ -68,7 +68,9 @@ void product_operands(const tile *part, operand *a, operand *b) {
     evaluate_exact_nodes(part);
     *a = from[0]->primitive->as_operand(part, from[0]);
     *b = from[1]->primitive->as_operand(part, from[1]);
-    if (from[2])
+    if (from[2] && from[2]->role != ROLE_SCALAR)
+        a->row_alphas = part->matrix[from[2]->codes].data;
+    else if (from[2])
         (a->scaled ? a : b)->alpha = f32_from_bits(node_scalar(part, from[2]));
 }
 

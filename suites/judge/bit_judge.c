@@ -26,8 +26,8 @@ static bool is_acceptable(const judged_output *j, int64_t row, int64_t col, uint
     if (actual == expected || (format_is_nan(format, expected) && format_is_nan(format, actual)))
         return true;
     const double scale = scale_of_code(j->part, j->tensor, (position){row, col});
-    /* Every code means the same under these two scales. */
-    return isnan(scale) || (scale == 0 && written);
+    /* Every code means the same under a NaN scale, and every finite one under zero. */
+    return isnan(scale) || (scale == 0 && written && isfinite(format_to_double(format, actual)));
 }
 
 static int64_t distance(mxc_format format, uint32_t expected, uint32_t actual) {
@@ -68,6 +68,8 @@ static void record(const judged_output *j, int64_t row, int64_t col, uint32_t ex
     widen_span(&errors->cols, col + across * j->spec->window.col, across * j->whole.cols);
     errors->map[(row + down * j->spec->window.row) / map_cell_size(&errors->rows)] |=
         1U << (col + across * j->spec->window.col) / map_cell_size(&errors->cols);
+    errors->is_unstable |= hint != NULL;
+    errors->has_wrong_padding |= is_padding(j->part, j->tensor, (position){row, col});
     errors->ulps[0]--;
     errors->ulps[error_bin(distance(j->spec->format, expected, actual))]++;
     if (errors->mismatch_count < MISMATCHES_KEPT)

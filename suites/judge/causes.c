@@ -5,25 +5,26 @@
 #include "common/text.h"
 #include "common/util.h"
 
-void cast_facts_open(cast_facts *facts, const quantizer *q) {
-    if (convention_count() > MAX_CONVENTIONS)
-        internal_error("there are more conventions than MAX_CONVENTIONS");
+void cast_facts_open(cast_facts *facts, const quant_type *type, uint32_t tensor_amax) {
+    const quantizer own = quantizer_of(type, tensor_amax);
+    const quantizer *q = &own;
     facts->q = *q;
     for (int i = 0; i < RULE_COUNT; i++) {
         quantizer other = *q;
         other.rule = q->scale == MXC_E8M0 ? (scale_rule)i : q->rule;
         facts->by_rule[i] = *tables_for(&other);
     }
-    for (int i = 0; i < convention_count(); i++) {
-        quantizer other = *q;
+    for (int i = 0; i < TRIED_CONVENTIONS; i++) {
+        quant_type other = *type;
         other.convention = (convention_id)i;
-        facts->by_convention[i] = *tables_for(&other);
+        const quantizer theirs = quantizer_of(&other, tensor_amax);
+        facts->by_convention[i] = *tables_for(&theirs);
     }
-    facts->own = &facts->by_convention[q->convention];
+    facts->own = &facts->by_rule[q->scale == MXC_E8M0 ? q->rule : 0];
     facts->values = format_values(q->element);
     facts->grid = format_grid(q->element);
     for (uint32_t scale = 0; scale < 256; scale++)
-        facts->multipliers[scale] = f32_from_bits(quantizer_multiplier(q, scale));
+        facts->factors[scale] = f32_from_bits(quantizer_factor(q, scale, NULL));
 }
 
 bool blocks_agree(const cast_facts *facts, int count, const stored_block *a,
@@ -64,7 +65,8 @@ static bool flushes_subnormals(const cast_facts *facts, const seen_block *block,
 
 typedef enum rounding {
     TO_EVEN,
-    TIES_AWAY,
+    TIES_OUTWARD,
+    TIES_INWARD,
     TRUNCATES,
     OVERFLOWS,
     ZEROS_LOSE_SIGN,
@@ -74,9 +76,11 @@ typedef enum rounding {
 static bool rounds_to(const cast_facts *facts, rounding mode, double scaled, double actual) {
     const double spacing = grid_spacing(&facts->grid, scaled);
     const double steps = scaled / spacing;
-    const double rounded = spacing * (mode == TIES_AWAY   ? round(steps)
-                                      : mode == TRUNCATES ? trunc(steps)
-                                                          : rint(steps));
+    const double rounded =
+        spacing * (mode == TIES_OUTWARD  ? round(steps)
+                   : mode == TIES_INWARD ? copysign(ceil(fabs(steps) - 0.5), steps)
+                   : mode == TRUNCATES   ? trunc(steps)
+                                         : rint(steps));
     if (isnan(scaled) || (mode == OVERFLOWS && fabs(rounded) > facts->grid.largest))
         return !isfinite(actual);
     const double minus_zero = facts->values[format_sign_bit(facts->q.element)];
@@ -90,8 +94,9 @@ static bool codes_follow(const cast_facts *facts, const seen_block *block, doubl
                          rounding mode) {
     bool follow = true;
     for (int i = 0; follow && i < block->count; i++)
-        follow = rounds_to(facts, mode, (float)(f32_from_bits(block->x[i]) * multiplier),
-                           facts->values[block->actual.codes[i]]);
+        follow =
+            rounds_to(facts, mode, scaled_value(&facts->q, f32_from_bits(block->x[i]), multiplier),
+                      facts->values[block->actual.codes[i]]);
     return follow;
 }
 
@@ -99,7 +104,7 @@ static bool rounds_otherwise(const cast_facts *facts, const seen_block *block, i
     const uint32_t scale = block->expected.scale;
     return block->actual.scale == scale &&
            (scale == facts->own->nan_scale ||
-            codes_follow(facts, block, facts->multipliers[scale], (rounding)mode));
+            codes_follow(facts, block, facts->factors[scale], (rounding)mode));
 }
 
 static bool swaps_nibbles(const cast_facts *facts, const seen_block *block, int unused) {
@@ -134,16 +139,28 @@ static bool misses_byte_0(const cast_facts *facts, const seen_block *block, int 
 }
 
 /* A maximum held in bf16 blurs a boundary by 2^15 ulps, and a floating log2 by less. */
-static bool blurs_boundary(const cast_facts *facts, const seen_block *block, int step) {
+static bool steps_within(const cast_facts *facts, const seen_block *block, int step,
+                         uint32_t ulps) {
     const uint32_t scale = block->actual.scale;
     if (block->amax >= F32_INFINITY || scale >= facts->own->nan_scale ||
         (int)(scale - block->expected.scale) != step)
         return false;
     const uint32_t distance = step < 0 ? block->amax - facts->own->first_amax[scale + 1]
                                        : facts->own->first_amax[scale] - block->amax;
-    return distance <= 1U << 15 &&
-           (codes_follow(facts, block, facts->multipliers[scale], TO_EVEN) ||
-            has_wrong_multiplier_at_0(facts, block));
+    return distance <= ulps && (codes_follow(facts, block, facts->factors[scale], TO_EVEN) ||
+                                has_wrong_multiplier_at_0(facts, block));
+}
+
+static bool blurs_boundary(const cast_facts *facts, const seen_block *block, int step) {
+    return steps_within(facts, block, step, 1U << 15);
+}
+
+/* NVFP4's scale has no logarithm in it, but several roundings to fp32. */
+static bool reorders_formula(const cast_facts *facts, const seen_block *block, int unused) {
+    (void)unused;
+    enum { ULPS = 8 };
+    return facts->own->nvfp4 &&
+           (steps_within(facts, block, -1, ULPS) || steps_within(facts, block, 1, ULPS));
 }
 
 static bool drops_nan(const cast_facts *facts, const seen_block *block, int unused) {
@@ -168,7 +185,8 @@ static bool marks_finite_block(const cast_facts *facts, const seen_block *block,
 }
 
 static const cause faults[] = {
-    {"ties go away from zero", rounds_otherwise, TIES_AWAY, true},
+    {"ties go away from zero", rounds_otherwise, TIES_OUTWARD, true},
+    {"ties go toward zero", rounds_otherwise, TIES_INWARD, true},
     {"elements are truncated, not rounded", rounds_otherwise, TRUNCATES, true},
     {"overflow does not saturate", rounds_otherwise, OVERFLOWS, true},
     {"zeros lose their sign", rounds_otherwise, ZEROS_LOSE_SIGN, true},
@@ -177,6 +195,7 @@ static const cause faults[] = {
     {"scales transposed", transposes_scales, 0, true},
     {"subnormal inputs are flushed to zero", flushes_subnormals, 0, true},
     {"multiplier wrong at scale byte 0", misses_byte_0, 0, false},
+    {"the scale's formula rounds in another order", reorders_formula, 0, false},
     {"scale one too low just above a boundary, as from a floating log2 or a narrowed maximum",
      blurs_boundary, -1, false},
     {"scale one too high just below a boundary, as from a floating log2 or a narrowed maximum",
@@ -186,7 +205,7 @@ static const cause faults[] = {
     {"a zero or huge block is marked NaN", marks_finite_block, 0, false},
 };
 
-static cause causes[RULE_COUNT + MAX_CONVENTIONS + COUNT_OF(faults) + 1];
+static cause causes[RULE_COUNT + TRIED_CONVENTIONS + COUNT_OF(faults) + 1];
 _Static_assert(COUNT_OF(causes) <= 32, "a set of causes is 32 bits");
 
 static void list_causes(void) {
@@ -197,7 +216,7 @@ static void list_causes(void) {
         *next++ =
             (cause){text_intern(text_format("matches rule=%s", scale_rule_name((int)likeliest[i]))),
                     follows_rule, (int)likeliest[i], true};
-    for (int i = 0; i < min64(convention_count(), MAX_CONVENTIONS); i++)
+    for (int i = 0; i < TRIED_CONVENTIONS; i++)
         *next++ = (cause){text_intern(text_format("matches convention=%s", convention_name(i))),
                           follows_convention, i, true};
     for (int i = 0; i < COUNT_OF(faults); i++)

@@ -4,6 +4,7 @@
 
 #include "reference/enclose/codes.h"
 #include "reference/fast/bulk.h"
+#include "suites/data/quant_type.h"
 
 typedef struct seen_block {
     int count;
@@ -13,20 +14,20 @@ typedef struct seen_block {
     uint32_t transposed_scale; /* what would be here if the scales were stored transposed */
 } seen_block;
 
-/* With the rules and the faults, these fit the 32 bits of a set of causes. */
-enum { MAX_CONVENTIONS = 12 };
+/* Those before `any`. The others are too many to try on every block; `habits` finds them. */
+enum { TRIED_CONVENTIONS = CONVENTION_ANY };
 
 /* What the tests need to know of the cast. */
 typedef struct cast_facts {
     quantizer q;
-    cast_tables by_rule[RULE_COUNT], by_convention[MAX_CONVENTIONS];
+    cast_tables by_rule[RULE_COUNT], by_convention[TRIED_CONVENTIONS];
     const cast_tables *own;
     const double *values;
     float_grid grid;
-    double multipliers[256];
+    double factors[256];
 } cast_facts;
 
-void cast_facts_open(cast_facts *facts, const quantizer *q);
+void cast_facts_open(cast_facts *facts, const quant_type *type, uint32_t tensor_amax);
 
 typedef struct cause {
     const char *text;

@@ -22,22 +22,29 @@ static int best_cause(const evidence *seen, const bool *explained) {
     return best;
 }
 
-/* On data with few different maxima, a fault at a boundary can look like another rule. */
-static int rival_of_rule(const evidence *seen, int rule) {
+/*
+ * On data with few different maxima, a fault at a boundary can look like another rule, and one
+ * fault like another. A convention, or a formula's order, is the more exact account of what it
+ * fits.
+ */
+static int rival_of(const evidence *seen, int chosen) {
+    enum { FIRST_FAULT = RULE_COUNT + TRIED_CONVENTIONS };
     const cause *causes = all_causes();
-    uint32_t fitting_the_same = ~seen->contradicted;
+    uint32_t fitting_the_same = ~seen->contradicted & ~(1U << chosen);
     for (int kind = 0; kind < seen->kind_count; kind++)
-        if (seen->kinds[kind].fitting >> rule & 1)
+        if (seen->kinds[kind].fitting >> chosen & 1)
             fitting_the_same &= seen->kinds[kind].fitting;
-    for (int i = 0; rule < RULE_COUNT && causes[i].text; i++)
-        if (fitting_the_same >> i & 1 && !causes[i].predicts)
+    for (int i = FIRST_FAULT; causes[i].text; i++)
+        if (fitting_the_same >> i & 1 &&
+            (chosen < RULE_COUNT ? !causes[i].predicts
+                                 : chosen >= FIRST_FAULT && causes[chosen].predicts))
             return i;
     return -1;
 }
 
 static finding finding_for(const evidence *seen, int index) {
     const cause *causes = all_causes();
-    const int rival = rival_of_rule(seen, index);
+    const int rival = rival_of(seen, index);
     if (rival < 0)
         return (finding){.text = text_copy(causes[index].text), .is_cause = true};
     return (finding){.text = text_format("this data cannot tell two causes apart: %s; or %s",
@@ -95,9 +102,8 @@ static void describe_cluster(char **text, const output_errors *output, bool subn
     if (subnormal)
         text_append(&where, ", in zero or subnormal blocks");
     if (*where)
-        text_append(text, "%sin %s they all lie%s",
-                    *text ? "; " : "no known cause explains the differences; ", output->name,
-                    where + 1);
+        text_append(text, "%sin %s they all lie%s", *text ? "; " : NO_KNOWN_CAUSE "; ",
+                    output->name, where + 1);
     free(where);
 }
 
@@ -117,8 +123,7 @@ void diagnose(const evidence *seen, case_result *result) {
         if (wrong_count(&result->outputs[i]) > 0)
             describe_cluster(&text, &result->outputs[i],
                              seen->kind_count > 0 && !seen->incomplete && !seen->has_normal_block);
-    result->findings[result->finding_count++] = (finding){
-        .text = text ? text
-                     : text_copy("no known cause explains the differences, and they are scattered"),
-        .block = seen->kinds[0].sample};
+    result->findings[result->finding_count++] =
+        (finding){.text = text ? text : text_copy(NO_KNOWN_CAUSE ", and they are scattered"),
+                  .block = seen->kinds[0].sample};
 }

@@ -4,6 +4,8 @@
 
 #include "suites/graph/operation.h"
 
+#define NO_KNOWN_CAUSE "no known cause explains the differences"
+
 enum { MAX_BLOCK_KINDS = 32 };
 
 /* Wrong blocks that the same causes fit. */

@@ -100,7 +100,8 @@ void judge_draws(draw_judge *judge, const tile *part, const node *n, const mxc_t
                        .from_f16 = f16_widening(),
                        .values = format_values(q.element)};
     for (uint32_t scale = 0; scale < COUNT_OF(cast.multiplier); scale++)
-        cast.multiplier[scale] = (float)f32_from_bits(quantizer_multiplier(&q, scale));
+        cast.multiplier[scale] =
+            (float)scaled_value(&q, 1, f32_from_bits(quantizer_factor(&q, scale, NULL)));
 
     const region area = part->area;
 #pragma omp parallel if (area.rows * area.cols > PARALLEL_ELEMENTS / 8)

@@ -1,12 +1,15 @@
 #include "suites/judge/judge.h"
 
 #include <float.h>
+#include <stdlib.h>
 
 #include "common/digest.h"
 #include "common/text.h"
 #include "reference/define/format.h"
 #include "suites/graph/primitive.h"
 #include "suites/judge/bit_judge.h"
+#include "suites/judge/cast_grades.h"
+#include "suites/judge/grades.h"
 #include "suites/judge/measure.h"
 
 case_result start_result(const case_data *p, const char *kernel) {
@@ -58,6 +61,10 @@ static void compare(const tile *part, case_judge *judge, const mxc_tensor *first
                     const mxc_tensor *second, case_result *result) {
     const int inputs = part->tensors.count - result->output_count;
     int64_t newly_wrong = 0;
+    /* Before grading, which may accept the kernel's outputs in place of the reference's. */
+    measure_tile(part, first, result);
+    survey_expected(part, judge);
+    grade_tile(part, first, &result->harm);
     for (int i = inputs; i < part->tensors.count; i++) {
         output_errors *errors = &result->outputs[i - inputs];
         newly_wrong -= wrong_count(errors);
@@ -68,8 +75,6 @@ static void compare(const tile *part, case_judge *judge, const mxc_tensor *first
         result->verdict = VERDICT_FAIL;
         gather_evidence(&judge->seen, part, first);
     }
-    survey_expected(part, judge);
-    measure_tile(part, first, result);
     result->elements += part->area.rows * part->area.cols;
 }
 
@@ -84,6 +89,7 @@ bool judge_tile(tile *part, case_judge *judge, const mxc_tensor *first, const mx
     for (const node *cast = next_cast(g, NULL); cast; cast = next_cast(g, cast))
         if (cast->type.stochastic) {
             judge->stochastic = true;
+            accept_known_scales(part, cast, first);
             judge_draws(&judge->draws, part, cast, first, second);
         }
     if (!g->matmul) {
@@ -114,9 +120,37 @@ static weakness weakness_of(const case_judge *judge, const case_result *result) 
                                                                          : WEAK_NOT;
 }
 
+/* Values were graded as they came. These are the failures that no value shows. */
+static grade least_grade(const case_result *result) {
+    if (result->reason)
+        return result->draw_limit_used > 1 ? GRADE_LESS_ACCURATE : GRADE_UNSAFE;
+    for (int i = 0; i < result->output_count; i++)
+        if (result->outputs[i].is_unstable || result->outputs[i].has_wrong_padding)
+            return GRADE_VALUE_LOST;
+    return result->harm.grade == GRADE_NONE ? GRADE_VALUE_LOST : GRADE_NONE;
+}
+
+static void settle_harm(case_result *result) {
+    if (result->verdict == VERDICT_FAIL && least_grade(result) > result->harm.grade) {
+        free(result->harm.example);
+        result->harm = (harm){.grade = least_grade(result)};
+    }
+    finding *only = result->finding_count == 1 ? result->findings : NULL;
+    if (only && result->harm.block.count)
+        only->block = result->harm.block;
+    /* It explains the worst differences, where no cause explains them all. */
+    const char *cause = cause_of_signs(result->harm.signs);
+    if (only && cause && strncmp(only->text, NO_KNOWN_CAUSE, strlen(NO_KNOWN_CAUSE)) == 0) {
+        free(only->text);
+        only->text = text_copy(cause);
+        only->is_cause = true;
+    }
+}
+
 void finish_result(case_judge *judge, case_result *result) {
     const accum_spec *accum = &judge->sums.accum;
     diagnose(&judge->seen, result);
+    settle_harm(result);
     if (!result->weakness && has_figures(result))
         result->weakness = weakness_of(judge, result);
     if (accum->stated) {

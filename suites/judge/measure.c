@@ -14,6 +14,7 @@ enum { TILE_ROWS = 32, TILE_COLS = 256 };
 typedef struct tile_sums {
     quantization_loss loss;
     square_sums kernel;
+    double input_noise;
 } tile_sums;
 
 typedef struct cast_measure {
@@ -22,7 +23,7 @@ typedef struct cast_measure {
     const mxc_tensor *x;
     const uint32_t *from_f16;
     float value[256], step[256]; /* by code; a step is the gap to the next larger code */
-    float scale[256], largest;
+    float scale[256], largest, given_scale;
 } cast_measure;
 
 /* Part of a row of x, and what it was cast to. */
@@ -43,7 +44,7 @@ static void fill_decoding(cast_measure *m, const quantizer *q) {
         m->value[code] = (float)format_to_double(q->element, code);
         const int exponent = isnormal(m->value[code]) ? ilogbf(m->value[code]) : INT16_MIN;
         m->step[code] = ldexpf(1, (int)max64(exponent, 1 - info->bias) - info->fraction_bits);
-        m->scale[code] = float_of(quantizer_decoded_scale(q, code));
+        m->scale[code] = q->scale == MXC_F32 ? 0 : float_of(quantizer_decoded_scale(q, code));
     }
     m->largest = m->value[format_max_code(q->element)];
 }
@@ -53,26 +54,35 @@ static double squared_error(double expected, double actual) {
     return isfinite(actual) ? (actual - expected) * (actual - expected) : (double)INFINITY;
 }
 
-/* Rows of a tile share their column-wise scales, so those are loaded for its first row only. */
+ALWAYS_INLINE float scale_at(const cast_measure *m, const quant_view *view, int64_t row,
+                             int64_t col) {
+    if (view->type->has_given_scale)
+        return m->given_scale;
+    const uint32_t code = view_scale(view, row, col);
+    return has_byte_scales(view->type) ? m->scale[code] : float_of(code);
+}
+
+/* Rows of a tile mostly share their column-wise scales, which are then loaded only once. */
 ALWAYS_INLINE void load_codes(const cast_measure *m, const quant_view *view, region area,
                               int64_t row, row_codes *out) {
     const bool packed = format_per_unit(view->codes.format) > 1;
+    const int64_t length = block_shape(view->type).col;
     const uint8_t *data = view->codes.data;
     if (view->type->columnwise) {
         data += (row >> packed) * view->codes.col_stride + area.col;
         for (int i = 0; i < area.cols; i++)
             out->code[i] = packed ? data[i] >> (row % 2 * 4) & 0xFU : data[i];
-        for (int i = 0; row == area.row && i < area.cols; i++)
-            out->scale[i] = m->scale[view_scale(view, area.col + i, row)];
+        for (int i = 0; (row == area.row || row % length == 0) && i < area.cols; i++)
+            out->scale[i] = scale_at(m, view, area.col + i, row);
         return;
     }
     data += row * view->codes.row_stride + (area.col >> packed);
     for (int i = 0; i < area.cols; i++)
         out->code[i] = packed ? (uint32_t)data[i / 2] >> (i % 2 * 4) & 0xF : data[i];
-    for (int start = 0; start < area.cols; start += MXC_NVFP4_BLOCK) {
-        const uint32_t code = view_scale(view, row, area.col + start);
-        const float scale = has_byte_scales(view->type) ? m->scale[code] : float_of(code);
-        for (int i = start; i < start + MXC_NVFP4_BLOCK; i++)
+    for (int64_t start = 0, end = 0; start < area.cols; start = end) {
+        const float scale = scale_at(m, view, row, area.col + start);
+        end = min64(start + length - (area.col + start) % length, area.cols);
+        for (int64_t i = start; i < end; i++)
             out->scale[i] = scale;
     }
 }
@@ -122,15 +132,16 @@ ALWAYS_INLINE void add_row(const cast_measure *m, float *restrict x, const row_c
     }
 }
 
-static double kernel_noise(const cast_measure *m, const row_codes *expected,
-                           const row_codes *actual, int64_t cols) {
-    double noise = 0;
+static void add_kernel_noise(const cast_measure *m, const float *x, const row_codes *expected,
+                             const row_codes *actual, int64_t cols, tile_sums *sums) {
     for (int i = 0; i < cols; i++) {
         const double wanted = (double)m->value[expected->code[i]] * expected->scale[i];
-        if (isfinite(wanted))
-            noise += squared_error(wanted, (double)m->value[actual->code[i]] * actual->scale[i]);
+        const double got = (double)m->value[actual->code[i]] * actual->scale[i];
+        if (!isfinite(wanted))
+            continue;
+        sums->kernel.noise += squared_error(wanted, got);
+        sums->input_noise += squared_error(x[i], got);
     }
-    return noise;
 }
 
 static void add_columns(const column_sums *columns, region area, tile_sums *sums) {
@@ -160,7 +171,7 @@ VECTORISED static void measure_window(const cast_measure *m, region area, tile_s
         add_row(m, x, &expected, area.cols, &columns);
         if (m->kernel_differs) {
             load_codes(m, &m->actual, area, row, &actual);
-            sums->kernel.noise += kernel_noise(m, &expected, &actual, area.cols);
+            add_kernel_noise(m, x, &expected, &actual, area.cols, sums);
         }
     }
     add_columns(&columns, area, sums);
@@ -173,8 +184,10 @@ static void measure_cast(const tile *part, const node *cast, const mxc_tensor *a
     cast_measure m = {node_view(part, cast, part->matrix), node_view(part, cast, actual), .x = x,
                       .from_f16 = f16_widening()};
     fill_decoding(&m, &q);
-    m.kernel_differs = !matrix_equal(&m.expected.codes, &m.actual.codes) ||
-                       !matrix_equal(&m.expected.scales, &m.actual.scales);
+    m.given_scale = cast->type.has_given_scale ? float_of(node_scalar(part, cast->from[1])) : 1;
+    m.kernel_differs =
+        !matrix_equal(&m.expected.codes, &m.actual.codes) ||
+        (!cast->type.has_given_scale && !matrix_equal(&m.expected.scales, &m.actual.scales));
     quantization_loss *loss = &result->losses[result->loss_count++];
     loss->name = part->tensors.spec[cast->codes].name;
     const int64_t tiles = tile_count(x, TILE_ROWS, TILE_COLS);
@@ -185,6 +198,9 @@ static void measure_cast(const tile *part, const node *cast, const mxc_tensor *a
     for (int64_t i = 0; i < tiles; i++) {
         add_loss(loss, &sums[i].loss);
         add_square_sums(&result->kernel_energy, sums[i].kernel);
+        if (loss == result->losses)
+            result->input_noise +=
+                m.kernel_differs ? sums[i].input_noise : sums[i].loss.energy.noise;
     }
     free(sums);
 }
@@ -212,6 +228,25 @@ static void measure_dequantize(const tile *part, int index, const mxc_tensor *ac
     free(sums);
 }
 
+/* With its codes out of sight, only its errors can be measured. */
+static void measure_fake_cast(const tile *part, const node *n, const mxc_tensor *actual,
+                              case_result *result) {
+    const mxc_tensor *x = &part->matrix[n->from[0]->from[0]->codes];
+    const double *values = format_values(x->format);
+    quantization_loss *loss = &result->losses[result->loss_count++];
+    loss->name = part->tensors.spec[n->codes].name;
+    for (int64_t i = 0; i < x->rows * x->cols; i++) {
+        const double input = code_value(values, matrix_get(x, 0, i));
+        const double expected = code_value(values, matrix_get(&part->matrix[n->codes], 0, i));
+        if (!isfinite(input) || !isfinite(expected))
+            continue;
+        add_square_sums(&loss->energy,
+                        (square_sums){input * input, squared_error(input, expected)});
+        result->input_noise +=
+            squared_error(input, code_value(values, matrix_get(&actual[n->codes], 0, i)));
+    }
+}
+
 void measure_tile(const tile *part, const mxc_tensor *actual, case_result *result) {
     const graph *g = part->graph;
     if (g->matmul)
@@ -220,6 +255,8 @@ void measure_tile(const tile *part, const mxc_tensor *actual, case_result *resul
     for (const node *cast = next_cast(g, NULL); cast && result->loss_count < MAX_LOSSES;
          cast = next_cast(g, cast))
         measure_cast(part, cast, actual, result);
+    if (is_fake_cast(g->result))
+        measure_fake_cast(part, g->result, actual, result);
     if (g->result->primitive == &dequantize_primitive)
         measure_dequantize(part, g->result->codes, actual, result);
 }

@@ -244,7 +244,7 @@ static bool misreading_fits(const samples *s, misreading *read, int parameter, i
     for (const sample *x = s->items; x < s->items + s->count; x++) {
         double sum = 0;
         for (int64_t k = 0; k < a->length; k++)
-            sum += (which & 1 ? read(a, x->row, k, parameter) * a->alpha
+            sum += (which & 1 ? read(a, x->row, k, parameter) * operand_alpha_at(a, x->row)
                               : operand_value(a, x->row, k)) *
                    (which & 2 ? read(b, x->col, k, parameter) * b->alpha
                               : operand_value(b, x->col, k));
@@ -260,6 +260,61 @@ static bool any_form_fits(const samples *s, int cause) {
                             1 + i % 3))
             return true;
     return false;
+}
+
+/* How a kernel takes a matrix of scales to lie in memory, where it is dense and row-major. */
+typedef enum scale_pitch { PADDED_TO_4, TRANSPOSED } scale_pitch;
+
+/* False if that is past the last scale; the sum then takes those for zero. */
+static bool sum_misplaced(const samples *s, const sample *x, bool in_b, scale_pitch taken,
+                          double *sum) {
+    const operand *own = in_b ? &s->e->b : &s->e->a;
+    const int shift = s->e->part->graph->matmul->from[in_b]->type.row_shift;
+    const int64_t row = in_b ? x->col : x->row;
+    const int64_t bands = ceil_div(own->codes.rows, (int64_t)1 << shift);
+    bool is_inside = true;
+    *sum = 0;
+    for (int64_t k = 0; k < own->length; k++) {
+        const int64_t block = k >> own->block_shift;
+        const int64_t at = taken == TRANSPOSED
+                               ? block * bands + (row >> shift)
+                               : (row >> shift) * next_multiple(own->blocks, 4) + block;
+        is_inside = is_inside && at < bands * own->blocks;
+        if (at < bands * own->blocks)
+            *sum += under_scale(own, row, k,
+                                (at / own->blocks << shift) * own->blocks + at % own->blocks) *
+                    operand_alpha_at(own, row) *
+                    operand_value(in_b ? &s->e->a : &s->e->b, in_b ? x->row : x->col, k);
+    }
+    return is_inside;
+}
+
+/* What lies past the scales is unknown, so it is believed only as zero, as poison, or beside proof.
+ */
+static bool pitch_fits(const samples *s, bool in_b, scale_pitch taken) {
+    const region area = s->e->part->area;
+    if (area.row || area.col || (in_b ? &s->e->b : &s->e->a)->blocks < 2)
+        return false;
+    bool has_proof = false;
+    bool is_explained = true;
+    for (const sample *x = s->items; x < s->items + s->count; x++) {
+        double sum = 0;
+        const bool is_inside = sum_misplaced(s, x, in_b, taken, &sum);
+        if (is_inside && !gives(s, x, sum))
+            return false;
+        has_proof |= is_inside && x < s->items + s->wrong;
+        is_explained &= gives(s, x, sum) || !(fabs(x->actual) < 0x1p64 * (1 + fabs(x->exact)));
+    }
+    return has_proof || is_explained;
+}
+
+static char *describe_pitch(const samples *s, scale_pitch taken) {
+    const bool fits[] = {pitch_fits(s, false, taken), pitch_fits(s, true, taken)};
+    if (fits[0] == fits[1])
+        return NULL;
+    return text_format("the scales of %s are misread, as if %s", fits[0] ? "a" : "b",
+                       taken == TRANSPOSED ? "they were transposed"
+                                           : "each row were padded to a multiple of 4");
 }
 
 static double toward_zero(const samples *s, double value) {
@@ -338,6 +393,8 @@ static char *find_cause(samples *s) {
     candidates found = {0};
     for (int cause = 0; cause < COUNT_OF(misreadings); cause++)
         propose(&found, any_form_fits(s, cause) ? text_copy(misreadings[cause].text) : NULL);
+    propose(&found, describe_pitch(s, PADDED_TO_4));
+    propose(&found, describe_pitch(s, TRANSPOSED));
     propose(&found, flushed_results_fit(s) ? text_copy(FLUSHED) : NULL);
     propose(&found, truncation_fits(s) ? text_copy("the output is truncated") : NULL);
     /* Flushing, too, drops products. */

@@ -25,6 +25,8 @@ static void measure(const enclosed_output *out, double exact, double radius, dou
     errors->outward_error += exact < 0 ? -difference : difference;
     errors->magnitude += fabs(exact);
     add_square_sums(&errors->energy, (square_sums){exact * exact, difference * difference});
+    const double rounding_error = exact - ulp * rint(exact / ulp);
+    errors->rounding_noise += rounding_error * rounding_error;
     /* Only what rounding to the output cannot explain. Saturation hides even that. */
     const double rounding =
         out->encoding.format == MXC_F32 ? 0 : grid_spacing(&out->encoding.grid, value) / 2;

@@ -109,7 +109,7 @@ static void weigh_cast(evidence *seen, const tile *part, const node *cast,
                        const mxc_tensor *actual) {
     const quantizer q = node_quantizer(part, cast);
     cast_facts *facts = xcalloc(1, sizeof *facts);
-    cast_facts_open(facts, &q);
+    cast_facts_open(facts, &cast->type, q.tensor_amax);
     const cast_pair pair = {node_view(part, cast, part->matrix),
                             node_view(part, cast, actual),
                             cast_values(part, cast),

@@ -1,4 +1,4 @@
-/* The casts to MX, to NVFP4 and to FP8 with fp32 scales, and the way back from the first two. */
+/* The casts to MX and to NVFP4, and the way back. */
 #include "suites/ops/inputs.h"
 #include "suites/ops/shared_keys.h"
 
@@ -12,8 +12,7 @@ quant_type block_type(const test_case *c, bool columnwise) {
     type.square_blocks = case_is(c, "block", "16x16");
     if (case_is_set(c, "rule"))
         type.rule = (scale_rule)case_number(c, "rule");
-    if (case_is_set(c, "convention"))
-        type.convention = (convention_id)case_number(c, "convention");
+    type.convention = case_convention(c);
     return type;
 }
 
@@ -21,7 +20,25 @@ static bool takes_amax(const test_case *c) {
     return has_two_levels(c) && !case_is(c, "amax", "computed");
 }
 
-static void add_casts(graph *g, const test_case *c, bool stochastic) {
+bool output_casts(graph *g, const node *x, quant_type type, const node *scalar, error *err) {
+    const test_case *c = g->c;
+    quant_type columns = type;
+    columns.columnwise = true;
+    columns.col_major = case_is(c, "order", "col-major");
+    if (case_is(c, "fake", "on")) {
+        const node *cast = quantize(g, x, has_columnwise(c) ? columns : type, scalar);
+        output(g, "y", NULL, dequantize(g, cast, x->type.element, scalar));
+        return !case_is(c, "axis", "both") ||
+               FAIL(err, "fake=on has one output, so axis is row or col");
+    }
+    if (!case_is(c, "axis", "col"))
+        output(g, "data", "scale", quantize(g, x, type, scalar));
+    if (has_columnwise(c))
+        output(g, "data_col", "scale_col", quantize(g, x, columns, scalar));
+    return true;
+}
+
+static bool add_casts(graph *g, const test_case *c, bool stochastic, error *err) {
     const node *x = input(g, "x", unscaled(case_format(c, "in")), "MN");
     const node *tensor_amax = NULL;
     if (takes_amax(c))
@@ -33,37 +50,18 @@ static void add_casts(graph *g, const test_case *c, bool stochastic) {
         input_scalar(g, "seed", MXC_INT64);
     quant_type rowwise = block_type(c, false);
     rowwise.stochastic = stochastic;
-    if (!case_is(c, "axis", "col"))
-        output(g, "data", "scale", quantize(g, x, rowwise, tensor_amax));
-    if (has_columnwise(c))
-        output(g, "data_col", "scale_col", quantize(g, x, block_type(c, true), tensor_amax));
-    if (tensor_amax && !takes_amax(c))
+    const bool built = output_casts(g, x, rowwise, tensor_amax, err);
+    if (tensor_amax && !takes_amax(c) && !case_is(c, "fake", "on"))
         output(g, "amax", NULL, tensor_amax);
+    return built;
 }
 
 static bool build_cast(graph *g, const test_case *c, error *err) {
-    (void)err;
-    add_casts(g, c, false);
-    return true;
+    return add_casts(g, c, false, err);
 }
 
 static bool build_stochastic_cast(graph *g, const test_case *c, error *err) {
-    (void)err;
-    add_casts(g, c, true);
-    return true;
-}
-
-static bool build_fp8_cast(graph *g, const test_case *c, error *err) {
-    enum { LONGEST_ROW = 1 << 19 };
-    const node *x = input(g, "x", unscaled(case_format(c, "in")), "MN");
-    quant_type type = quant_type_of(case_format(c, "fmt"), case_number(c, "scale"), LAYOUT_PLAIN);
-    type.power_of_two = case_is(c, "pow2", "on");
-    type.convention = CONVENTION_TORCHAO; /* whose maximum leaves nothing out */
-    output(g, "data", "scale",
-           quantize(g, x, type, type.scaling == SCALING_SCALAR ? amax(g, x) : NULL));
-    if (type.scaling == SCALING_OUTER && c->cols > LONGEST_ROW)
-        return FAIL(err, "with scale=outer a row is over the limit of 2^19 elements");
-    return true;
+    return add_casts(g, c, true, err);
 }
 
 static bool build_dequantize(graph *g, const test_case *c, error *err) {
@@ -89,7 +87,7 @@ const operation cast_operation = {
     .summary = "MX cast: blocks of 32 with E8M0 scales",
     .dimensions = "MN",
     .keys = (const key_spec[]){IN_KEY, FMT_KEY, RULE_KEY("floor", ), AXIS_KEY(), SCALES_KEY(),
-                               COLUMN_ORDER_KEY, CONVENTION_KEY,
+                               COLUMN_ORDER_KEY, RELEASED_CONVENTION_KEY, FAKE_KEY,
                                LAST_KEYS("normal", CAST_DATA "pairs elements maxima hashed")},
     .build = build_cast,
     .inputs = cast_inputs,
@@ -108,24 +106,10 @@ const operation nvfp4_cast_operation = {
                            {"amax_in", "f32", .formats = format_is_wide, .applies = takes_amax,
                             .flags = OMIT_IF_DEFAULT},
                            SCALES_KEY(),
-                           CONVENTION_KEY,
+                           RELEASED_CONVENTION_KEY,
+                           FAKE_KEY,
                            LAST_KEYS("normal", CAST_DATA "pairs rescaled elements maxima hashed")},
     .build = build_cast,
-    .inputs = cast_inputs,
-    .bind_inputs = bind_x,
-};
-
-const operation fp8_cast_operation = {
-    .name = "fp8_cast",
-    .summary = "FP8 cast with fp32 scales for the tensor, each row, or blocks of 128",
-    .dimensions = "MN",
-    .keys = (const key_spec[]){IN_KEY,
-                               {"fmt", "e4m3", .formats = format_is_element, .only = "e4m3 e5m2"},
-                               {"scale", "vec128", .names = scaling_name,
-                                .only = "scalar outer vec128 block128"},
-                               SWITCH_KEY("pow2", ),
-                               LAST_KEYS("normal", CAST_DATA)},
-    .build = build_fp8_cast,
     .inputs = cast_inputs,
     .bind_inputs = bind_x,
 };
@@ -138,7 +122,7 @@ const operation stochastic_cast_operation = {
                                {"fmt", "e2m1", .formats = format_is_element, .only = "e2m1"},
                                RULE_KEY("floor", ),
                                SCALES_KEY(),
-                               CONVENTION_KEY,
+                               RELEASED_CONVENTION_KEY,
                                LAST_KEYS("normal", CAST_DATA)},
     .build = build_stochastic_cast,
     .inputs = cast_inputs,
@@ -150,7 +134,7 @@ const operation stochastic_nvfp4_cast_operation = {
     .summary = "NVFP4 cast with stochastic rounding",
     .dimensions = "MN",
     .keys = (const key_spec[]){IN_KEY, LEVELS_KEY(), BLOCK_KEY, AMAX_KEY, SCALES_KEY(),
-                               CONVENTION_KEY, LAST_KEYS("normal", CAST_DATA)},
+                               RELEASED_CONVENTION_KEY, LAST_KEYS("normal", CAST_DATA)},
     .build = build_stochastic_cast,
     .inputs = cast_inputs,
     .bind_inputs = bind_x,
@@ -160,8 +144,8 @@ const operation grouped_cast_operation = {
     .name = "grouped_cast",
     .summary = "row-wise MX cast of each group's rows",
     .dimensions = "MN",
-    .keys = (const key_spec[]){IN_KEY, FMT_KEY, RULE_KEY("floor", ), SCALES_KEY(), CONVENTION_KEY,
-                               GROUP_KEYS, LAST_KEYS("normal", CAST_DATA)},
+    .keys = (const key_spec[]){IN_KEY, FMT_KEY, RULE_KEY("floor", ), SCALES_KEY(),
+                               RELEASED_CONVENTION_KEY, GROUP_KEYS, LAST_KEYS("normal", CAST_DATA)},
     .build = build_cast,
     .inputs = cast_inputs,
 };
@@ -170,8 +154,8 @@ const operation grouped_nvfp4_cast_operation = {
     .name = "grouped_nvfp4_cast",
     .summary = "NVFP4 cast of each group's rows, under its own amax",
     .dimensions = "MN",
-    .keys = (const key_spec[]){IN_KEY, LEVELS_KEY(), AMAX_KEY, SCALES_KEY(), CONVENTION_KEY,
-                               GROUP_KEYS, LAST_KEYS("normal", CAST_DATA)},
+    .keys = (const key_spec[]){IN_KEY, LEVELS_KEY(), AMAX_KEY, SCALES_KEY(),
+                               RELEASED_CONVENTION_KEY, GROUP_KEYS, LAST_KEYS("normal", CAST_DATA)},
     .build = build_cast,
     .inputs = cast_inputs,
 };
@@ -181,7 +165,8 @@ const operation dequantize_operation = {
     .summary = "MX codes times their scales, rounded once",
     .dimensions = "MN",
     .keys = (const key_spec[]){FMT_KEY, OUT_KEY, AXIS_KEY(.only = "row col"), SCALES_KEY(),
-                               COLUMN_ORDER_KEY, LAST_KEYS("bits", "bits codes")},
+                               COLUMN_ORDER_KEY, ADDED_CONVENTION_KEY(),
+                               LAST_KEYS("bits", "bits codes")},
     .build = build_dequantize,
     .inputs = code_inputs,
 };
@@ -190,7 +175,7 @@ const operation nvfp4_dequantize_operation = {
     .name = "nvfp4_dequantize",
     .summary = "NVFP4 codes times their block and tensor scales",
     .dimensions = "MN",
-    .keys = (const key_spec[]){OUT_KEY, LEVELS_KEY(), SCALES_KEY(), CONVENTION_KEY,
+    .keys = (const key_spec[]){OUT_KEY, LEVELS_KEY(), SCALES_KEY(), RELEASED_CONVENTION_KEY,
                                LAST_KEYS("bits", "bits codes")},
     .build = build_dequantize,
     .inputs = code_inputs,

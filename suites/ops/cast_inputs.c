@@ -24,6 +24,7 @@ bool load_wide(const wide_input *x, region window, const mxc_tensor *matrix, err
     } else {
         generator_fill(x->generator, window, matrix);
     }
+    confine_wide(x->block ? DOMAIN_FULL : x->domain, matrix);
     return true;
 }
 
@@ -48,7 +49,7 @@ static uint32_t transformed_amax(const mxc_tensor *x, const node *transform, uin
     return (uint32_t)max64(format_from_double(MXC_BF16, largest, SATURATE) << 16, so_far);
 }
 
-bool find_amax(const wide_input *x, convention_id id, const node *transform, uint32_t *largest,
+bool find_amax(const wide_input *x, uint32_t limit, const node *transform, uint32_t *largest,
                error *err) {
     const mxc_tensor whole = {.rows = x->rows, .cols = x->cols};
     *largest = 0;
@@ -64,7 +65,7 @@ bool find_amax(const wide_input *x, convention_id id, const node *transform, uin
         mxc_tensor values = matrix_new(x->format, window.rows, window.cols);
         loaded = load_wide(x, window, &values, err);
         *largest = transform ? transformed_amax(&values, transform, *largest)
-                             : bulk_amax(&values, id, *largest);
+                             : bulk_amax(&values, limit, *largest);
         matrix_free(&values);
     }
     return loaded;
@@ -78,6 +79,12 @@ static uint32_t stated_amax(const test_case *c, uint32_t true_amax) {
     const formula_variables variables = {.G = true_amax};
     const uint32_t stated = formula_evaluate(low ? "G*(3/10)" : "G*5", &variables);
     return stated == F32_INFINITY && true_amax < F32_INFINITY ? F32_LARGEST : stated;
+}
+
+/* Calibrated a little too low, so that the largest elements saturate. */
+static uint32_t given_scale(const quant_type *type, uint32_t true_amax) {
+    const formula_variables variables = {.G = true_amax, .element = type->element};
+    return true_amax ? formula_evaluate("max((G/M)*0.75,0x1p-126)", &variables) : F32_ONE;
 }
 
 static void store_scalar(const mxc_tensor *scalar, uint32_t bits) {
@@ -119,7 +126,8 @@ static bool load_cast_input(input_source *source, const tile *part, int which, e
                     source->file,
                     source->index,
                     source->block,
-                    .generator = &source->generators[which]};
+                    .generator = &source->generators[which],
+                    .domain = case_domain(part->c)};
     if (source->file && g->multiplies)
         x.index = find_in_layer(source->file, source->index, g->tensors[which].name);
     if (!source->prepared && !x.file && !x.block) {
@@ -128,13 +136,16 @@ static bool load_cast_input(input_source *source, const tile *part, int which, e
     }
     const node *scaled = cast ? cast : g->result;
     const node *maximum = scaled->from[1];
+    const quantizer q = quantizer_of(&scaled->type, 0);
     if (maximum && !source->prepared &&
-        !find_amax(&x, scaled->type.convention, cast ? NULL : g->matmul->from[1],
-                   &source->tensor_amax[which], err))
+        !find_amax(&x, scaled->type.has_given_scale ? F32_LARGEST : quantizer_amax_limit(&q),
+                   cast ? NULL : g->matmul->from[1], &source->tensor_amax[which], err))
         return false;
     if (maximum && maximum->primitive == &input_primitive)
         store_scalar(&part->matrix[maximum->codes],
-                     stated_amax(part->c, source->tensor_amax[which]));
+                     scaled->type.has_given_scale
+                         ? given_scale(&scaled->type, source->tensor_amax[which])
+                         : stated_amax(part->c, source->tensor_amax[which]));
     return fill_wide(&x, part, stored, made, err);
 }
 
@@ -163,12 +174,38 @@ static void fill_in_turn(const tile *part) {
     }
 }
 
+static void confine_input(const tile *part) {
+    const graph *g = part->graph;
+    const node *x = g->nodes;
+    const quant_view view = node_view(part, x, part->matrix);
+    if (x->role == ROLE_SCALES)
+        return;
+    if (x->scales != NOT_STORED)
+        confine_scales(case_domain(part->c), &part->matrix[x->scales]);
+    if (format_is_wide(x->type.element))
+        confine_wide(case_domain(part->c), &view.codes);
+    else
+        confine_codes(
+            case_domain(part->c), &view,
+            x->type.two_level ? f32_from_bits(node_scalar(part, g->result->from[1])) / 2688 : 1);
+}
+
+/* Random bits would nearly always overflow or vanish, so most keep only their fraction. */
+static void temper_scales(const mxc_tensor *scales) {
+    for (int64_t i = 0; i < scales->rows * scales->cols; i++) {
+        const uint32_t bits = scramble(matrix_get(scales, 0, i));
+        matrix_set(scales, 0, i,
+                   bits >> 28 ? (bits & 0x07FFFFFFU) + (112U << 23) : scramble(bits) >> 1);
+    }
+}
+
 /* The padding of blocked scales is left random, so a kernel that uses it fails. */
 bool code_inputs(input_source *source, const tile *part, error *err) {
     (void)err;
     const graph *g = part->graph;
     if (case_pattern(part->c) == PATTERN_EVERY) {
         fill_in_turn(part);
+        confine_input(part);
         return true;
     }
     for (int i = 0; !g->tensors[i].is_output; i++) {
@@ -182,11 +219,14 @@ bool code_inputs(input_source *source, const tile *part, error *err) {
         else
             generator_fill(&made, spec->window, &part->matrix[i]);
         generator_close(&made);
+        if (spec->is_scale && spec->format == MXC_F32)
+            temper_scales(&part->matrix[i]);
     }
     const quant_view view = node_view(part, g->nodes, part->matrix);
     if (view.cols % format_per_unit(view.codes.format))
         for (int64_t row = 0; row < view.rows; row++)
             matrix_set(&view.codes, row, view.codes.cols - 1,
                        matrix_element(&view.codes, row, view.cols - 1));
+    confine_input(part);
     return true;
 }

@@ -5,12 +5,14 @@
 #include <strings.h>
 
 #include "common/text.h"
+#include "suites/case/aliases.h"
 
 /* clang-format off */
 #define OPERATIONS(X) \
     X(cast) X(nvfp4_cast) X(fp8_cast) X(dequantize) X(nvfp4_dequantize) X(swizzle) X(unswizzle) \
     X(gemm) X(proj_rope) X(linear) X(stochastic_cast) X(stochastic_nvfp4_cast) X(hadamard) \
-    X(grouped_cast) X(grouped_nvfp4_cast) X(grouped_gemm) X(convert) X(mma)
+    X(grouped_cast) X(grouped_nvfp4_cast) X(grouped_gemm) X(convert) X(mma) \
+    X(fp8_dequantize)
 /* clang-format on */
 
 #define DECLARE(name) extern const operation name##_operation;
@@ -26,6 +28,13 @@ bool case_start(test_case *c, const char *op_name, error *err) {
             *c = case_of(*op);
             return true;
         }
+    /* A scaled format's name stands for the cast to it. */
+    const format_alias *alias = alias_named(op_name);
+    if (alias && alias->scaling) {
+        const bool is_mx = strcmp(alias->scaling, "mx") == 0;
+        *c = case_of(is_mx ? &cast_operation : &nvfp4_cast_operation);
+        return !is_mx || case_set(c, "fmt", alias->format, err);
+    }
     char *known = NULL;
     for (const operation *const *op = operations; *op; op++)
         text_append(&known, "%s%s", known ? ", " : "", (*op)->name);

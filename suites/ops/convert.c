@@ -10,7 +10,9 @@ static void defaults(test_case *c) {
 static bool build(graph *g, const test_case *c, error *err) {
     const mxc_format in = case_format(c, "in");
     const mxc_format out = case_format(c, "out");
-    const node *x = input(g, "x", unscaled(in), "MN");
+    quant_type type = unscaled(in);
+    type.convention = case_convention(c);
+    const node *x = input(g, "x", type, "MN");
     output(g, "y", NULL, convert(g, x, out, case_is(c, "rule", "ceil")));
     needs_multiple(g, 'N', 2);
     if (in == out || !(format_is_wide(in) || format_is_wide(out)))
@@ -32,6 +34,7 @@ static const key_spec keys[] = {
     {"in", "f32", .formats = is_real, .only = INSTRUCTION_FORMATS " e8m0"},
     {"out", "e4m3", .formats = is_real, .only = INSTRUCTION_FORMATS " e8m0"},
     RULE_KEY("ceil", .only = "floor ceil", .applies = makes_scales),
+    ADDED_CONVENTION_KEY(),
     LAST_KEYS("every", "bits every"),
 };
 

@@ -16,6 +16,7 @@ quant_type operand_type(const test_case *c, operand_id which) {
         format, scaling == SCALING_BLOCK128 && which == OPERAND_A ? SCALING_VEC128 : scaling,
         case_layout(c));
     type.two_level = has_two_levels(c);
+    type.power_of_two = case_is(c, "pow2", "on");
     return type;
 }
 
@@ -63,11 +64,16 @@ static bool build(graph *g, const test_case *c, error *err) {
     const node *b = input(g, "b", operand_type(c, OPERAND_B), "NK");
     input_scales(g, "a_scale", a);
     input_scales(g, "b_scale", b);
-    const node *alpha = has_two_levels(c) ? input_scalar(g, "alpha", MXC_F32) : NULL;
+    const node *alpha = NULL;
+    if (case_is(c, "alpha", "row"))
+        alpha = input_table(g, "alpha", unscaled(MXC_F32), 'M', 1);
+    else if (has_two_levels(c))
+        alpha = input_scalar(g, "alpha", MXC_F32);
     quant_type d =
         quant_type_of(case_format(c, "out"), case_number(c, "out_scale"), case_layout(c));
     if (case_is_set(c, "rule"))
         d.rule = (scale_rule)case_number(c, "rule");
+    d.convention = case_convention(c);
     output(g, "d", "d_scale", quantize(g, matmul(g, a, b, alpha), d, NULL));
     return check_types(c, &a->type, &b->type, &d, err);
 }
@@ -96,6 +102,18 @@ static bool can_skip_promotion(const test_case *c) {
     return has_wide_operands(c, 0) && !has_block_operands(c);
 }
 
+static bool has_scaled_tokens(const test_case *c) {
+    return has_two_levels(c) && !format_is_wide(case_format(c, "a"));
+}
+
+static bool has_fp32_scales(const test_case *c) {
+    return case_number(c, "scale") > SCALING_NONE && !has_block_operands(c);
+}
+
+static bool has_scaled_result(const test_case *c) {
+    return case_number(c, "out_scale") > SCALING_NONE;
+}
+
 #define GEMM_KEYS                                                                                  \
     {"a", "bf16", .formats = format_is_operand}, {"b", "bf16", .formats = format_is_operand},      \
         {"out", "f32", .formats = format_is_operand, .only = INSTRUCTION_FORMATS},                 \
@@ -104,13 +122,17 @@ static bool can_skip_promotion(const test_case *c) {
          .applies = has_narrow_result},                                                            \
         RULE_KEY("rceil", .applies = has_mx_result), LEVELS_KEY(.applies = is_nvfp4),              \
         SCALES_KEY(.applies = has_any_blocks), SWITCH_KEY("fast", .applies = can_skip_promotion),  \
-        ACCUM_KEY
+        SWITCH_KEY("pow2", .applies = has_fp32_scales, .samples = "off", .flags = NARROWS),        \
+        ADDED_CONVENTION_KEY(.applies = has_scaled_result), ACCUM_KEY
 
 const operation gemm_operation = {
     .name = "gemm",
     .summary = "d (MxN) = a (MxK) times b (NxK) transposed; shape=MxNxK",
     .dimensions = "MNK",
-    .keys = (const key_spec[]){GEMM_KEYS, LAST_KEYS("normal", PRODUCT_DATA)},
+    .keys = (const key_spec[]){GEMM_KEYS,
+                               {"alpha", "scalar", CHOICES("scalar", "row"), .samples = "scalar",
+                                .applies = has_scaled_tokens, .flags = ADDED},
+                               LAST_KEYS("normal", PRODUCT_DATA)},
     .build = build,
     .inputs = gemm_inputs,
     .bind_inputs = gemm_bind,

@@ -17,9 +17,13 @@ static bool starts_as_codes(const input_source *source, const operand_part *f) {
 }
 
 static wide_input wide_operand(const input_source *source, const operand_part *f) {
-    wide_input x = {f->type->element, operand_row_count(f),
-                    f->product->k,    .index = place_in_file(source, f->which),
-                    .operand = f,     .seed = source->seed};
+    wide_input x = {f->type->element,
+                    operand_row_count(f),
+                    f->product->k,
+                    .index = place_in_file(source, f->which),
+                    .operand = f,
+                    .seed = source->seed,
+                    .domain = f->product->domain};
     x.file = x.index < 0 ? NULL : source->file;
     if (!format_is_wide(x.format))
         x.format = x.file ? import_wide_format(tensor_file_entry(x.file, x.index)->type) : MXC_BF16;
@@ -32,8 +36,7 @@ static bool cast_operand(input_source *source, const operand_part *f, error *err
     if (format_is_wide(f->type->element))
         return load_wide(&x, f->window, &f->codes, err);
     const bool needs_amax = f->type->scaling == SCALING_SCALAR || f->type->two_level;
-    if (needs_amax && !source->prepared &&
-        !find_amax(&x, CONVENTION_DEFAULT, NULL, tensor_amax, err))
+    if (needs_amax && !source->prepared && !find_amax(&x, F32_LARGEST, NULL, tensor_amax, err))
         return false;
     mxc_tensor values = matrix_new(x.format, f->window.rows, f->window.cols);
     const bool loaded = load_wide(&x, f->window, &values, err);
@@ -42,17 +45,31 @@ static bool cast_operand(input_source *source, const operand_part *f, error *err
     return loaded;
 }
 
+/* NVFP4's codes and block scales are ordinary as they are, and alpha is the product's. */
+static void confine_operand(const operand_part *f) {
+    quant_type plain = *f->type;
+    plain.layout = LAYOUT_PLAIN;
+    const quant_view view = {&plain, f->window.rows, f->window.cols, f->codes, f->scales};
+    if (format_is_wide(plain.element))
+        confine_wide(f->product->domain, &f->codes);
+    else
+        confine_codes(f->product->domain, &view, 1);
+}
+
 static bool fill_operand(input_source *source, const operand_part *f, error *err) {
     const bool generated = place_in_file(source, f->which) < 0;
     if (starts_as_codes(source, f) && !generated)
         return read_operand(source, f, err);
     if (starts_as_codes(source, f)) {
         operand_write(f, source->seed);
+        confine_operand(f);
         return true;
     }
     const bool loaded = cast_operand(source, f, err);
-    if (generated)
+    if (generated) {
         operand_plant_specials(f, source->seed);
+        confine_operand(f);
+    }
     return loaded;
 }
 
@@ -107,16 +124,34 @@ static bool load_alpha(const input_source *source, int data, const mxc_tensor *a
     return true;
 }
 
+/* The first row's stands for all. Powers of two keep exact sums exact. */
+static void vary_alphas(const input_source *source, const tile *part, const mxc_tensor *alphas) {
+    const double alpha = f32_from_bits(matrix_get(alphas, 0, 0));
+    const uint32_t salt = hashed_salt(source->seed);
+    for (int64_t row = 0; row < alphas->rows; row++) {
+        const int halvings = source->file ? 0 : (int)(hash_at(salt, part->area.row + row, 0) % 3);
+        matrix_set(alphas, row, 0,
+                   format_from_double(MXC_F32, ldexp(alpha, -halvings), OVERFLOW_TO_INF));
+    }
+}
+
 bool product_inputs(input_source *source, const tile *part, const quant_type *out, error *err) {
     const test_case *c = part->c;
     const node *const *from = part->graph->matmul->from;
     const product_data product = {
-        case_pattern(c), c->rows, c->cols, c->k, {&from[0]->type, &from[1]->type}, out};
+        case_pattern(c), c->rows, c->cols, c->k, {&from[0]->type, &from[1]->type}, out,
+        case_domain(c)};
     for (operand_id which = OPERAND_A; which < OPERAND_COUNT; which++)
         if (!load_operand(source, part, &product, which, err))
             return false;
     source->prepared = true;
-    return !from[2] || load_alpha(source, product.pattern, &part->matrix[from[2]->codes], err);
+    const mxc_tensor *alpha = from[2] ? &part->matrix[from[2]->codes] : NULL;
+    if (!alpha || alpha->rows == 0)
+        return true;
+    const bool loaded = load_alpha(source, product.pattern, alpha, err);
+    if (from[2]->role != ROLE_SCALAR)
+        vary_alphas(source, part, alpha);
+    return loaded;
 }
 
 bool gemm_inputs(input_source *source, const tile *part, error *err) {

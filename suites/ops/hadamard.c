@@ -56,6 +56,7 @@ static const key_spec keys[] = {
     {"signs", "0xd7e8", .read = read_mask, .others = "or any 16-bit mask",
      .samples = "0xd7e8 0x1b35"},
     SCALES_KEY(.applies = is_cast),
+    ADDED_CONVENTION_KEY(.applies = is_cast),
     ACCUM_KEY,
     LAST_KEYS("normal", RANDOM_DATA "zeros " EDGE_DATA LONE_DATA),
 };

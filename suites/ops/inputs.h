@@ -27,15 +27,16 @@ typedef struct wide_input {
     const operand_part *operand;
     const generator *generator;
     uint64_t seed;
+    domain_id domain; /* of what is generated */
 } wide_input;
 
 bool load_wide(const wide_input *x, region window, const mxc_tensor *matrix, error *err);
 
 /*
- * One pass over the whole of x, for the fp32 bits of the maximum that a cast takes. If the cast's
- * values are x's own times a constant matrix, `transform` is that; else it is NULL.
+ * One pass over the whole of x, for the fp32 bits of the maximum that a cast takes, up to `limit`.
+ * If the cast's values are x's own times a constant matrix, `transform` is that; else it is NULL.
  */
-bool find_amax(const wide_input *x, convention_id id, const node *transform, uint32_t *largest,
+bool find_amax(const wide_input *x, uint32_t limit, const node *transform, uint32_t *largest,
                error *err);
 
 /* The tensor of that role whose name has the same layer as the one at `index`; or -1. */

@@ -48,6 +48,7 @@ static bool build(graph *g, const test_case *c, error *err) {
     quant_type type =
         quant_type_of(cast->element, is_mx(c) ? SCALING_MX : SCALING_NVFP4, LAYOUT_PLAIN);
     type.rule = cast->rule;
+    type.convention = case_convention(c);
     type.two_level = !is_mx(c);
 
     const node *operands[OPERAND_COUNT];
@@ -141,6 +142,7 @@ static const key_spec keys[] = {
     {"recipe", DEFAULT_RECIPE, .names = recipe_name},
     {"pass", "forward", .names = pass_name, .flags = SWEPT},
     RULE_KEY("rceil", .only = "floor rceil", .applies = is_mx),
+    ADDED_CONVENTION_KEY(),
     ACCUM_KEY,
     LAST_KEYS("normal", CAST_DATA " positive"),
 };

@@ -5,14 +5,16 @@
 #include "suites/ops/inputs.h"
 #include "suites/ops/shared_keys.h"
 
-static quant_type mxfp8(bool columnwise) {
+static quant_type mxfp8(const test_case *c, bool columnwise) {
     quant_type type = quant_type_of(MXC_E4M3, SCALING_MX, LAYOUT_PLAIN);
     type.columnwise = columnwise;
+    type.convention = case_convention(c);
     return type;
 }
 
 static bool build(graph *g, const test_case *c, error *err) {
-    quant_type type = case_is(c, "in", "mxfp8") ? mxfp8(false) : unscaled(MXC_BF16);
+    quant_type type = case_is(c, "in", "mxfp8") ? quant_type_of(MXC_E4M3, SCALING_MX, LAYOUT_PLAIN)
+                                                : unscaled(MXC_BF16);
     const node *x = input(g, "x", type, "MK");
     type.columnwise = case_is(c, "w", "in_out");
     const node *w = input(g, "w", type, type.columnwise ? "KN" : "NK");
@@ -24,8 +26,8 @@ static bool build(graph *g, const test_case *c, error *err) {
     const node *y =
         round_to(g, matmul(g, x, w, NULL), case_is(c, "round", "none") ? MXC_F32 : MXC_BF16);
     y = rope(g, y, cosines, sines);
-    output(g, "data", "scale", quantize(g, y, mxfp8(false), NULL));
-    output(g, "data_col", "scale_col", quantize(g, y, mxfp8(true), NULL));
+    output(g, "data", "scale", quantize(g, y, mxfp8(c, false), NULL));
+    output(g, "data_col", "scale_col", quantize(g, y, mxfp8(c, true), NULL));
     /* The production size is 2^37 products, and the model is what pins every bit of it. */
     g->fully_modelled = 0x1p38;
     needs_multiple(g, 'K', MXC_MX_BLOCK);
@@ -49,6 +51,7 @@ static const key_spec keys[] = {
     {"w", "out_in", CHOICES("out_in", "in_out")},
     {"round", "bf16", CHOICES("bf16", "none")},
     {"tables", "yarn", CHOICES("yarn", "random"), .applies = has_generated_data, .flags = SWEPT},
+    ADDED_CONVENTION_KEY(),
     ACCUM_KEY,
     LAST_KEYS("normal", PRODUCT_DATA),
 };

@@ -3,6 +3,7 @@
 #define SUITES_OPS_SHARED_KEYS_H
 
 #include "suites/case/accum_bits.h"
+#include "suites/case/convention_key.h"
 #include "suites/case/model_file.h"
 #include "suites/graph/groups.h"
 #include "suites/graph/operation.h"
@@ -12,8 +13,20 @@
 #define LEVELS_KEY(...) {"levels", "2", CHOICES("1", "2"), __VA_ARGS__}
 #define SCALES_KEY(...) {"scales", "plain", .names = layout_name, __VA_ARGS__}
 #define ORDER_KEY(usual, ...) {"order", (usual), CHOICES("row-major", "col-major"), __VA_ARGS__}
-#define CONVENTION_KEY {"convention", "default", .names = convention_name}
+#define CONVENTION_KEY(...)                                                                        \
+    {"convention",                                                                                 \
+     "default",                                                                                    \
+     .names = convention_name,                                                                     \
+     .read = read_convention,                                                                      \
+     .others = "or FILE.yaml",                                                                     \
+     __VA_ARGS__}
+#define RELEASED_CONVENTION_KEY                                                                    \
+    CONVENTION_KEY(.samples = "default torchao torchao-cpu transformer-engine",                    \
+                   .flags = ALL_IS_SAMPLES)
+#define ADDED_CONVENTION_KEY(...) CONVENTION_KEY(.samples = "default", .flags = ADDED, __VA_ARGS__)
 #define SWITCH_KEY(name, ...) {(name), "off", CHOICES("off", "on"), __VA_ARGS__}
+#define ADDED_SWITCH_KEY(name, ...) SWITCH_KEY(name, .samples = "off", .flags = ADDED, __VA_ARGS__)
+#define FAKE_KEY ADDED_SWITCH_KEY("fake", )
 #define ACCUM_KEY                                                                                  \
     {"accum",                                                                                      \
      "declared",                                                                                   \
@@ -53,5 +66,8 @@ static inline bool has_columnwise(const test_case *c) {
 
 /* MX or NVFP4, with all that the case's keys say about it. */
 quant_type block_type(const test_case *c, bool columnwise);
+
+/* The outputs of a cast of x, by the case's axis, order and fake. `type` is the row-wise one. */
+bool output_casts(graph *g, const node *x, quant_type type, const node *scalar, error *err);
 
 #endif

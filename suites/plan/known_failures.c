@@ -6,7 +6,7 @@
 
 #include "common/text.h"
 #include "common/util.h"
-#include "suites/case/yaml_file.h"
+#include "common/yaml_file.h"
 #include "suites/ops/catalogue.h"
 
 enum { MAX_CAUSES = 8, MAX_ENTRIES = 20000 };

@@ -268,11 +268,16 @@ static void mark_covered(cover *v, const row *r) {
 }
 
 static void finish_row(cover *v, row *r) {
-    const int start = (int)pick(&v->dice, v->data);
-    for (int i = 0; i < v->data; i++) {
-        const int factor = (start + i) % v->data;
-        if (r->value[factor] == NONE && is_swept(v, factor) &&
-            !(is_size(factor) && r->has_its_sizes))
+    /* A key with one value has no part in this, so adding one changes no case. */
+    int swept[MAX_FACTORS];
+    int count = 0;
+    for (int factor = 0; factor < v->data; factor++)
+        if (is_swept(v, factor) && v->first[factor] < v->first[factor + 1])
+            swept[count++] = factor;
+    const int start = (int)pick(&v->dice, (int64_t)MAX_DIMENSIONS * max64(count, 1));
+    for (int i = 0; i < count; i++) {
+        const int factor = swept[(start + i) % count];
+        if (r->value[factor] == NONE && !(is_size(factor) && r->has_its_sizes))
             fill_factor(v, r, factor);
     }
     if (!choose_contract(v, r, v->contracts) && !draw_own_contract(v, r))

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "suites/case/yaml_file.h"
+#include "common/yaml_file.h"
 #include "suites/ops/catalogue.h"
 
 enum { MAX_CASES = 200000 };
@@ -44,7 +44,7 @@ static bool set_value(reader *r, test_case *c, const dimension *d, int index) {
         return REFUSE(&r->file, item, "%s takes a value or a list of values, such as [a, b]", key);
     if (text_of(item)[0] == '@')
         return REFUSE(&r->file, item, "a tensor from a file is named with --input, not in a suite");
-    return case_set(c, key, d->all ? key_listed(case_key(c, key), index) : text_of(item),
+    return case_set(c, key, d->all ? key_among_all(case_key(c, key), index) : text_of(item),
                     r->file.err) ||
            at_line(&r->file, item->start_mark);
 }
@@ -52,7 +52,7 @@ static bool set_value(reader *r, test_case *c, const dimension *d, int index) {
 static bool add_dimension(reader *r, sweep *s, const yaml_node_t *key, const yaml_node_t *values) {
     const key_spec *listed = case_key(&s->start, text_of(key));
     dimension d = {key, values, item_count(values), listed && is_word(values, "all")};
-    while (d.all && key_listed(listed, d.count))
+    while (d.all && key_among_all(listed, d.count))
         d.count++;
     if (d.count == 0)
         return REFUSE(&r->file, values, "the list for %s is empty", text_of(key));

@@ -7,6 +7,7 @@
 typedef struct shrinking {
     worker *w;
     verdict outcome;
+    grade least;
     const finding *cause;
     double work_left;
 } shrinking;
@@ -23,7 +24,8 @@ static bool fails_alike(shrinking *s, const task *t) {
     s->work_left = s->w->hung ? 0 : s->work_left - work;
     const case_result *result = &outcome.result;
     const finding *cause = s->cause;
-    const bool alike = !outcome.data_failed && result->verdict == s->outcome;
+    const bool alike =
+        !outcome.data_failed && result->verdict == s->outcome && failure_grade(result) >= s->least;
     /* One block is too little to diagnose, but it is the cause's own. */
     bool named = !cause->is_cause || (t->block.count > 0 && result->finding_count > 0) ||
                  (result->reason && is_same_but_for_figures(result->reason, cause->text));
@@ -72,11 +74,13 @@ static bool shorten(shrinking *s, task *t, int dimension) {
     return false;
 }
 
-task shrink(worker *w, const task *failed, verdict outcome, const finding *cause,
+task shrink(worker *w, const task *failed, const case_result *result, const finding *cause,
             bool may_be_stored) {
     enum { MOST_STEPS = 24 };
+    /* Of several causes, any may be the one that does the harm. */
+    const grade least = result->finding_count == 1 ? failure_grade(result) : GRADE_NONE;
     /* Some seconds' worth. */
-    shrinking s = {w, outcome, cause, w->device.kind == MXC_CUDA ? 0x1p31 : 0x1p28};
+    shrinking s = {w, result->verdict, least, cause, w->device.kind == MXC_CUDA ? 0x1p31 : 0x1p28};
     task t = *failed;
     t.reshaped = true;
     if (may_be_stored && block_alone_fails(&s, &t))

@@ -9,7 +9,7 @@
  * same data. Returns the smallest task that fails in the same way, which may be the one given. Not
  * for golden cases.
  */
-task shrink(worker *w, const task *failed, verdict outcome, const finding *cause,
+task shrink(worker *w, const task *failed, const case_result *result, const finding *cause,
             bool may_be_stored);
 
 bool store_task(const task *t, const char *path, const char *program, uint64_t seed, error *err);

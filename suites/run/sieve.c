@@ -34,12 +34,12 @@ static int pattern_for(const graph *g) {
     if (g->counts || g->batch.rank)
         return KEY_UNSET;
     if (g->matmul)
-        return !cast && g->multiplies && g->result->from[0] == g->matmul &&
-                       format_is_wide(g->result->type.element)
+        return !cast && g->multiplies && !case_is(g->c, "alpha", "row") &&
+                       g->result->from[0] == g->matmul && format_is_wide(g->result->type.element)
                    ? PATTERN_SCATTERED
                    : KEY_UNSET;
-    if (!cast || cast->type.square_blocks || case_is(g->c, "amax", "low") ||
-        case_is(g->c, "amax", "high"))
+    if (!cast || cast->type.convention == CONVENTION_ANY || cast->type.square_blocks ||
+        case_is(g->c, "amax", "low") || case_is(g->c, "amax", "high"))
         return KEY_UNSET;
     return text_has_word(case_key(g->c, "data")->only, "hashed") ? PATTERN_HASHED : KEY_UNSET;
 }
@@ -142,8 +142,8 @@ static void add_product(sieve *s, uint32_t *sums) {
     const test_case *c = g->c;
     const node *const *from = g->matmul->from;
     const product_data product = {
-        PATTERN_SCATTERED, c->rows, c->cols, c->k, {&from[0]->type, &from[1]->type},
-        &g->result->type};
+        PATTERN_SCATTERED, c->rows,    c->cols, c->k, {&from[0]->type, &from[1]->type},
+        &g->result->type,  DOMAIN_FULL};
     sieve_step results = step_on(s, g->result);
     for (operand_id which = OPERAND_A; which < OPERAND_COUNT; which++) {
         results.salts[which] = hash_at(which + 1, c->rows * c->cols, c->k);

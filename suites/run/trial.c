@@ -7,6 +7,7 @@
 #include "common/progress.h"
 #include "common/text.h"
 #include "common/util.h"
+#include "suites/case/convention_key.h"
 #include "suites/plan/sizes.h"
 #include "suites/run/schedule_search.h"
 
@@ -91,7 +92,8 @@ static void describe_call(trial *t) {
                        .dimensions = t->dimensions};
     for (int i = 0; c->syntax.keys[i].name; i++)
         if (c->value[i].text)
-            t->keys[call->key_count++] = (mxc_key){c->syntax.keys[i].name, c->value[i].text};
+            t->keys[call->key_count++] = (mxc_key){
+                c->syntax.keys[i].name, value_for_kernel(&c->syntax.keys[i], c->value[i])};
     call->output_count = t->result->output_count;
     call->input_count = t->slab_tensors.count - call->output_count;
     call->outputs = t->arguments + call->input_count;

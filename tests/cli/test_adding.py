@@ -17,8 +17,8 @@ EDITS = [
     ("suites/ops/proj_rope.c", "ACCUM_KEY,", 'RULE_KEY("rceil", .flags = ADDED), ACCUM_KEY,'),
     (
         "suites/ops/proj_rope.c",
-        'output(g, "data", "scale", quantize(g, y, mxfp8(false), NULL));',
-        'type = mxfp8(false); type.rule = (scale_rule)case_number(c, "rule");'
+        'output(g, "data", "scale", quantize(g, y, mxfp8(c, false), NULL));',
+        'type = mxfp8(c, false); type.rule = (scale_rule)case_number(c, "rule");'
         'output(g, "data", "scale", quantize(g, y, type, NULL));',
     ),
 ]

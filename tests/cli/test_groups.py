@@ -97,10 +97,17 @@ def test_a_kernel_that_loses_count_at_an_empty_group_fails():
     part = ["--case", "grouped_gemm:scale=mx,data=exact,shape=200x72x160", "--only", "L1"]
     run("--plugin", FAULTY_GROUPS, "--kernel", "correct_gemm", *part)
     output = run(
-        "--plugin", FAULTY_GROUPS, "--kernel", "empty_groups_keep_their_b", *part, status=1
+        "--plugin",
+        FAULTY_GROUPS,
+        "--kernel",
+        "empty_groups_keep_their_b",
+        *part,
+        "--verbose",
+        status=1,
     )
-    assert "sizes=sparse" in output
-    assert "sizes=even" not in output
+    failed = " ".join(line for line in output.splitlines() if line.startswith("FAIL grouped"))
+    assert "sizes=sparse" in failed
+    assert "sizes=even" not in failed
 
 
 @pytest.mark.parametrize(

@@ -67,8 +67,8 @@ def test_a_find_is_named_shrunk_and_replayed(tmp_path, name, contract, cause):
         status=1,
         env={**os.environ, "TAKES": "M>=4,N>=8"},
     )
-    assert re.search(rf"shrunk \[{name}\]: {cause}", output), output
-    replay = shlex.split(re.findall("replay: (.*)", output)[-1])
+    assert re.search(rf"\[{name}\]: {cause}.*\n(.*\n)+  shrunk: ", output), output
+    replay = shlex.split(re.findall("shrunk: (.*)", output)[-1])
     assert re.search(cause, mxcheck(*replay[1:], status=1))
     assert re.search(cause, run(*kernel(name), "--suite", finds, status=1))
     assert "PASS" in run(*kernel("correct"), "--suite", finds)

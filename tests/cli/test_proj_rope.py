@@ -37,7 +37,7 @@ FAULTS = [
 
 
 def run_l1(kernel, part, status=0):
-    arguments = ["--kernel", kernel, "--only", "L1", "--case", f"proj_rope:{part}"]
+    arguments = ["--kernel", kernel, "--only", "L1", "--case", f"proj_rope:{part}", "--verbose"]
     if "shape=" not in part:
         arguments += ["--fail-fast"] if status else SHARE
     return run("--plugin", FAULTY_ROPE, *arguments, status=status)

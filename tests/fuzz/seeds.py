@@ -61,6 +61,9 @@ def main(command, folder):
         "shard_index": [b'{"weight_map": {"w": "m-01-of-02.safetensors", "v": "a/b-1-of-2"}}'],
         "golden_attributes": [golden_attributes(version) for version in (b"i1\ni1\n", b"\n\n")],
         "report": list(reports(command, Path(folder, "seed-report"))),
+        "convention": [
+            b"base: torchao\nties: away\nfp8: {amax: 'max(a, 1e-10)', element: T(x/(s*r))}"
+        ],
         "ledger": [
             b"failures:\n- {case: [cast, 'gemm:a=e4m3'], reason: r, cause: c, verdict: error}"
         ],

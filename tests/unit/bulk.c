@@ -24,7 +24,7 @@ static void assert_codes_around(const quantizer *q, uint32_t scale, uint32_t mul
 
 static void assert_every_rounding_boundary(const quantizer *q, uint32_t reach) {
     for (uint32_t scale = 0; scale < format_nan_code(q->scale); scale++) {
-        const uint32_t multiplier = quantizer_multiplier(q, scale);
+        const uint32_t multiplier = quantizer_factor(q, scale, NULL);
         for (uint32_t code = 0; code <= format_max_code(q->element); code++) {
             const double value = format_to_double(q->element, code);
             const double next = code < format_max_code(q->element)

@@ -19,7 +19,7 @@ static void check_run_around(const conversion *how, uint32_t middle) {
 TEST(runs_agree_with_single_codes) {
     static const mxc_format targets[] = {MXC_BF16, MXC_F16, MXC_E4M3, MXC_E2M1, MXC_E8M0};
     for (int i = 0; i < COUNT_OF(targets); i++) {
-        const conversion how = {MXC_F32, targets[i], true};
+        const conversion how = {MXC_F32, targets[i], true, NULL};
         for (uint64_t code = 0; code <= UINT32_MAX; code += 1 << 19) {
             check_run_around(&how, (uint32_t)code);
             check_run_around(&how, (uint32_t)code + (targets[i] == MXC_F16 ? 0x1000 : 0x8000));
@@ -31,7 +31,7 @@ TEST(a_long_run_has_each_of_its_results) {
     enum { LENGTH = 1 << 16 };
     static uint32_t codes[LENGTH];
     static uint32_t results[LENGTH];
-    const conversion how = {MXC_F32, MXC_F16, false};
+    const conversion how = {MXC_F32, MXC_F16, false, NULL};
     for (uint32_t i = 0; i < LENGTH; i++)
         codes[i] = f32_bits(65300) + i;
     convert_codes(&how, codes, LENGTH, results);

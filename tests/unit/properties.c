@@ -32,7 +32,7 @@ typedef struct drawn_block {
 /* Magnitudes span 20 binades, below a top that keeps every value normal when moved by 2^+-30. */
 static drawn_block draw(void) {
     drawn_block b = {mx_quantizer(any_element_format(), (scale_rule)below(RULE_COUNT),
-                                  (convention_id)below(convention_count())),
+                                  (convention_id)below(CONVENTION_ANY)),
                      {0},
                      0,
                      {0}};

@@ -56,7 +56,7 @@ TEST(each_rule_steps_where_it_should) {
 TEST(rceil_rounds_the_fp32_quotient) {
     static const uint32_t last_with_byte_0[] = {0x04600001, 0x07E00001, 0x01700001, 0x02600001,
                                                 0x01400001};
-    for (convention_id id = 0; convention_name(id); id++)
+    for (convention_id id = 0; id < CONVENTION_ANY; id++)
         for (mxc_format format = MXC_E4M3; format <= MXC_E2M1; format++) {
             const uint32_t amax = last_with_byte_0[format - MXC_E4M3];
             assert_int_equal(scale_of(format, RULE_RCEIL, id, amax), 0);

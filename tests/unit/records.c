@@ -34,6 +34,8 @@ TEST(the_tables_hold_every_element_format_under_every_convention) {
                 assert_tables_hold(mx_quantizer(format, rule, id));
         }
         assert_tables_hold(nvfp4_quantizer(NULL, 1, id));
+        for (section_id section = 0; section < SECTION_COUNT; section++)
+            assert_true(check_section(convention_of(id), section, &(error){""}));
         for (int i = 0; i < COUNT_OF(amaxes); i++)
             assert_tables_hold(nvfp4_quantizer(&amaxes[i], 1, id));
     }
@@ -76,22 +78,51 @@ TEST(names_end_after_the_last) {
 }
 
 TEST(malformed_formulas_are_refused) {
-    static const char *const wrong[] = {"",    "a*",  "(a",       "a)", "a M",
-                                        "a/G", "a/x", "16777217", "-a", "1.5"};
+    static const char *const wrong[] = {"",    "a*", "(a",     "a)",     "a M",     "a/G",
+                                        "a/x", "-a", "max(a)", "T(a,a)", "sqrt(a)", "aM"};
     error err;
     for (int i = 0; i < COUNT_OF(wrong); i++)
-        assert_false(formula_check(wrong[i], "aM", &err));
-    assert_true(formula_check("(a+1)/M-16777216", "aM", &err));
+        assert_false(formula_check(wrong[i], "a", &err));
+    assert_true(formula_check("max(a+1,1e-10)/M-0x1p-9", "a", &err));
 
     char deep[1000] = {0};
     memset(deep, '(', sizeof deep - 1);
-    assert_false(formula_check(deep, "aM", &err));
+    assert_false(formula_check(deep, "a", &err));
     assert_non_null(strstr(err.text, "over the limit"));
 
     convention rules = *convention_of(CONVENTION_DEFAULT);
-    rules.nvfp4.multiplier = "1/a";
-    assert_false(convention_check(&rules, &err));
-    assert_non_null(strstr(err.text, "multiplier of default: '1/a' goes wrong at 'a'"));
+    assert_false(convention_set(&rules, "nvfp4.element", "x*(1/a)", &err));
+    assert_non_null(strstr(err.text, "nvfp4.element: '(1/a)' goes wrong at 'a)'"));
+    assert_false(convention_set(&rules, "nvfp4.element", "x/s*S", &err));
+}
+
+TEST(each_function_of_a_formula_has_its_value) {
+    static const struct {
+        const char *formula;
+        float value;
+    } table[] = {{"max(a,1)", 1.75F},
+                 {"min(a,1)", 1},
+                 {"finite(1/0,a)", 1.75F},
+                 {"finite(a,1)", 1.75F},
+                 {"bits(a,1)", 2},
+                 {"bits(1.25,1)", 1.5F},
+                 {"ceil(a)", 2},
+                 {"floor(a)", 1},
+                 {"ceil2(a*3)", 8},
+                 {"ceil2(4)", 4},
+                 {"floor2(a*3)", 4},
+                 {"exp2(log2(8))", 8},
+                 {"bf16(1.001)", 1},
+                 {"f16(1.001)", 1 + 0x1p-10F},
+                 {"T(1.001)", 1 + 0x1p-10F},
+                 {"M", 6},
+                 {"L", 65504},
+                 {"E", 0x1p-10F},
+                 {"F", 0x1.FFFFFEp127F},
+                 {"1e-10", 1e-10F}};
+    const formula_variables v = {.a = f32_bits(1.75F), .element = MXC_E2M1, .input = MXC_F16};
+    for (int i = 0; i < COUNT_OF(table); i++)
+        assert_int_equal(formula_evaluate(table[i].formula, &v), f32_bits(table[i].value));
 }
 
 TEST(nvfp4_tables_outlast_those_of_other_tensors) {
@@ -150,6 +181,7 @@ int main(void) {
         cmocka_unit_test(the_hadamard_matrix_is_orthonormal),
         cmocka_unit_test(every_element_format_can_be_cast_to_and_multiplied),
         cmocka_unit_test(names_end_after_the_last),
+        cmocka_unit_test(each_function_of_a_formula_has_its_value),
         cmocka_unit_test(malformed_formulas_are_refused),
         cmocka_unit_test(nvfp4_tables_outlast_those_of_other_tensors)};
     return cmocka_run_group_tests(tests, NULL, NULL);

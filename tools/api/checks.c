@@ -165,13 +165,14 @@ static int probe_cast(check *job, error *err) {
         error_set(err, "mxc_habits needs a kernel");
         return EXIT_UNCHECKED;
     }
-    return find_habits(&job->request, keep_habits, &job->habits, err) ? EXIT_PASSED
-                                                                      : EXIT_UNCHECKED;
+    return find_habits(&job->request, job->asked->out, keep_habits, &job->habits, err)
+               ? EXIT_PASSED
+               : EXIT_UNCHECKED;
 }
 
-bool mxc_habits(const mxc_subject *subject, const char *case_text, mxc_cast_habits *habits,
-                mxc_error *why) {
-    const mxc_request request = {.subject = *subject, .case_text = case_text};
+bool mxc_habits(const mxc_subject *subject, const char *case_text, const char *out,
+                mxc_cast_habits *habits, mxc_error *why) {
+    const mxc_request request = {.subject = *subject, .case_text = case_text, .out = out};
     check job = {.asked = &request, .work = probe_cast};
     const mxc_result result = result_of(&job);
     free(result.summary);

@@ -49,10 +49,13 @@ static void print_habits(const mxc_kernel *kernel, const mxc_cast_habits *found,
     say("%s\n  rule: %s\n  ties: %s\n  NaN: %s\n  Inf: %s\n  zeros: %s\n",
         text_interned(kernel->name), found->rule, found->ties, found->nan, found->inf,
         found->zeros);
+    say("  contract: %s\n", found->contract);
+    if (*found->misfit)
+        say("  %s\n", found->misfit);
 }
 
 static int command_habits(const options *o, error *err) {
-    return find_habits(&o->run, print_habits, NULL, err) ? EXIT_PASSED : EXIT_UNCHECKED;
+    return find_habits(&o->run, o->out, print_habits, NULL, err) ? EXIT_PASSED : EXIT_UNCHECKED;
 }
 
 static int dispatch(const options *o, error *err) {

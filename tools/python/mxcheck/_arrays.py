@@ -90,6 +90,10 @@ class Arrays(abc.ABC):
     @abc.abstractmethod
     def view(self, layout: Layout) -> Any: ...
 
+    def copy(self, layout: Layout) -> Any:
+        """As a NumPy array of its own."""
+        return self.view(layout).copy()
+
     @abc.abstractmethod
     def store(self, layout: Layout, result: Any) -> None: ...
 
@@ -151,6 +155,9 @@ class TorchArrays(Arrays):
 
     def view(self, layout: Layout) -> Any:
         return self._view_as(layout, self.dtypes.get(layout.format, self.torch.uint8))
+
+    def copy(self, layout: Layout) -> Any:
+        return self._view_as(layout, self.integers[layout.unit_bytes]).cpu().numpy().copy()
 
     def store(self, layout: Layout, result: Any) -> None:
         target = self._view_as(layout, self.integers[layout.unit_bytes])

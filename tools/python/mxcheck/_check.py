@@ -113,7 +113,7 @@ def _replay_writer(kernel: PythonKernel | None, settings: str) -> dict[str, Any]
     return callbacks(c.mxc_request, write_replay=write)
 
 
-def _submit(function: Any, kernel: PythonKernel | None, request: Any) -> tuple[str, str]:
+def submit_request(function: Any, kernel: PythonKernel | None, request: Any) -> tuple[str, str]:
     """Gives an mxc_request to mxc_run or mxc_bench. Returns the outcome and the summary."""
 
     def submit(subject: Any) -> tuple[str, str]:
@@ -132,7 +132,7 @@ def _run_in(
 ) -> Result:
     path = folder if isinstance(folder, Path) else folder.path
     request.report = encoded(path)
-    outcome, summary = _submit(function, kernel, request)
+    outcome, summary = submit_request(function, kernel, request)
     # A passing check's own folder will be gone by the time that anyone reads this.
     if outcome != "PASS" or isinstance(folder, Path):
         summary += f"report: {os.fsencode(path / 'index.html').decode(errors='replace')}\n"
@@ -251,20 +251,31 @@ def hunt(
 
 
 def habits(
-    fn: Callable[..., Any], case: str = "cast", *, framework: str = "numpy", device: str = "cpu"
+    fn: Callable[..., Any],
+    case: str = "cast",
+    *,
+    framework: str = "numpy",
+    device: str = "cpu",
+    sizes: str | None = None,
+    out: PathName | None = None,
 ) -> dict[str, str]:
-    """An MX cast's rule, its ties, and what it makes of NaN, Inf and zero blocks."""
+    """A cast's habits, in words and as the convention that it follows, which `out` is a file for.
+
+    `check` takes the "contract" as it is. "misfit" is empty unless some outputs fit no convention.
+    """
     found = c.mxc_cast_habits()
-    PythonKernel(fn, framework, device).under_check(
-        lambda subject: call_or_raise(library().mxc_habits, subject, encoded(case), found)
+    PythonKernel(fn, framework, device, sizes=sizes).under_check(
+        lambda subject: call_or_raise(
+            library().mxc_habits, subject, encoded(case), encoded(out), found
+        )
     )
-    names = "rule", "ties", "NaN", "Inf", "zeros"
+    names = "rule", "ties", "NaN", "Inf", "zeros", "convention", "contract", "misfit"
     return {name: getattr(found, name.lower()).decode() for name in names}
 
 
 def _bench(kernel: PythonKernel | None, case: str, terms: str) -> str:
     request = c.mxc_request(case_text=encoded(case), **_replay_writer(kernel, terms))
-    outcome, table = _submit(library().mxc_bench, kernel, request)
+    outcome, table = submit_request(library().mxc_bench, kernel, request)
     if outcome != "PASS":
         raise UsageError(table.strip())
     return table

@@ -149,6 +149,8 @@ class PythonKernel:
         self.parameters = self.signature.parameters
         self.binds_by_name = functools.cache(functools.partial(_binds_by_name, self.signature))
         self.fatal: BaseException | None = None
+        # If it is set, it gets the format and the codes of each output, by name.
+        self.outputs: dict[str, tuple[str, Any]] | None = None
         # The C library reads these after the callback has returned.
         self.reply = ctypes.create_string_buffer(0)
         self.declaration = c.mxc_accumulator()
@@ -172,8 +174,12 @@ class PythonKernel:
             returned = self.fn(**inputs, **named)
         else:
             returned = self.fn(*inputs.values(), **named)
-        if self.is_guarded:
-            return
+        if not self.is_guarded:
+            self._store(returned, outputs)
+        if self.outputs is not None:
+            self.outputs |= {each.name: (each.format, self.arrays.copy(each)) for each in outputs}
+
+    def _store(self, returned: Any, outputs: list[Layout]) -> None:
         results = returned if isinstance(returned, tuple | list) else [returned]
         if returned is None or len(results) != len(outputs):
             raise ValueError(f"it must return {', '.join(output.name for output in outputs)}")

@@ -1,6 +1,6 @@
 /* A YAML file of bounded size, whose mistakes are reported with their line. */
-#ifndef SUITES_CASE_YAML_FILE_H
-#define SUITES_CASE_YAML_FILE_H
+#ifndef COMMON_YAML_FILE_H
+#define COMMON_YAML_FILE_H
 
 #include <yaml.h>
 

@@ -1,4 +1,4 @@
-#include "suites/case/yaml_file.h"
+#include "common/yaml_file.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,0 +1,2 @@
+# Any sound result passes. Expected values, and the grades of differences, are the default's.
+base: default
