@@ -55,7 +55,7 @@ def test_the_first_screen_has_the_verdict_the_device_and_what_was_not_tested(tmp
         "no chosen kernel has: nvfp4_cast",
     ]:
         assert text in first
-    assert {"Failures by cause", "Coverage", "Error distributions"} <= set(page["headings"])
+    assert {"Failures, the worst first", "Coverage", "Error distributions"} <= set(page["headings"])
     assert page["plots"] >= 2
     header, e4m3, *_ = page["tables"][0]
     assert "\u2717" in e4m3[header.index("nan_dropped\nfloor")]

@@ -148,8 +148,10 @@ def test_a_mistake_names_its_line(tmp_path, old, new, line, cause):
 def test_a_contract_takes_every_shape_and_pattern_of_its_operation():
     case = "cast:in=f16,fmt=e3m2,rule=even"
     swept = mxcheck("list", "--contract", "--case", case).splitlines()
-    filtered = mxcheck("list", "--level", "L1", "--case", f"{case},axis=row").splitlines()
-    assert len(swept) > len(filtered)
+    others = mxcheck("list", "--level", "L0", "--case", "cast").splitlines()
+    taken, listed = ({line.partition("shape=")[2] for line in lines} for lines in (swept, others))
+    assert len(listed) > 1
+    assert listed <= taken
     assert all(f"{case},axis=row,scales=plain" in line for line in swept)
     assert mxcheck("list", "--contract", "--level=L3", "--case", swept[0]).splitlines() == swept[:1]
     assert "needs a --case" in mxcheck("list", "--contract", status=2)

@@ -6,7 +6,7 @@
 #include "tests/unit/unit.h"
 
 static const char *refusal_of(const mxc_kernel *kernel, const char *key, const char *value) {
-    const mxc_key keys[] = {{key, value}, {"accum", "declared"}};
+    const mxc_key keys[] = {{key, value}, {"accum", "declared"}, {"fmt", "e4m3"}};
     const mxc_call call = {.op = kernel->op, .key_count = COUNT_OF(keys), .keys = keys};
     return kernel->supports(&call);
 }
