@@ -141,23 +141,11 @@ static bool passed_blindly(const case_result *result) {
             result->weakness == WEAK_ALL_NAN);
 }
 
-/* Finite data, whose sums no order of addition rounds and are not all zero. */
-static int plain_pattern(const test_case *c) {
-    const key_spec *data = case_key(c, "data");
-    static const pattern_id for_sums[] = {PATTERN_EXACT, PATTERN_POSITIVE, PATTERN_ONES};
-    for (int i = 0; case_has_sums(c) && i < COUNT_OF(for_sums); i++)
-        if (text_has_word(data->only, patterns[for_sums[i]].name))
-            return (int)for_sums[i];
-    key_value usual;
-    key_read(data, data->default_value, &usual, &(error){""});
-    return (int)usual.number;
-}
-
-/* Such a pass stands only if the same shape passes on finite data, whose sums are exact. */
+/* Such a pass stands only if the same shape passes on that data too. */
 static bool confirm_pass(const run_settings *settings, const planned_case *planned,
-                         const mxc_kernel *kernel, case_result *result, error *err) {
-    const int data = plain_pattern(&planned->c);
-    if (data == case_pattern(&planned->c))
+                         const mxc_kernel *kernel, int data, case_result *result, error *err) {
+    if (data == case_pattern(&planned->c) ||
+        !text_has_word(case_key(&planned->c, "data")->only, patterns[data].name))
         return true;
     planned_case plain = {.c = case_with(&planned->c, "data", data),
                           .level = planned->level,
@@ -177,8 +165,11 @@ bool run_case(const run_settings *settings, const planned_case *planned, const m
               case_result *result, error *err) {
     const double started = seconds_now();
     bool ran = run_trial(settings, planned, kernel, result, err);
-    if (ran && passed_blindly(result))
-        ran = confirm_pass(settings, planned, kernel, result, err);
+    /* Finite data, at first with exact sums. A few such sums may all cancel, so others follow. */
+    static const pattern_id plain[] = {PATTERN_EXACT, PATTERN_POSITIVE, PATTERN_NORMAL,
+                                       PATTERN_ONES, PATTERN_BITS};
+    for (int i = 0; ran && i < COUNT_OF(plain) && passed_blindly(result); i++)
+        ran = confirm_pass(settings, planned, kernel, (int)plain[i], result, err);
     result->seconds = seconds_now() - started;
     return ran;
 }
