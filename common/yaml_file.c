@@ -143,3 +143,18 @@ bool yaml_file_open(yaml_file *r, const char *path, error *err) {
 void yaml_file_close(yaml_file *r) {
     yaml_document_delete(&r->document);
 }
+
+char *yaml_file_close_as_text(yaml_file *r) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = check_alloc(open_memstream(&text, &size));
+    yaml_emitter_t emitter;
+    yaml_emitter_initialize(&emitter);
+    yaml_emitter_set_output_file(&emitter, stream);
+    yaml_emitter_set_width(&emitter, -1);
+    yaml_emitter_dump(&emitter, &r->document);
+    yaml_emitter_close(&emitter);
+    yaml_emitter_delete(&emitter);
+    fclose(stream);
+    return text;
+}

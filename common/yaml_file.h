@@ -18,6 +18,8 @@ typedef struct yaml_file {
 bool yaml_file_open(yaml_file *r, const char *path, error *err);
 bool yaml_file_parse(yaml_file *r, const char *name, const char *text, size_t size, error *err);
 void yaml_file_close(yaml_file *r);
+/* Also closes it. The text is in UTF-8 and has no comments; for the caller to free. */
+char *yaml_file_close_as_text(yaml_file *r);
 
 /* Puts the file and line before the message. Both are false. */
 bool at_line(const yaml_file *r, yaml_mark_t mark);

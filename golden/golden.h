@@ -7,6 +7,9 @@
 
 enum { GOLDEN_FORMAT_VERSION = 1 };
 
+/* The name of a root attribute, from an operation's. */
+#define GOLDEN_DEFINITION "definition of %s"
+
 static inline const char *golden_folder(const tensor_spec *spec) {
     if (spec->bound)
         return spec->bound == LOWER_BOUND ? "lower" : "upper";
@@ -18,6 +21,8 @@ typedef struct golden_writer golden_writer;
 /* `generator` and `origin` are provenance: what wrote the file, and from which data. */
 golden_writer *golden_create(const char *path, const char *generator, const char *origin,
                              uint64_t seed, error *err);
+/* Keeps the text that defines an operation, unless the file has it already. */
+bool golden_define(golden_writer *writer, const char *name, const char *text, error *err);
 bool golden_begin_case(golden_writer *writer, const char *text, const tensor_list *whole,
                        bool compress, error *err);
 bool golden_write(golden_writer *writer, int tensor, region window, const mxc_tensor *matrix,
@@ -38,6 +43,8 @@ typedef struct case_digests {
 
 golden_file *golden_open(const char *path, error *err);
 void golden_close(golden_file *file);
+/* The text that defines an operation, for the caller to free; or NULL. */
+char *golden_definition(const golden_file *file, const char *name);
 int golden_case_count(const golden_file *file);
 const char *golden_case_text(const golden_file *file, int index);
 const char *golden_case_group(const golden_file *file, int index);

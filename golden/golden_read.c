@@ -126,6 +126,13 @@ void golden_close(golden_file *file) {
     free(file);
 }
 
+char *golden_definition(const golden_file *file, const char *name) {
+    char *attribute = text_format(GOLDEN_DEFINITION, name);
+    char *text = hdf5_text_attribute(file->file, attribute);
+    free(attribute);
+    return text;
+}
+
 int golden_case_count(const golden_file *file) {
     return file->count;
 }

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "common/atomic_file.h"
+#include "common/text.h"
 #include "common/util.h"
 #include "golden/golden.h"
 #include "golden/hdf5_io.h"
@@ -72,10 +73,18 @@ golden_writer *golden_create(const char *path, const char *generator, const char
     return NULL;
 }
 
+bool golden_define(golden_writer *writer, const char *name, const char *text, error *err) {
+    char *attribute = text_format(GOLDEN_DEFINITION, name);
+    const bool written =
+        H5Aexists(writer->file, attribute) > 0 || put_text(writer->file, attribute, text, err);
+    free(attribute);
+    return written;
+}
+
 static hid_t stored_type(mxc_format format) {
     if (format == MXC_F32)
         return H5T_IEEE_F32LE;
-    if (format_is_integer(format))
+    if (format == MXC_INT32 || format == MXC_INT64)
         return format == MXC_INT32 ? H5T_STD_I32LE : H5T_STD_I64LE;
     return mxc_unit_bytes(format) == 2 ? H5T_STD_U16LE : H5T_STD_U8LE;
 }

@@ -16,8 +16,8 @@
 static bool holds_bits_of(const imported_tensor *tensor, mxc_format format) {
     if (mxc_unit_bytes(format) == 1)
         return import_holds_codes(tensor, format);
-    return (int)tensor->type == (int)format ||
-           tensor->type == (format == MXC_F32 ? IMPORT_BITS32 : IMPORT_BITS16);
+    return (format_is_wide(format) && (int)tensor->type == (int)format) ||
+           tensor->type == (mxc_unit_bytes(format) == 4 ? IMPORT_BITS32 : IMPORT_BITS16);
 }
 
 /* A row may be split further, as into heads; a vector may have any shape. */

@@ -1,5 +1,5 @@
 # core/ serves every family of kernels, and adapter/ every family's adapter to the plug-in ABI.
-# A family uses only those listed before it: layout, cast, hadamard, gemm, grouped, rope, linear.
+# A family uses only those listed before it: layout, cast, hadamard, gemm, grouped, rope, linear, fused.
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 find_package(OpenMP REQUIRED COMPONENTS C)
 
@@ -52,9 +52,10 @@ target_link_libraries(mxcheck_ops PRIVATE mxcheck_kernels)
 set(adapters builtin.c layout/adapter.c cast/adapter.c hadamard/adapter.c gemm/adapter.c
   grouped/adapter.c rope/adapter.c linear/adapter.c)
 add_library(mxcheck_builtin STATIC
-  ${adapters} adapter/call.c cast/arguments.c gemm/arguments.c rope/arguments.c linear/arguments.c)
+  ${adapters} adapter/call.c cast/arguments.c gemm/arguments.c rope/arguments.c linear/arguments.c
+  fused/fused.c fused/norm.c fused/activation.c fused/products.c fused/int_cast.c)
 target_include_directories(mxcheck_builtin PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(mxcheck_builtin PUBLIC mxcheck_kernels)
+target_link_libraries(mxcheck_builtin PUBLIC mxcheck_kernels PRIVATE OpenMP::OpenMP_C)
 
 if(MXCHECK_CUDA)
   target_sources(mxcheck_ops PRIVATE $<TARGET_OBJECTS:mxcheck_gemm> $<TARGET_OBJECTS:mxcheck_fused>)

@@ -1,6 +1,8 @@
 pkg_check_modules(SUITE_FORMATS REQUIRED IMPORTED_TARGET jansson libxxhash)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 embed_files(builtin_suite suites/builtin L0.yaml L1.yaml L2.yaml L3.yaml L4.yaml bench.yaml probe.yaml)
+embed_files(definition_files suites/ops/definitions rms_norm.yaml layer_norm.yaml activation.yaml
+  gemm_epilogue.yaml int_cast.yaml int_gemm.yaml weight_only_gemm.yaml)
 
 # A folder may include only what its target links, as tests/cli/test_layers.py checks.
 function(add_layer folder)
@@ -20,6 +22,7 @@ add_layer(gate mxcheck_suites_run)
 add_layer(bringup mxcheck_suites_run)
 
 target_include_directories(mxcheck_suites_data SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+target_sources(mxcheck_suites_ops PRIVATE ${PROJECT_BINARY_DIR}/definition_files.c)
 target_sources(mxcheck_suites_plan PRIVATE ${PROJECT_BINARY_DIR}/builtin_suite.c)
 set_source_files_properties(gate/facts.c PROPERTIES COMPILE_DEFINITIONS MXCHECK_VERSION="${PROJECT_VERSION}")
 

@@ -22,7 +22,7 @@ set(CTEST_RESOURCE_SPEC_FILE ${PROJECT_BINARY_DIR}/gpus.json CACHE FILEPATH "The
 set(site ${PROJECT_BINARY_DIR}/python)
 file(MAKE_DIRECTORY ${site}/mxcheck)
 file(GLOB modules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/python/mxcheck/*.py)
-foreach(module ${modules} ${PROJECT_SOURCE_DIR}/tools/python/mxcheck/torch
+foreach(module ${modules} ${PROJECT_SOURCE_DIR}/tools/python/mxcheck/torch ${PROJECT_SOURCE_DIR}/tools/python/mxcheck/_tracing
     ${PROJECT_BINARY_DIR}/_bindings.py ${PROJECT_BINARY_DIR}/libmxcheck_runner.so ${PROJECT_BINARY_DIR}/libmxcheck_ops.so)
   cmake_path(GET module FILENAME name)
   file(CREATE_LINK ${module} ${site}/mxcheck/${name} SYMBOLIC)
@@ -106,6 +106,15 @@ if(MXCHECK_CUDA)
   add_library(hunt_cublas MODULE ${PROJECT_SOURCE_DIR}/examples/hunt_cublas.c)
   target_include_directories(hunt_cublas PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(hunt_cublas PRIVATE CUDA::cublas CUDA::cudart)
+  add_library(cublaslt_epilogue MODULE ${PROJECT_SOURCE_DIR}/examples/cublaslt_epilogue.c)
+  target_include_directories(cublaslt_epilogue PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(cublaslt_epilogue PRIVATE CUDA::cublasLt CUDA::cudart)
+
+  # As PTX, so that it measures the instructions of whichever GPU runs it.
+  add_executable(approximations instructions/approximations.cu)
+  set_target_properties(approximations PROPERTIES CUDA_ARCHITECTURES 80-virtual)
+  target_link_libraries(approximations PRIVATE mxcheck_define CUDA::cudart_static)
+  add_labelled_test(L4.approximations "L4;gpu" ${MXCHECK_GPU_TESTS} approximations)
 endif()
 
 add_executable(detection detection/detection.c detection/faults.c detection/usual.c)

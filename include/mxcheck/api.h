@@ -84,6 +84,15 @@ MXC_EXPORTED mxc_result mxc_hunt(const mxc_request *request);
 /* Checks a GPU kernel on one case, and times it. The summary is the table. */
 MXC_EXPORTED mxc_result mxc_bench(const mxc_request *request);
 
+/*
+ * Adds an operation to this process, in place of any earlier one of its name, which it returns;
+ * NULL on failure. Its YAML is `text`, which messages call `path`; or with no text, in that file.
+ */
+MXC_EXPORTED const char *mxc_define(const char *path, const char *text, mxc_error *why);
+
+/* Which mistakes in a defined operation the cases of a level would catch. It takes no subject. */
+MXC_EXPORTED mxc_result mxc_mutants(const mxc_request *request);
+
 /* In words, which last until the next call. */
 typedef struct mxc_cast_habits {
     const char *rule, *ties;

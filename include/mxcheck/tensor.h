@@ -21,6 +21,10 @@ typedef enum mxc_format {
     MXC_UE4M3,
     MXC_INT32, /* whole numbers: row counts and seeds */
     MXC_INT64,
+    MXC_S8, /* ordinary integers, signed and unsigned; MXC_INT8 is MX's, which counts in 64ths */
+    MXC_U8,
+    MXC_S4,
+    MXC_U4,
     MXC_FORMAT_COUNT
 } mxc_format;
 
@@ -29,7 +33,7 @@ enum { MXC_MX_BLOCK = 32, MXC_NVFP4_BLOCK = 16 };
 /*
  * A matrix of storage units; unit (r, c) is data[r * row_stride + c * col_stride].
  *
- * A unit is one element, except that an E2M1 unit is a byte holding two elements that are
+ * A unit is one element, except that a 4-bit unit is a byte holding two elements that are
  * neighbours along their block, the first in the low nibble. FP6 sits in a byte's low six bits.
  */
 typedef struct mxc_tensor {

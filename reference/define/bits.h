@@ -29,6 +29,12 @@ SHARED_FN double f32_from_bits(uint32_t bits) {
     return single;
 }
 
+SHARED_FN uint32_t scramble(uint32_t bits) {
+    bits = (bits ^ bits >> 16) * 0x9E3779B1U;
+    bits = (bits ^ bits >> 15) * 0xD2511F53U;
+    return bits ^ bits >> 16;
+}
+
 #define F64_EXPONENT 0x7FF0000000000000ULL
 
 SHARED_FN uint64_t double_bits(double value) {

@@ -23,8 +23,13 @@ const format_info format_records[] = {
     [MXC_INT8] = {"int8", ELEMENT_FORMAT, 8, 1, 6, 1, NO_SPECIALS, TWOS_COMPLEMENT_SIGN, NULL},
     [MXC_E8M0] = {"e8m0", SCALE_FORMAT, 8, 8, 0, 127, ALL_ONES_IS_NAN, NO_SIGN, "F8_E8M0"},
     [MXC_UE4M3] = {"ue4m3", SCALE_FORMAT, 8, 4, 3, 7, ALL_ONES_IS_NAN, IGNORED_SIGN, NULL},
-    [MXC_INT32] = {.name = "int32", INTEGER_FORMAT, 32},
+    /* Likewise the whole numbers. An unsigned one's sign would lie past its bits. */
+    [MXC_INT32] = {"int32", INTEGER_FORMAT, 32, 1, 30, -29, NO_SPECIALS, TWOS_COMPLEMENT_SIGN, NULL},
     [MXC_INT64] = {.name = "int64", INTEGER_FORMAT, 64},
+    [MXC_S8] = {"s8", INTEGER_FORMAT, 8, 1, 6, -5, NO_SPECIALS, TWOS_COMPLEMENT_SIGN, NULL},
+    [MXC_U8] = {"u8", INTEGER_FORMAT, 8, 1, 7, -6, NO_SPECIALS, IGNORED_SIGN, NULL},
+    [MXC_S4] = {"s4", INTEGER_FORMAT, 4, 1, 2, -1, NO_SPECIALS, TWOS_COMPLEMENT_SIGN, NULL},
+    [MXC_U4] = {"u4", INTEGER_FORMAT, 4, 1, 3, -2, NO_SPECIALS, IGNORED_SIGN, NULL},
     /* A new format goes here, and needs no enumerator. */
 };
 /* clang-format on */
@@ -151,7 +156,10 @@ uint32_t format_encode(mxc_format format, mpfr_srcptr value, overflow_mode overf
     const format_info *info = format_of(format);
     if (mpfr_nan_p(value))
         return format_nan_code(format);
-    const uint32_t limit = format_max_code(format) + (overflow == OVERFLOW_TO_INF);
+    const bool is_below_zero = format_is_integer(format) && mpfr_signbit(value);
+    if (is_below_zero && info->sign == IGNORED_SIGN)
+        return 0;
+    const uint32_t limit = format_max_code(format) + (overflow == OVERFLOW_TO_INF || is_below_zero);
     const uint32_t nearest = nearest_magnitude(format, value);
     const uint32_t magnitude = nearest < limit ? nearest : limit;
 
@@ -184,9 +192,19 @@ const double *format_values(mxc_format format) {
     return tables[format];
 }
 
+double format_largest(mxc_format format) {
+    return format_to_double(format, format_max_code(format));
+}
+
+double format_lowest(mxc_format format) {
+    if (!format_is_integer(format))
+        return -format_largest(format);
+    return format_of(format)->sign == IGNORED_SIGN ? 0 : -format_largest(format) - 1;
+}
+
 float_grid format_grid(mxc_format format) {
     const format_info *info = format_of(format);
-    const double largest = format_to_double(format, format_max_code(format));
+    const double largest = greater(format_largest(format), -format_lowest(format));
     return (float_grid){power_of_two(-info->fraction_bits), power_of_two(1 - info->bias), largest,
                         format_overflow(format) == OVERFLOW_TO_INF ? (double)INFINITY : largest};
 }

@@ -30,7 +30,7 @@ typedef enum format_class {
     WIDE_FORMAT,    /* what is cast, and what sums are kept in */
     ELEMENT_FORMAT, /* what a cast gives */
     SCALE_FORMAT,   /* of a block's scale */
-    INTEGER_FORMAT  /* counts and seeds, to which nothing is rounded */
+    INTEGER_FORMAT  /* whole numbers */
 } format_class;
 
 typedef struct format_info {
@@ -114,6 +114,15 @@ const double *format_values(mxc_format format);
 SHARED_FN double code_value(const double *values, uint32_t code) {
     return values ? values[code] : f32_from_bits(code);
 }
+
+/* The same for a format that may be int32. */
+static inline double element_value(mxc_format format, const double *values, uint32_t code) {
+    return format == MXC_INT32 ? (int32_t)code : code_value(values, code);
+}
+
+/* Its finite limits. */
+double format_largest(mxc_format format);
+double format_lowest(mxc_format format);
 
 float_grid format_grid(mxc_format format);
 

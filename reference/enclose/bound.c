@@ -167,6 +167,12 @@ error_bound bound_union(const error_bound *a, const error_bound *b) {
                          lesser(a->overflow, b->overflow)};
 }
 
+/* A zero product is not cut, and a step with no other adds nothing to the error. */
+double accumulated_share(const error_bound *bound, double nonzero) {
+    return lesser(nonzero, (double)bound->products) * bound->per_product +
+           lesser(nonzero, (double)bound->steps) * bound->per_step + bound->fixed;
+}
+
 /*
  * A sum x of products may be multiplied by fp32 scales a and b as (xa)b, (xb)a or x(ab), and by
  * alpha last. An intermediate can then leave fp32's range though the result does not.
@@ -238,9 +244,7 @@ interval bound_interval(const error_bound *bound, const product_sums *sums, int6
     if (isfinite(exact) && is_exactly_summable(bound, sums, row, col, weight, &late))
         return (interval){.low = exact, .high = exact};
 
-    /* A zero product is not cut, and a step with no other adds nothing to the error. */
-    const double relative = (double)min64(nonzero, bound->products) * bound->per_product +
-                            (double)min64(nonzero, bound->steps) * bound->per_step + bound->fixed;
+    const double relative = accumulated_share(bound, (double)nonzero);
     /* What underflow loses early is scaled, and rounded, along with the sum. */
     const double radius =
         relative * weight + bound->absolute * late.gain + late.underflow * (1 + relative);

@@ -3,6 +3,7 @@
 #include <float.h>
 
 #include "reference/enclose/sound.h"
+#include "reference/fast/grid_code.h"
 
 block_encoding plain_encoding(mxc_format format) {
     return (block_encoding){.format = format,
@@ -33,7 +34,10 @@ static uint32_t f32_bits_of(double value) {
 }
 
 static uint32_t centre_code(const block_encoding *encoding, const enclosure *result) {
-    return format_from_double(encoding->format, result->centre, format_overflow(encoding->format));
+    if (!isfinite(result->centre))
+        return format_from_double(encoding->format, result->centre,
+                                  format_overflow(encoding->format));
+    return grid_code(encoding->format, grid_nearest(&encoding->grid, result->centre));
 }
 
 stored_block block_of_centres(const block_encoding *encoding, const enclosure *results, int count) {
@@ -76,7 +80,7 @@ static bool clamp_plain(const block_encoding *encoding, const enclosure *results
                         stored_block *stored) {
     bool right = true;
     for (int i = 0; i < count; i++) {
-        const double value = code_value(encoding->values, stored->codes[i]);
+        const double value = element_value(encoding->format, encoding->values, stored->codes[i]);
         if (can_round_to(&encoding->grid, &results[i], value))
             continue;
         stored->codes[i] = centre_code(encoding, &results[i]);

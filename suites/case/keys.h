@@ -19,6 +19,7 @@ enum key_flags {
     OMIT_IF_DEFAULT = 1,
     SWEPT = 2,           /* by a suite for any kernel; the other keys make up a kernel's contract */
     ALL_IS_SAMPLES = 16, /* in a suite, since no kernel would have all of the other values */
+    OWNS_CHOICES = 32,   /* which are freed with its operation */
     NEWER = 4,           /* than the first release, so a contract's digest leaves out its default */
     /* A newer key that only narrows the inputs, so no kernel needs to know it. */
     NARROWS = NEWER | OMIT_IF_DEFAULT,

@@ -18,12 +18,6 @@ typedef struct exhaustive_sweep {
     uint32_t seed;
 } exhaustive_sweep;
 
-SHARED_FN uint32_t scramble(uint32_t bits) {
-    bits = (bits ^ bits >> 16) * 0x9E3779B1U;
-    bits = (bits ^ bits >> 15) * 0xD2511F53U;
-    return bits ^ bits >> 16;
-}
-
 /* Every 36 binades share a maximum, so they pass through an element format's whole range. */
 SHARED_FN uint32_t maximum_above(const exhaustive_sweep *sweep, uint32_t element) {
     const uint32_t exponent = (element >> 23 & 0xFF) / 36 * 36 + 35;

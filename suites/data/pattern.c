@@ -173,6 +173,15 @@ const pattern patterns[PATTERN_COUNT] = {
     [PATTERN_HASHED] = {"hashed",
                         "a misplaced element or scale, in data that a hunt can make on a GPU",
                         hashed_run, NULL, false},
+    [PATTERN_MAGNITUDES] =
+        {.name = "magnitudes",
+         "a wrong eps, or an exp that overflows: rows of every size, and of zeros"},
+    [PATTERN_OFFSET] =
+        {.name = "offset",
+         "cancellation, or a maximum that starts at 0: rows that are nearly constant"},
+    [PATTERN_CONSTANTS] =
+        {.name = "constants",
+         "a wrong limit or threshold: values at and around a definition's own numbers"},
 };
 
 const char *pattern_name(int id) {

@@ -48,6 +48,9 @@ typedef enum pattern_id {
     PATTERN_SCATTERED,
     PATTERN_FULL_WIDTH,
     PATTERN_HASHED,
+    PATTERN_MAGNITUDES,
+    PATTERN_OFFSET,
+    PATTERN_CONSTANTS,
     PATTERN_COUNT
 } pattern_id;
 

@@ -9,6 +9,7 @@
 #include "common/digest.h"
 #include "common/text.h"
 #include "suites/gate/dropped_cases.h"
+#include "suites/graph/program.h"
 #include "suites/ops/catalogue.h"
 
 const char *generator_name(void) {
@@ -25,6 +26,13 @@ uint64_t digest_cases(const plan *p) {
 }
 
 bool digest_sources(uint64_t *digest, const plan *p, error *err) {
+    const definition *last = NULL;
+    for (size_t i = 0; i < p->count; i++) {
+        const definition *own = p->cases[i].c.op->definition;
+        if (own && own != last && !own->is_built_in)
+            *digest = digest_text(*digest, own->text);
+        last = own;
+    }
     for (int i = 0; i < p->path_count; i++)
         if (!digest_file(digest, p->paths[i], err))
             return false;
@@ -89,12 +97,12 @@ static bool is_planned_in_vain(const operation *op, const plan *p, const kernel_
 
 static void list_absent_kernels(char **text, const run_request *request, const run_context *w) {
     int absent = 0;
-    for (const operation *const *op = operations; *op; op++) {
-        if (!is_planned_in_vain(*op, &w->plan, &w->kernels))
+    for (int i = 0; operation_at(i); i++) {
+        if (!is_planned_in_vain(operation_at(i), &w->plan, &w->kernels))
             continue;
         if (!absent)
             begin_item(text, "operations that no chosen kernel has: ");
-        text_append(text, "%s%s", absent++ ? ", " : "", (*op)->name);
+        text_append(text, "%s%s", absent++ ? ", " : "", operation_at(i)->name);
     }
     if (request->kernel)
         begin_item(text, "kernels other than --kernel");

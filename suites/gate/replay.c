@@ -29,6 +29,8 @@ static char *command_line(const run_request *request, const mxc_replay *replay, 
                           bool seeded) {
     char *command = text_shell_word(request->program);
     text_append(&command, " run --device %s", device_kind_name(kind));
+    for (int i = 0; i < request->chosen.definitions.count; i++)
+        append_option(&command, "--op", request->chosen.definitions.items[i]);
     append_option(&command, "--plugin", request->plugin);
     append_option(&command, "--kernel", replay->kernel);
     append_option(&command, "--golden", replay->golden);

@@ -87,6 +87,7 @@ static bool accum_declared(accum_spec *accum, mxc_accumulator declared, error *e
         return FAIL(err, "partial_format is not f32, bf16 or f16");
     if (roundings < 1 || roundings > MOST_ROUNDINGS)
         return FAIL(err, "partial_roundings is %d, not from 1 to %d", roundings, MOST_ROUNDINGS);
+    accum->how = (arithmetic){false, bits, declared.partial_format, roundings};
     if (declared.model)
         return accum_model(accum, declared.model, declared.partial_format, err);
     accum->bound = bound_for_any_order(bits, declared.partial_format, roundings, accum->types.k);
@@ -96,8 +97,32 @@ static bool accum_declared(accum_spec *accum, mxc_accumulator declared, error *e
     return true;
 }
 
+/* It has no model. The words show all that the verdict rests on. */
+static bool accum_of_program(accum_spec *accum, const test_case *c, mxc_accumulator declared,
+                             error *err) {
+    *accum = (accum_spec){0};
+    accum_bits_parse(case_value(c, "accum"), &declared);
+    if (declared.model)
+        return FAIL(err, "%s takes no model of a tensor core; state its bits", c->syntax.name);
+    if (!accum_declared(accum, declared, err))
+        return false;
+    accum->how.is_fast = case_is(c, "math", "fast");
+    text_append(&accum->stated, "%s, domain=%s", accum->how.is_fast ? ", math=fast" : "",
+                case_value(c, "domain"));
+    return true;
+}
+
+arithmetic case_arithmetic(const test_case *c) {
+    accum_spec accum;
+    accum_of_program(&accum, c, (mxc_accumulator){0}, &(error){""});
+    accum_close(&accum);
+    return accum.how;
+}
+
 bool accum_open(accum_spec *accum, const graph *g, mxc_accumulator declared, error *err) {
     const test_case *c = g->c;
+    if (g->program)
+        return accum_of_program(accum, c, declared, err);
     *accum = (accum_spec){.types = product_types(g), .rounds_once = case_is(c, "accum", "exact")};
     if (accum->rounds_once) {
         accum->stated = text_copy("exact");

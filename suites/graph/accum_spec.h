@@ -4,6 +4,7 @@
 
 #include "mxcheck/plugin.h"
 #include "reference/enclose/bound.h"
+#include "reference/enclose/sum_range.h"
 #include "suites/graph/graph.h"
 
 typedef struct accum_spec {
@@ -12,7 +13,8 @@ typedef struct accum_spec {
     model *candidates; /* those that still fit; the first is in use */
     int candidate_count;
     error_bound bound;
-    char *stated; /* in words */
+    arithmetic how; /* of an expression */
+    char *stated;   /* in words */
 } accum_spec;
 
 /* Whether the graph's product is within the limits, and the case's accum can be applied to it. */
@@ -24,6 +26,9 @@ bool instruction_model(const graph *g, mma_model *mma, error *err);
 /* Fails if the declaration is not a valid one. Close it either way. */
 bool accum_open(accum_spec *accum, const graph *g, mxc_accumulator declared, error *err);
 void accum_close(accum_spec *accum);
+
+/* What a defined operation is held to where there is no kernel to ask. */
+arithmetic case_arithmetic(const test_case *c);
 
 /* What the kernel was held to in the end, for the caller to free. */
 char *accum_text(const accum_spec *accum);

@@ -4,7 +4,8 @@
 #include "suites/graph/primitive.h"
 
 static block_encoding encoding_of(const tile *part, const node *cast) {
-    if (cast->type.scaling == SCALING_NONE)
+    /* An fp32 scale is settled first, and its elements are then only rounded. */
+    if (!has_byte_scales(&cast->type))
         return plain_encoding(cast->type.element);
     const quantizer q = node_quantizer(part, cast);
     return scaled_encoding(&q);
@@ -13,7 +14,7 @@ static block_encoding encoding_of(const tile *part, const node *cast) {
 int enclosed_outputs_of(const tile *part, enclosed_output outputs[MAX_TENSORS]) {
     const graph *g = part->graph;
     int count = 0;
-    for (const node *n = g->matmul; n < g->nodes + g->node_count; n++)
+    for (const node *n = g->nodes; n < g->nodes + g->node_count; n++)
         if (n->is_enclosed && n->codes != NOT_STORED)
             outputs[count++] = (enclosed_output){n, encoding_of(part, n)};
     return count;
@@ -71,4 +72,12 @@ void block_store(const enclosed_output *out, const mxc_tensor *matrices,
         matrix_set(&view.scales, at.row, at.col, stored->scale);
     for (int i = 0; i < block->count; i++)
         matrix_set_element(&view.codes, block->row, block->start + i, stored->codes[i]);
+}
+
+void store_centres(const enclosed_output *out, const patch *values, const mxc_tensor *matrices) {
+    for (int i = 0; i < patch_block_count(out, values); i++) {
+        const enclosed_block block = patch_block_at(out, values, i);
+        const stored_block centres = block_of_centres(&out->encoding, block.values, block.count);
+        block_store(out, matrices, &block, &centres);
+    }
 }

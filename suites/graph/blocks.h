@@ -38,6 +38,9 @@ stored_block block_load(const enclosed_output *out, const mxc_tensor *matrices,
 void block_store(const enclosed_output *out, const mxc_tensor *matrices,
                  const enclosed_block *block, const stored_block *stored);
 
+/* Stores what the centres of a patch give. */
+void store_centres(const enclosed_output *out, const patch *values, const mxc_tensor *matrices);
+
 /* The unit of storage that holds an element of the block. */
 position block_unit(const enclosed_output *out, const enclosed_block *block, int element);
 

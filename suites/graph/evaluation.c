@@ -126,7 +126,7 @@ char *explain_enclosure(const tile *part, const node *cast, position at, bool is
     const node *source = cast->from[0];
     while (!source->primitive->explain)
         source = source->from[0];
-    if (is_scale)
+    if (is_scale && part->evaluation)
         at = largest_in_block(part->evaluation, &cast->type, at);
-    return source->primitive->explain(part, source, at, false);
+    return source->primitive->explain(part, source, at, is_scale);
 }

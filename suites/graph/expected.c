@@ -1,28 +1,33 @@
 #include "suites/graph/expected.h"
 
 #include "suites/case/accum_bits.h"
+#include "suites/graph/computed.h"
 #include "suites/graph/evaluation.h"
 #include "suites/graph/primitive.h"
 
 void add_bounds(const graph *g, region area, tensor_list *list) {
-    if (!g->matmul)
+    if (!has_enclosures(g))
         return;
     const stored_tensor *result = g->tensors;
     while (!result->holds->is_enclosed)
         result++;
     /* Under a block scale, the bounds are on the fp32 value that is cast. */
     const quant_type *type = &result->holds->type;
+    const bool is_plain = type->scaling == SCALING_NONE && format_per_unit(type->element) == 1;
     for (stored_bound bound = LOWER_BOUND; bound <= UPPER_BOUND; bound++)
-        list->spec[list->count++] =
-            (tensor_spec){.name = result->name,
-                          .format = type->scaling == SCALING_NONE ? type->element : MXC_F32,
-                          .window = area,
-                          .is_output = true,
-                          .bound = bound};
+        list->spec[list->count++] = (tensor_spec){.name = result->name,
+                                                  .format = is_plain ? type->element : MXC_F32,
+                                                  .window = node_window(g, result->holds, area),
+                                                  .flat = result->holds->is_flat,
+                                                  .is_output = true,
+                                                  .bound = bound};
 }
 
-static void store_bounds(const mxc_tensor *bounds, const patch *values) {
-    const overflow_mode overflow = mxc_unit_bytes(bounds->format) > 1 ? OVERFLOW_TO_INF : SATURATE;
+static void store_bounds(const tile *part, const patch *values) {
+    const mxc_tensor *bounds = &part->matrix[part->tensors.count - 2];
+    if (!part->tensors.spec[part->tensors.count - 1].bound)
+        return;
+    const overflow_mode overflow = format_overflow(bounds->format);
     for (int64_t i = 0; i < values->area.rows * values->area.cols; i++) {
         const int64_t row = i / values->area.cols;
         const int64_t col = i % values->area.cols;
@@ -38,18 +43,11 @@ static void store_bounds(const mxc_tensor *bounds, const patch *values) {
 
 static void expect_patch(const evaluation *e, region area) {
     const tile *part = e->part;
-    const int last = part->tensors.count - 1;
     patch values;
     evaluate_patch(e, area, &values, &(sum_errors){0});
-    if (part->tensors.spec[last].bound)
-        store_bounds(&part->matrix[last - 1], &values);
+    store_bounds(part, &values);
     for (const enclosed_output *out = e->outputs; out < e->outputs + e->output_count; out++)
-        for (int i = 0; i < patch_block_count(out, &values); i++) {
-            const enclosed_block block = patch_block_at(out, &values, i);
-            const stored_block centres =
-                block_of_centres(&out->encoding, block.values, block.count);
-            block_store(out, part->matrix, &block, &centres);
-        }
+        store_centres(out, &values, part->matrix);
 }
 
 /*
@@ -71,8 +69,27 @@ static void expect_sums(const tile *part) {
     accum_close(&accum);
 }
 
+static bool expect_computed(const computed_walk *walk, const enclosed_output *out,
+                            const patch *values, int64_t piece) {
+    (void)piece;
+    store_centres(out, values, walk->expected);
+    return true;
+}
+
+static void bound_computed(const computed_walk *walk, const patch *values) {
+    store_bounds(walk->part, values);
+}
+
+void expect_program(const tile *part, const program *p, const mxc_tensor *matrices) {
+    walk_outputs(&(computed_walk){
+        part, p, case_arithmetic(part->c), .expected = matrices, .visit = expect_computed,
+        .visit_first = part->tensors.spec[part->tensors.count - 1].bound ? bound_computed : NULL});
+}
+
 void fill_expected(const tile *part) {
-    if (part->graph->matmul)
+    if (part->graph->program)
+        expect_program(part, part->graph->program, part->matrix);
+    else if (part->graph->matmul)
         expect_sums(part);
     else
         evaluate_exact_nodes(part);

@@ -11,4 +11,7 @@ void add_bounds(const graph *g, region area, tensor_list *list);
 
 void fill_expected(const tile *part);
 
+/* The outputs of the tile's program, or of a mutant of it, in matrices like the tile's. */
+void expect_program(const tile *part, const struct program *p, const mxc_tensor *matrices);
+
 #endif

@@ -14,6 +14,7 @@ node *graph_add(graph *g, const primitive *is, const node *first, quant_type typ
         added->cols = first->cols;
         added->role = first->role;
         added->is_enclosed = first->is_enclosed;
+        added->is_flat = first->is_flat;
     }
     return added;
 }
@@ -24,7 +25,7 @@ static void store(graph *g, const char *name, const node *value, bool is_output,
         internal_error("an operation has more tensors than MAX_TENSORS");
     node *own = &g->nodes[value - g->nodes];
     *(is_scale ? &own->scales : &own->codes) = g->tensor_count;
-    g->tensors[g->tensor_count++] = (stored_tensor){name, value, is_output, is_scale};
+    g->tensors[g->tensor_count++] = (stored_tensor){name, value, is_output, is_scale, NULL};
 }
 
 static const node *add_input(graph *g, const char *name, quant_type type, extent rows, extent cols,
@@ -40,6 +41,10 @@ static const node *add_input(graph *g, const char *name, quant_type type, extent
 const node *input(graph *g, const char *name, quant_type type, const char *shape) {
     return add_input(g, name, type, (extent){.dimension = shape[0]},
                      (extent){.dimension = shape[1]}, ROLE_VALUES);
+}
+
+const node *input_matrix(graph *g, const char *name, quant_type type, extent rows, extent cols) {
+    return add_input(g, name, type, rows, cols, ROLE_VALUES);
 }
 
 const node *input_table(graph *g, const char *name, quant_type type, char rows, int64_t cols) {
@@ -64,7 +69,7 @@ void input_scales(graph *g, const char *name, const node *codes) {
 
 void needs_multiple(graph *g, char dimension, int64_t multiple) {
     const char *letters = g->c->syntax.dimensions;
-    g->multiple[strchr(letters, dimension) - letters] = multiple;
+    g->sizes.of[strchr(letters, dimension) - letters].multiple = multiple;
 }
 
 void output(graph *g, const char *name, const char *scale_name, const node *value) {
@@ -93,6 +98,10 @@ static void extent_range(const graph *g, extent side, region area, int64_t *firs
         *first = area.col;
         *count = area.cols;
     }
+    if (side.dimension && side.size) {
+        *first *= side.size;
+        *count *= side.size;
+    }
 }
 
 region node_window(const graph *g, const node *n, region area) {
@@ -108,7 +117,7 @@ static tensor_spec spec_of(const graph *g, const stored_tensor *tensor, region a
     tensor_spec spec =
         (tensor->is_scale ? scales_spec : codes_spec)(&n->type, tensor->name, window);
     spec.is_output = tensor->is_output;
-    spec.flat |= n->role == ROLE_SCALAR;
+    spec.flat |= n->role == ROLE_SCALAR || (n->is_flat && !tensor->is_scale);
     if (n->role == ROLE_SCALES) {
         spec.is_scale = true;
         spec.flat = n->type.layout != LAYOUT_PLAIN;

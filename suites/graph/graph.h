@@ -1,17 +1,19 @@
 /*
  * What an operation computes, as a graph of primitives. Nodes come in the order of evaluation.
- * Those up to a matmul have one right value; it and the nodes after it have an enclosure.
+ * Those up to a matmul have one right value; it and the nodes after it have an enclosure. So has a
+ * node that an expression computes.
  */
 #ifndef SUITES_GRAPH_GRAPH_H
 #define SUITES_GRAPH_GRAPH_H
 
 #include "reference/define/schedule.h"
-#include "suites/case/case.h"
+#include "suites/case/size_rules.h"
 #include "suites/data/quant_type.h"
 
 enum { MAX_NODES = 32, MAX_OPERANDS = 3, NOT_STORED = -1 };
 
-/* One side of a matrix: a dimension of the case by its letter, or with 0 a fixed size. */
+/* One side of a matrix: a dimension by its letter, times `size` unless that is 0; or just `size`.
+ */
 typedef struct extent {
     char dimension;
     int64_t size;
@@ -30,7 +32,7 @@ typedef struct node {
     node_role role;
     int64_t parameter;
     constant_element *element; /* of a constant */
-    bool is_enclosed;
+    bool is_enclosed, is_flat;
     int codes, scales; /* its tensors' places in the case, or NOT_STORED */
 } node;
 
@@ -38,6 +40,7 @@ typedef struct stored_tensor {
     const char *name;
     const node *holds;
     bool is_output, is_scale;
+    const node *replaces; /* the input whose memory an output takes; or NULL */
 } stored_tensor;
 
 /* It points into itself, so it is never copied. */
@@ -51,15 +54,21 @@ typedef struct graph {
     const node *product;                /* a matmul or an mma; or NULL */
     const node *matmul;                 /* the same, if it is a matmul */
     const node *counts;                 /* of a grouped case; or NULL */
-    int64_t multiple[MAX_DIMENSIONS];   /* that each dimension must be, or 0 */
+    const struct program *program;      /* of an operation that a file defines; or NULL */
+    size_rules sizes;                   /* that the operation takes */
     bool multiplies;                    /* rows of one input by rows of another */
     bool whole_rows;                    /* a tile has to hold them */
     int64_t col_step;                   /* and to start on a multiple of this */
     double fully_modelled;              /* above this many products, a model covers a sample */
 } graph;
 
+static inline bool has_enclosures(const graph *g) {
+    return g->matmul || g->program;
+}
+
 /* The functions that build one. `shape` is the letters of two dimensions, such as "MK". */
 const node *input(graph *g, const char *name, quant_type type, const char *shape);
+const node *input_matrix(graph *g, const char *name, quant_type type, extent rows, extent cols);
 const node *input_table(graph *g, const char *name, quant_type type, char rows, int64_t cols);
 const node *input_scalar(graph *g, const char *name, mxc_format format);
 const node *input_scale_bytes(graph *g, const char *name, quant_type type);

@@ -59,7 +59,7 @@ data_spec input_data(const graph *g, const test_case *c, const node *x) {
 static bool whole_shape(const test_case *c, int64_t *rows, int64_t *cols) {
     graph g;
     graph_open(&g, c);
-    if (c->tensor || g.matmul)
+    if (c->tensor || has_enclosures(&g))
         return false;
     const data_spec data = input_data(&g, c, g.nodes);
     return pattern_whole_shape(&data, rows, cols);

@@ -33,6 +33,7 @@ typedef struct operation {
     input_maker *inputs;
     input_binder *bind_inputs;      /* or NULL */
     void (*defaults)(test_case *c); /* of keys whose default depends on others; or NULL */
+    struct definition *definition;  /* if a file defines it; or NULL */
     bool on_request; /* what is right depends on the hardware, so a level needs a --case for it */
 } operation;
 

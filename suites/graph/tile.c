@@ -7,6 +7,7 @@
 
 #include "common/text.h"
 #include "common/util.h"
+#include "suites/graph/pieces.h"
 
 enum { TILE_ELEMENTS = 1 << 22 };
 
@@ -31,6 +32,8 @@ static region product_tile_shape(const graph *g, region area) {
 }
 
 static region tile_shape(const graph *g, region area) {
+    if (g->program)
+        return program_tile_shape(g, area);
     if (g->multiplies)
         return product_tile_shape(g, area);
     const region usual = usual_tile_shape(area);

@@ -41,6 +41,7 @@ typedef struct tile {
     const tensor_list *whole; /* the case's tensors, in the same order */
     int group;
     const input_source *source;
+    const struct arithmetic *how;        /* that its program is being judged by */
     const struct evaluation *evaluation; /* of its sums, while they are being judged */
 } tile;
 

@@ -113,9 +113,9 @@ void diagnose(const evidence *seen, case_result *result) {
         differs = differs || wrong_count(&result->outputs[i]) > 0;
     if (result->verdict != VERDICT_FAIL || !differs || name_causes(seen, result))
         return;
-    if (seen->product_cause && !seen->incomplete) {
+    if (seen->sole_cause && !seen->incomplete) {
         result->findings[result->finding_count++] =
-            (finding){.text = text_copy(seen->product_cause), .is_cause = true};
+            (finding){.text = text_copy(seen->sole_cause), .is_cause = !seen->has_rivals};
         return;
     }
     char *text = NULL;

@@ -20,9 +20,10 @@ typedef struct evidence {
     int kind_count;
     block_kind kinds[MAX_BLOCK_KINDS];
     uint32_t contradicted;
-    bool incomplete;           /* there were more kinds, or differences outside any block */
-    bool has_normal_block;     /* among the wrong ones */
-    const char *product_cause; /* interned; `incomplete` if some tile has another, or none */
+    bool incomplete;        /* there were more kinds, or differences outside any block */
+    bool has_normal_block;  /* among the wrong ones */
+    bool has_rivals;        /* so the text below names several */
+    const char *sole_cause; /* interned; `incomplete` if some tile has another, or none */
 } evidence;
 
 /* For a tile with differences. Does nothing unless it is of a product, or an MX or NVFP4 cast. */

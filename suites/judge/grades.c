@@ -17,6 +17,7 @@ typedef struct graded_output {
     double tensor_scale, slack;
     float_grid grid;
     bool accepts_any;
+    double typical; /* in the row being graded, of an expression */
 } graded_output;
 
 static double scale_in(const quant_view *view, const double *scales, position at) {
@@ -27,13 +28,15 @@ static double scale_in(const quant_view *view, const double *scales, position at
 
 static double decoded(const quant_view *view, const double *values, const double *scales,
                       position at) {
-    return code_value(values, matrix_element(&view->codes, at.row, at.col)) *
+    return element_value(view->codes.format, values, matrix_element(&view->codes, at.row, at.col)) *
            scale_in(view, scales, at);
 }
 
 /* The size that a sum of such terms has when they cancel at random. */
 static double typical_sum(const graded_output *g, position at) {
     const evaluation *e = g->part->evaluation;
+    if (!e)
+        return g->typical;
     const position own = orient(&g->n->type, at);
     return e->sums.weight[sum_index(e, own.row, own.col)] / sqrt(greater((double)e->a.length, 1));
 }
@@ -95,11 +98,21 @@ static graded_output open_output(const tile *part, const node *n, const mxc_tens
     return g;
 }
 
+static double row_rms(const graded_output *g, int64_t row) {
+    double sum = 0;
+    for (int64_t col = 0; col < g->expected.cols; col++) {
+        const double value = decoded(&g->expected, g->values, g->scales, (position){row, col});
+        sum += isfinite(value) ? value * value : 0;
+    }
+    return sqrt(sum / (double)max64(g->expected.cols, 1));
+}
+
 static difference grade_elements(const tile *part, const node *n, const mxc_tensor *actual) {
-    const graded_output g = open_output(part, n, actual);
+    graded_output g = open_output(part, n, actual);
     const bool has_scales = n->type.scaling != SCALING_NONE;
     difference worst = {0};
-    for (int64_t row = 0; row < g.expected.rows; row++)
+    for (int64_t row = 0; row < g.expected.rows; row++) {
+        g.typical = part->graph->program ? row_rms(&g, row) : 0;
         for (int64_t col = 0; col < g.expected.cols; col++) {
             const uint32_t code = matrix_element(&g.actual.codes, row, col);
             if (code == matrix_element(&g.expected.codes, row, col) &&
@@ -111,6 +124,7 @@ static difference grade_elements(const tile *part, const node *n, const mxc_tens
             if (g.accepts_any && is_harmless(found.grade))
                 matrix_set_element(&g.expected.codes, row, col, code);
         }
+    }
     return worst;
 }
 

@@ -11,6 +11,7 @@
 #include "suites/judge/cast_grades.h"
 #include "suites/judge/grades.h"
 #include "suites/judge/measure.h"
+#include "suites/judge/program_judge.h"
 
 case_result start_result(const case_data *p, const char *kernel) {
     const planned_case *planned = p->planned;
@@ -22,7 +23,7 @@ case_result start_result(const case_data *p, const char *kernel) {
                           .index = planned->place,
                           .contract_digest = case_contract_digest(c),
                           .weakness = case_is_empty(c) ? WEAK_EMPTY : WEAK_NOT,
-                          .series = p->graph.matmul ? case_text(c, false) : NULL,
+                          .series = has_enclosures(&p->graph) ? case_text(c, false) : NULL,
                           .k = c->k,
                           .verdict = VERDICT_PASS};
     if (planned->file)
@@ -73,7 +74,10 @@ static void compare(const tile *part, case_judge *judge, const mxc_tensor *first
     }
     if (newly_wrong) {
         result->verdict = VERDICT_FAIL;
-        gather_evidence(&judge->seen, part, first);
+        if (part->graph->program)
+            weigh_mutants(&judge->seen, part, &judge->sums.accum.how, first);
+        else
+            gather_evidence(&judge->seen, part, first);
     }
     result->elements += part->area.rows * part->area.cols;
 }
@@ -92,6 +96,8 @@ bool judge_tile(tile *part, case_judge *judge, const mxc_tensor *first, const mx
             accept_known_scales(part, cast, first);
             judge_draws(&judge->draws, part, cast, first, second);
         }
+    if (g->program && !judge_program(part, &judge->sums.accum.how, first, second, &result->sums))
+        return FAIL(err, "%s: a step of the reference is not what MPFR makes it", result->text);
     if (!g->matmul) {
         compare(part, judge, first, second, result);
         return true;

@@ -249,7 +249,7 @@ static void measure_fake_cast(const tile *part, const node *n, const mxc_tensor 
 
 void measure_tile(const tile *part, const mxc_tensor *actual, case_result *result) {
     const graph *g = part->graph;
-    if (g->matmul)
+    if (has_enclosures(g))
         return;
     result->loss_count = 0;
     for (const node *cast = next_cast(g, NULL); cast && result->loss_count < MAX_LOSSES;

@@ -133,8 +133,8 @@ static bool has_wrong_amax(const tile *part, const node *cast, const mxc_tensor 
 static void weigh_product(evidence *seen, const tile *part, const mxc_tensor *actual) {
     char *text = seen->incomplete ? NULL : product_cause(part->evaluation, actual);
     const char *named = text ? text_intern(text) : NULL;
-    seen->incomplete = !named || (seen->product_cause && seen->product_cause != named);
-    seen->product_cause = named;
+    seen->incomplete = !named || (seen->sole_cause && seen->sole_cause != named);
+    seen->sole_cause = named;
 }
 
 void gather_evidence(evidence *seen, const tile *part, const mxc_tensor *actual) {

@@ -5,6 +5,7 @@
 
 #include "common/progress.h"
 #include "reference/define/format.h"
+#include "suites/graph/computed.h"
 #include "suites/graph/expected.h"
 #include "suites/graph/groups.h"
 
@@ -122,6 +123,20 @@ static bool confirm_stored_sums(const case_data *p, error *err) {
     return confirmed;
 }
 
+/* The C library's functions differ in their last bits, so any allowed value will do. */
+static bool confirm_stored_values(const case_data *p, error *err) {
+    const tile *part = &p->tile;
+    const arithmetic how = case_arithmetic(part->c);
+    return program_allows(part, p->graph.program, &how, part->matrix, NULL) ||
+           FAIL(err, "%s: what it expects is not what its inputs give", part->c->text);
+}
+
+static bool load_stored_outputs(const case_data *p, error *err) {
+    if (p->graph.matmul)
+        return confirm_stored_sums(p, err);
+    return read_stored(p, true, err) && (!p->graph.program || confirm_stored_values(p, err));
+}
+
 bool case_data_load(case_data *p, tile_id part, bool with_expected, error *err) {
     const bool stored = p->planned->golden != NULL;
     if (!p->has_inputs || !same_tile(&part, &p->id)) {
@@ -133,8 +148,7 @@ bool case_data_load(case_data *p, tile_id part, bool with_expected, error *err) 
     if (p->has_inputs && with_expected && !p->has_expected) {
         if (!stored)
             fill_expected(&p->tile);
-        p->has_expected =
-            !stored || (p->graph.matmul ? confirm_stored_sums(p, err) : read_stored(p, true, err));
+        p->has_expected = !stored || load_stored_outputs(p, err);
     }
     return (with_expected ? p->has_expected : p->has_inputs) ||
            FAIL_IN(err, "%s", p->planned->path);
@@ -172,6 +186,10 @@ static bool write_window(void *writer, const tile *part, int tensor, error *err)
 
 bool case_data_store(case_data *p, golden_writer *writer, error *err) {
     case_data_add_bounds(p);
+    const definition *defined = p->planned->c.op->definition;
+    if (defined && !defined->is_built_in &&
+        !golden_define(writer, p->planned->c.op->name, defined->text, err))
+        return false;
     /* Generated data shrinks a lot; real tensors would only be slower to write. */
     return golden_begin_case(writer, p->planned->c.text, &p->tensors, !p->planned->file, err) &&
            case_data_copy_out(p, write_window, writer, true, err) && golden_end_case(writer, err);

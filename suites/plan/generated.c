@@ -118,19 +118,37 @@ static void add_index_limits(nightly *n, bool is_named) {
     add_case(n, near_limit(n, 1, 0, 1, true));
 }
 
+/* An operation that a file defines has no list for L0, so it gets a few contracts, at one shape. */
+static void add_smoke_cases(nightly *n) {
+    enum { MOST = 3 };
+    static const int64_t shape[MAX_DIMENSIONS] = {3, 40, 24};
+    for (int i = 0; i <= min64(n->contracts->count, MOST); i++) {
+        test_case c = n->contracts->items[max64(i - 1, 0)];
+        memcpy(c.size, shape, strlen(c.syntax.dimensions) * sizeof *shape);
+        if (i == 0 && !case_is_set(&n->pins->c, "data"))
+            case_choose(&c, "data", PATTERN_NORMAL);
+        if (settle_under(n->pins, &c))
+            n->visit(&c, 0, n->context);
+        free(c.text);
+    }
+}
+
 void generate_level(int level, level_part part, const case_pins *pins, bool is_named,
                     case_visitor *visit, void *context) {
-    if (level < 1 || level > 3 || pins->c.tensor || (pins->c.op->on_request && !is_named))
+    if (level < !pins->c.op->definition || level > 3 || pins->c.tensor ||
+        (pins->c.op->on_request && !is_named))
         return;
     if (part == LIMIT_CASES && level != 3)
         return;
     /* A filter with a large shape looks for a listed case. */
     if (!pins->is_contract && case_work(&pins->c) >= 0x1p25)
         return;
-    const case_list contracts = draw_contracts(pins, CONTRACTS, CONTRACT_TRIES, NULL);
-    if (contracts.count > 0 && level < 3)
+    const case_list contracts = draw_contracts(pins, level ? CONTRACTS : 4, CONTRACT_TRIES, NULL);
+    if (contracts.count > 0 && level > 0 && level < 3)
         cover_pairs(pins, &contracts, pair_limits(level, contracts.items), level, visit, context);
     nightly n = {pins, &contracts, visit, context, 0};
+    if (contracts.count > 0 && level == 0)
+        add_smoke_cases(&n);
     if (contracts.count > 0 && level == 3 && part == USUAL_CASES)
         add_launches(&n);
     if (contracts.count > 0 && part == LIMIT_CASES) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/string_map.h"
 #include "common/text.h"
 #include "common/util.h"
 #include "suites/case/model_file.h"
@@ -271,11 +272,39 @@ static bool holds_all_of(golden_file *golden, const planner *level) {
     return held >= level->p->count;
 }
 
+/* A file's own definition is what its cases mean, so one from --op has to be the same. */
+static bool define_stored(const selection *chosen, const char *name, const char *text, error *err) {
+    const operation *given = operation_named(name);
+    yaml_file file;
+    const operation *stored = yaml_file_parse(&file, chosen->golden, text, strlen(text), err)
+                                  ? operation_define(&file)
+                                  : NULL;
+    return stored && (!given || given == stored || chosen->definitions.count == 0 ||
+                      FAIL(err, "%s defines %s otherwise than --op does", chosen->golden, name));
+}
+
+/* Before any --case is read, since that may name an operation which the file defines. */
+static bool open_golden(plan *p, const selection *chosen, error *err) {
+    plan_add_path(p, chosen->golden);
+    p->golden = golden_open(chosen->golden, err);
+    string_map seen = {0};
+    bool sound = p->golden != NULL;
+    for (int i = 0; sound && i < golden_case_count(p->golden); i++) {
+        char *name = text_copy(golden_case_text(p->golden, i));
+        name[strcspn(name, ":")] = '\0';
+        char *text =
+            string_map_has(&seen, text_interned(name)) ? NULL : golden_definition(p->golden, name);
+        string_map_set(&seen, text_interned(name), 1);
+        sound = !text || define_stored(chosen, name, text, err);
+        free(text);
+        free(name);
+    }
+    string_map_free(&seen);
+    return sound;
+}
+
 static bool plan_golden(planner *state, error *err) {
-    plan_add_path(state->p, state->chosen->golden);
-    golden_file *golden = state->p->golden = golden_open(state->chosen->golden, err);
-    if (!golden)
-        return false;
+    golden_file *golden = state->p->golden;
     planner level;
     bool planned = open_level(&level, state, false, err);
     /* A file that was written for the whole level has no cases made for one filter. */
@@ -316,11 +345,11 @@ static bool plan_source(planner *state, error *err) {
 
 static void keep_pins(const planner *state) {
     plan *p = state->p;
-    for (int i = 0; state->filter_count ? i < state->filter_count : operations[i] != NULL; i++) {
+    for (int i = 0; state->filter_count ? i < state->filter_count : operation_at(i) != NULL; i++) {
         p->pins = array_grow(p->pins, (size_t)i, sizeof *p->pins);
         p->pins[p->pin_count++] = state->filter_count ? (case_pins){case_copy(&state->filters[i]),
                                                                     state->chosen->contracts}
-                                                      : (case_pins){.c = case_of(operations[i])};
+                                                      : (case_pins){.c = case_of(operation_at(i))};
     }
 }
 
@@ -334,7 +363,7 @@ bool plan_make(plan *p, const selection *chosen, error *err) {
                      xcalloc(room, sizeof(bool)),
                      xcalloc(room, sizeof(error)),
                      .seen = check_alloc(json_object())};
-    bool planned = true;
+    bool planned = !chosen->golden || open_golden(p, chosen, err);
     for (int i = 0; planned && i < chosen->cases.count; i++)
         planned = case_parse(&state.filters[state.filter_count++], chosen->cases.items[i], err) ||
                   FAIL_IN(err, "--case %s", chosen->cases.items[i]);

@@ -15,6 +15,7 @@ typedef struct selection {
     bool contracts; /* `cases` fix every key but those that a suite sweeps for any kernel */
     bool hunts;     /* the plan has just contracts, for which a hunt draws its own cases */
     text_list cases, inputs;
+    text_list definitions;      /* the files of --op, which have been read already */
     text_list skips;            /* globs for the tensors and files of `inputs` to leave out */
     const tensor_file *tensors; /* in place of `inputs`; or NULL */
     const char *suite, *golden;

@@ -191,3 +191,14 @@ void buffer_download(const buffer *b, int64_t row, int64_t col, const mxc_tensor
         matrix_free(&staged);
     }
 }
+
+void buffer_copy(const buffer *to, const buffer *from) {
+    enum { SIDE = 1 << 12 };
+    for (int64_t i = 0; i < tile_count(&from->tensor, SIDE, SIDE); i++) {
+        const region part = tile_at(&from->tensor, SIDE, SIDE, i);
+        mxc_tensor staged = matrix_new(from->tensor.format, part.rows, part.cols);
+        buffer_download(from, part.row, part.col, &staged);
+        buffer_upload(to, part.row, part.col, &staged);
+        matrix_free(&staged);
+    }
+}

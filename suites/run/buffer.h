@@ -46,4 +46,7 @@ char *buffer_find_stray_write(const buffer *b, uint8_t poison, bool in_guards);
 void buffer_upload(const buffer *b, int64_t row, int64_t col, const mxc_tensor *matrix);
 void buffer_download(const buffer *b, int64_t row, int64_t col, const mxc_tensor *matrix);
 
+/* Between two matrices of one shape and format, through the host. */
+void buffer_copy(const buffer *to, const buffer *from);
+
 #endif

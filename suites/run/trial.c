@@ -61,10 +61,25 @@ static int64_t slab_rows(const test_case *c, const device *d) {
     return rows;
 }
 
+/* The output that takes the place of an input, or else the tensor itself. */
+static int holder_of(const graph *g, int tensor) {
+    for (int i = 0; i < g->tensor_count; i++)
+        if (g->tensors[i].replaces && g->tensors[i].replaces->codes == tensor)
+            return i;
+    return tensor;
+}
+
+static bool works_in_place(const graph *g) {
+    for (int i = 0; i < g->tensor_count; i++)
+        if (g->tensors[i].replaces)
+            return true;
+    return false;
+}
+
 static void point_call_at(trial *t, int launch) {
     for (int i = 0; i < t->slab_tensors.count; i++) {
-        const buffer *b = trial_buffer(t, launch, i);
-        t->arguments[i] = (mxc_argument){.name = b->name,
+        const buffer *b = trial_buffer(t, launch, holder_of(&t->case_data.graph, i));
+        t->arguments[i] = (mxc_argument){.name = t->slab_tensors.spec[i].name,
                                          .tensor = b->tensor,
                                          .flat = t->slab_tensors.spec[i].flat,
                                          .rank = b->rank,
@@ -161,7 +176,7 @@ static bool ask_kernel(trial *t, bool guarded) {
 
 static bool open_accum_spec(trial *t, const run_settings *settings) {
     const test_case *c = &t->case_data.planned->c;
-    if (!t->case_data.graph.matmul || t->asks_only)
+    if (!has_enclosures(&t->case_data.graph) || t->asks_only)
         return true;
     t->judge.sums.device = settings->reference_on_cpu ? NULL : t->device->sum;
     t->judge.sums.seed = settings->seed;
@@ -190,6 +205,10 @@ bool trial_open(trial *t, const run_settings *settings, const planned_case *plan
         return conclude(t, VERDICT_UNSUPPORTED, text_copy(planned->declined));
     if (case_launch(c) != LAUNCH_PLAIN && t->device->kind != MXC_CUDA)
         return conclude(t, VERDICT_UNSUPPORTED, text_copy("streams and graphs need a GPU"));
+    if (case_launch(c) != LAUNCH_PLAIN && case_launch(c) != LAUNCH_LOADED &&
+        works_in_place(&t->case_data.graph))
+        return conclude(t, VERDICT_UNSUPPORTED,
+                        text_copy("that launch may repeat a kernel, which works in place"));
     trial_move_to_slab(t, 0);
     for (int launch = 0; launch < LAUNCHES; launch++)
         for (int i = 0; i < t->slab_tensors.count; i++)
@@ -269,8 +288,13 @@ void trial_poison_surroundings(const trial *t, int launch) {
 }
 
 bool trial_launch(trial *t, int launch) {
-    for (int i = t->call.input_count; i < t->slab_tensors.count; i++)
-        buffer_poison_contents(trial_buffer(t, launch, i), output_poisons[launch]);
+    for (int i = t->call.input_count; i < t->slab_tensors.count; i++) {
+        const node *replaced = t->case_data.graph.tensors[i].replaces;
+        if (replaced)
+            buffer_copy(trial_buffer(t, launch, i), trial_buffer(t, launch, replaced->codes));
+        else
+            buffer_poison_contents(trial_buffer(t, launch, i), output_poisons[launch]);
+    }
     if (t->workspace.allocation)
         buffer_poison_contents(&t->workspace, input_poisons[launch]);
     return trial_execute(t, launch, true);
@@ -378,7 +402,7 @@ static bool judge_fetched(trial *t, const mxc_tensor *first, const mxc_tensor *s
 
 bool trial_judge(trial *t, tile_id part) {
     const planned_case *planned = t->case_data.planned;
-    if (!load(t, part, !t->case_data.graph.matmul || planned->golden))
+    if (!load(t, part, !has_enclosures(&t->case_data.graph) || planned->golden))
         return false;
     mxc_tensor fetched[LAUNCHES][MAX_TENSORS] = {0};
     for (int launch = 0; launch < LAUNCHES; launch++)

@@ -37,8 +37,8 @@ bool verify_case(const planned_case *planned, const result_file *given, case_out
     error why;
     bool judged = true;
     if (read_outputs(given, own, &p.tensors, whole, &why)) {
-        judged =
-            !p.graph.matmul || accum_open(&judge.sums.accum, &p.graph, (mxc_accumulator){0}, err);
+        judged = !has_enclosures(&p.graph) ||
+                 accum_open(&judge.sums.accum, &p.graph, (mxc_accumulator){0}, err);
         const tile_ids ids = tile_ids_of(&p.graph, p.area);
         for (int64_t i = 0; judged && i < ids.count; i++)
             judged = verify_tile(&p, ids.items[i], whole, &judge, result, err);

@@ -64,6 +64,7 @@ def main(command, folder):
         "convention": [
             b"base: torchao\nties: away\nfp8: {amax: 'max(a, 1e-10)', element: T(x/(s*r))}"
         ],
+        "definition": [path.read_bytes() for path in SUITES.glob("../ops/definitions/*.yaml")],
         "ledger": [
             b"failures:\n- {case: [cast, 'gemm:a=e4m3'], reason: r, cause: c, verdict: error}"
         ],

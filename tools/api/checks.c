@@ -1,9 +1,10 @@
-/* mxc_run, mxc_hunt, mxc_bench and mxc_habits. */
+/* mxc_run, mxc_hunt, mxc_bench, mxc_mutants and mxc_habits. */
 #include <stdlib.h>
 
 #include "reports/files.h"
 #include "suites/gate/gate.h"
 #include "suites/gate/habits.h"
+#include "suites/gate/mutants.h"
 #include "suites/gate/run.h"
 #include "suites/graph/operation.h"
 #include "suites/ops/catalogue.h"
@@ -153,6 +154,14 @@ static int time_case(check *job, error *err) {
 
 mxc_result mxc_bench(const mxc_request *request) {
     return result_of(&(check){.asked = request, .work = time_case});
+}
+
+static int try_mutants(check *job, error *err) {
+    return report_mutants(&job->request, err);
+}
+
+mxc_result mxc_mutants(const mxc_request *request) {
+    return result_of(&(check){.asked = request, .work = try_mutants});
 }
 
 static void keep_habits(const mxc_kernel *kernel, const mxc_cast_habits *found, void *kept) {

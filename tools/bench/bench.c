@@ -149,7 +149,8 @@ int run_benchmark(const run_request *request, error *err) {
     if (run_context_open_in_process(&w, request, err))
         status = request->given_kernels || request->plugin ||
                          (bench_reference(request->seed, err) &&
-                          bench_reference_sums(request->seed, err))
+                          bench_reference_sums(request->seed, err) &&
+                          bench_reference_norm(request->seed, err))
                      ? EXIT_PASSED
                      : EXIT_NONCONFORMING;
     if (status == EXIT_PASSED && w.worker.device.kind == MXC_CUDA)

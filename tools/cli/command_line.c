@@ -10,6 +10,7 @@
 #include "reports/files.h"
 #include "suites/gate/facts.h"
 #include "suites/gate/habits.h"
+#include "suites/gate/mutants.h"
 #include "suites/gate/run.h"
 #include "tools/api/entry.h"
 #include "tools/bench/bench.h"
@@ -58,6 +59,10 @@ static int command_habits(const options *o, error *err) {
     return find_habits(&o->run, o->out, print_habits, NULL, err) ? EXIT_PASSED : EXIT_UNCHECKED;
 }
 
+static int command_mutants(const options *o, error *err) {
+    return report_mutants(&o->run, err);
+}
+
 static int dispatch(const options *o, error *err) {
     static command_function *const commands[] = {
         [COMMAND_RUN] = command_run,       [COMMAND_HUNT] = command_hunt,
@@ -65,7 +70,7 @@ static int dispatch(const options *o, error *err) {
         [COMMAND_VERIFY] = command_verify, [COMMAND_HABITS] = command_habits,
         [COMMAND_LIST] = command_list,     [COMMAND_BENCH] = command_bench,
         [COMMAND_REPORT] = command_report, [COMMAND_PROBE] = command_probe,
-        [COMMAND_SCREEN] = command_screen};
+        [COMMAND_SCREEN] = command_screen, [COMMAND_MUTANTS] = command_mutants};
     if (o->help)
         print_usage();
     else if (o->version)

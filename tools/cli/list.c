@@ -42,8 +42,8 @@ static bool list_everything(const options *o, error *err) {
     if (loaded) {
         say_line("Operations and their keys, default first; each also has a shape, usually "
                  "ROWSxCOLUMNS");
-        for (const operation *const *op = operations; *op; op++)
-            print_operation(*op);
+        for (int i = 0; operation_at(i); i++)
+            print_operation(operation_at(i));
         say_line("\nData, and the faults that each is for");
         for (int i = 0; i < PATTERN_COUNT; i++)
             say("  %-12s%s\n", patterns[i].name, patterns[i].purpose);

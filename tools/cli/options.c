@@ -11,10 +11,12 @@
 #include "common/util.h"
 #include "mxcheck/mma.h"
 #include "reports/console.h"
+#include "suites/ops/catalogue.h"
 
 typedef enum option_id {
     OPTION_LEVEL,
     OPTION_ONLY,
+    OPTION_OP,
     OPTION_CASE,
     OPTION_CONTRACT,
     OPTION_FILTER,
@@ -65,6 +67,7 @@ enum {
     REPORT = 1 << COMMAND_REPORT,
     PROBE = 1 << COMMAND_PROBE,
     SCREEN = 1 << COMMAND_SCREEN,
+    MUTANTS = 1 << COMMAND_MUTANTS,
     BRING_UP = PROBE | SCREEN,
     RUNNING = RUN | HUNT,
     JUDGING = RUN | VERIFY | REPORT,
@@ -86,6 +89,8 @@ static const struct {
                         "PATH...: merge the reports of shards, or compare one with a baseline"},
     [COMMAND_HABITS] = {.name = "habits",
                         "find the convention that a cast follows, and write it as a file"},
+    [COMMAND_MUTANTS] = {.name = "mutants",
+                         "show which mistakes in a defined operation its cases would catch"},
     [COMMAND_PROBE] = {.name = "probe",
                        "[GOLDEN.h5 RESULTS]: find a tensor core's parameters from its outputs",
                        PROBE_SUITE},
@@ -104,9 +109,12 @@ static const struct {
     int commands;
     const char *help;
 } table[OPTION_COUNT] = {
-    [OPTION_LEVEL] = {"level", "L0..L4", ANY, "that level and those below it (default L1)"},
+    [OPTION_LEVEL] = {"level", "L0..L4", ANY | MUTANTS,
+                      "that level and those below it (default L1)"},
     [OPTION_ONLY] = {"only", "[L0..L4]", ANY, "one level alone"},
-    [OPTION_CASE] = {"case", "OP:KEY=VALUE,..", ANY | HUNT | HABITS | BRING_UP,
+    [OPTION_OP] = {"op", "FILE", ANY | HUNT | REPORT | MUTANTS,
+                   "an operation of your own, defined in YAML; repeatable"},
+    [OPTION_CASE] = {"case", "OP:KEY=VALUE,..", ANY | HUNT | HABITS | BRING_UP | MUTANTS,
                      "a filter; alone and with a shape, one case; repeatable"},
     [OPTION_CONTRACT] = {"contract", NULL, GENERATING,
                          "--case fixes every key but shape, data, strides, launch and variant"},
@@ -166,7 +174,7 @@ static const struct {
                       "what a screen expects: a unit or a model file (default a known unit)"},
     [OPTION_INJECT] = {"inject", "N:BIT", SCREEN,
                        "flip a bit on multiprocessor N, to see the screen find it"},
-    [OPTION_HELP] = {"help", NULL, ANY | HUNT | HABITS | REPORT | BRING_UP, "this text"},
+    [OPTION_HELP] = {"help", NULL, ANY | HUNT | HABITS | REPORT | BRING_UP | MUTANTS, "this text"},
 };
 
 void print_usage(void) {
@@ -288,7 +296,8 @@ static bool read_value(options *o, option_id id, const char *value, error *err) 
 
 /* Where the values of a repeatable option go; NULL for any other. */
 static text_list *list_for(options *o, option_id id) {
-    text_list *const lists[OPTION_COUNT] = {[OPTION_CASE] = &o->run.chosen.cases,
+    text_list *const lists[OPTION_COUNT] = {[OPTION_OP] = &o->run.chosen.definitions,
+                                            [OPTION_CASE] = &o->run.chosen.cases,
                                             [OPTION_INPUT] = &o->run.chosen.inputs,
                                             [OPTION_SKIP] = &o->run.chosen.skips};
     return lists[id];
@@ -369,6 +378,22 @@ static bool take_flag(options *o, option_id id, bool *given, char **argv, error 
     return apply(o, id, level_follows ? argv[optind++] : optarg, err);
 }
 
+/* With nothing else to choose cases, the operations of --op do. */
+static bool define_operations(selection *chosen, error *err) {
+    const bool are_chosen = !chosen->cases.count && !chosen->suite && !chosen->golden;
+    for (int i = 0; i < chosen->definitions.count; i++) {
+        yaml_file file;
+        const operation *op = yaml_file_open(&file, chosen->definitions.items[i], err)
+                                  ? operation_define(&file)
+                                  : NULL;
+        if (!op)
+            return false;
+        if (are_chosen)
+            text_list_add(&chosen->cases, op->name);
+    }
+    return true;
+}
+
 static bool parse_flags(options *o, int argc, char **argv, error *err) {
     enum { OPERAND = 1, FIRST_FLAG = 256 };
     struct option known[OPTION_COUNT + 1] = {{0}};
@@ -394,7 +419,7 @@ static bool parse_flags(options *o, int argc, char **argv, error *err) {
     }
     while (parsed && optind < argc)
         parsed = take_operand(o, argv[optind++], err);
-    return parsed && check_complete(o, given, err);
+    return parsed && check_complete(o, given, err) && define_operations(&o->run.chosen, err);
 }
 
 bool options_parse(options *o, int argc, char **argv, error *err) {
@@ -423,6 +448,7 @@ bool options_parse(options *o, int argc, char **argv, error *err) {
 void options_free(options *o) {
     free(o->command_line);
     free((void *)o->run.chosen.cases.items);
+    free((void *)o->run.chosen.definitions.items);
     free((void *)o->run.chosen.inputs.items);
     free((void *)o->run.chosen.skips.items);
     free((void *)o->reports.items);

@@ -26,6 +26,8 @@ DTYPE_NAMES = {
     "int8": "int8",
     "e8m0": "float8_e8m0fnu",
     "ue4m3": "float8_e4m3fn",
+    "s8": "int8",
+    "u8": "uint8",
     "int32": "int32",
     "int64": "int64",
 }
@@ -105,7 +107,7 @@ class NumpyArrays(Arrays):
     """Formats that NumPy lacks are unsigned integers, as in a golden file."""
 
     def view(self, layout: Layout) -> Any:
-        is_native = layout.format in ("f32", "f16", "int32", "int64")
+        is_native = layout.format in ("f32", "f16", "s8", "int32", "int64")
         dtype = DTYPE_NAMES[layout.format] if is_native else f"u{layout.unit_bytes}"
         strides = [stride * layout.unit_bytes for stride in layout.strides]
         if 0 in layout.shape:
@@ -124,7 +126,7 @@ class NumpyArrays(Arrays):
 
 
 class TorchArrays(Arrays):
-    """FP6 and packed FP4 are uint8."""
+    """FP6 and the packed 4-bit formats are uint8."""
 
     device = "cpu"
 

@@ -74,11 +74,11 @@ class Result:
         return self.summary
 
 
-def _literal(value: Any) -> str:
+def literal(value: Any) -> str:
     if isinstance(value, str | os.PathLike):
         return json.dumps(os.fsdecode(value), ensure_ascii=False)
     if isinstance(value, list):
-        return f"[{', '.join(map(_literal, value))}]"
+        return f"[{', '.join(map(literal, value))}]"
     return name_of(value) if callable(value) else repr(value)
 
 
@@ -86,7 +86,7 @@ def _keywords(**values: Any) -> str:
     """Those that are not at their defaults, as in a call of `check`."""
     defaults = check.__kwdefaults__ or {}
     stated = {name: value for name, value in values.items() if value != defaults.get(name)}
-    return "".join(f", {name}={_literal(value)}" for name, value in stated.items())
+    return "".join(f", {name}={literal(value)}" for name, value in stated.items())
 
 
 def _paths(given: PathName | Iterable[PathName]) -> list[PathName]:
@@ -104,7 +104,7 @@ def _replay(settings: str, replay: Any) -> str:
         golden=replay.golden and os.fsdecode(replay.golden),
         known_failures=replay.known_failures and os.fsdecode(replay.known_failures),
     )
-    return f"check(..., case={_literal(os.fsdecode(replay.case_text))}{source}{settings})"
+    return f"check(..., case={literal(os.fsdecode(replay.case_text))}{source}{settings})"
 
 
 def _replay_writer(kernel: PythonKernel | None, settings: str) -> dict[str, Any]:
@@ -142,7 +142,9 @@ def _run_in(
     return Result(outcome, summary, folder if outcome == "PASS" else path, cases)
 
 
-def _run(function: Any, kernel: PythonKernel, request: Any, report: PathName | None) -> Result:
+def run_request(
+    function: Any, kernel: PythonKernel, request: Any, report: PathName | None
+) -> Result:
     if report:
         return _run_in(function, kernel, request, Path(report))
     folder = ReportFolder()
@@ -193,7 +195,7 @@ def check(
         fail_fast=fail_fast,
         **files,
     )
-    call = f"mxcheck.check({origin_of(fn)}, {_literal(case)}{chosen}{terms})"
+    call = f"mxcheck.check({origin_of(fn)}, {literal(case)}{chosen}{terms})"
     request = c.mxc_request(
         case_text=encoded(case),
         level=None if level is None else encoded(str(level)),
@@ -206,7 +208,7 @@ def check(
         **{name: encoded(path) for name, path in files.items()},
         **_replay_writer(kernel, f", seed={seed}{terms}"),
     )
-    return _run(library().mxc_run, kernel, request, report)
+    return run_request(library().mxc_run, kernel, request, report)
 
 
 def hunt(
@@ -242,12 +244,12 @@ def hunt(
         fail_fast=bool(fail_fast),
         out=encoded(out),
         known_failures=encoded(known_failures),
-        command=f"mxcheck.hunt({origin_of(fn)}, {_literal(case)}, {seconds}{terms})".encode(
+        command=f"mxcheck.hunt({origin_of(fn)}, {literal(case)}, {seconds}{terms})".encode(
             errors="replace"
         ),
         **_replay_writer(kernel, f", seed={seed or 0}{terms}"),
     )
-    return _run(library().mxc_hunt, kernel, request, report)
+    return run_request(library().mxc_hunt, kernel, request, report)
 
 
 def habits(

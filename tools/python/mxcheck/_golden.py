@@ -48,7 +48,7 @@ def open_golden(path: PathName) -> dict[str, Tensors]:
         }
 
 
-def _dense(tensor: Any) -> tuple[NDArray[Any], str]:
+def dense(tensor: Any) -> tuple[NDArray[Any], str]:
     """As the library reads it, with the name of its type. PyTorch's narrow types become bits."""
     if hasattr(tensor, "detach"):
         import torch
@@ -94,8 +94,8 @@ def reference(case: str, *, seed: int = 0, **inputs: Any) -> Tensors:
 
     Inputs are NumPy arrays or PyTorch tensors.
     """
-    dense = {name: _dense(inputs[name]) for name in sorted(inputs)}
-    given = (c.mxc_array * len(dense))(*(_input(name, *each) for name, each in dense.items()))
+    arrays = {name: dense(inputs[name]) for name in sorted(inputs)}
+    given = (c.mxc_array * len(arrays))(*(_input(name, *each) for name, each in arrays.items()))
     described = call_or_raise(library().mxc_describe, encoded(case), given, len(given))
     tensors: Tensors = {}
     try:
@@ -117,7 +117,7 @@ def _values_of(format: str) -> NDArray[np.float64]:
 
 
 def decode(codes: NDArray[Any], format: str) -> NDArray[np.float64]:
-    """The values of bit patterns. FP4 is unpacked along the last axis."""
+    """The values of bit patterns. Those of four bits are unpacked along the last axis."""
     width = unit_bytes(format)
     if format not in FORMATS or format in ("int32", "int64") or codes.itemsize != width:
         raise ValueError(f"cannot decode {codes.dtype} as {format!r}")
@@ -127,7 +127,7 @@ def decode(codes: NDArray[Any], format: str) -> NDArray[np.float64]:
         subnormal = np.where(bits >> 31, -1.0, 1.0) * (bits & 0x7FFFFF) * 2.0**-149
         with np.errstate(invalid="ignore"):
             return np.where(bits & 0x7F800000, bits.view(np.float32).astype(np.float64), subnormal)
-    if format == "e2m1":
+    if format in ("e2m1", "s4", "u4"):
         bits = np.stack([bits & 15, bits >> 4], axis=-1).reshape(
             *bits.shape[:-1], 2 * bits.shape[-1]
         )

@@ -1,0 +1,43 @@
+#include "reference/enclose/sum_range.h"
+
+/*
+ * In any order, a term meets at most count - 1 additions, each to nearest. A mean may instead be
+ * kept as it goes (Welford), or merged from partial means. That takes a division and three
+ * roundings more, 8 roundoffs, at each level of a tree of merges; along a chain the weights 1/k add
+ * up to less. A factor that is applied to each term, and not to the sum, is paid for by the last
+ * level.
+ *
+ * Online softmax multiplies its running sum by another exponential whenever the maximum rises,
+ * which it may at each term. That is 5 roundoffs for the exponential and one for the product; the
+ * part of its error that grows with the argument adds up to what the term's own exponential is
+ * charged.
+ */
+double sum_share(int64_t count, bool is_of_exponentials) {
+    const double terms = (double)max64(count, 1);
+    const double roundings = terms * (is_of_exponentials ? 7 : 1) + 8 * (ceil(log2(terms)) + 1);
+    return expm1(roundings * ROUNDOFF);
+}
+
+/* The sum less a share of its magnitudes rises with each term, so the terms' ends decide. */
+value_range range_sum(const double *low, const double *high, const double *centre, int64_t count,
+                      int64_t stride, double share, double overflow) {
+    value_range sum = only(0);
+    double low_weight = 0;
+    double high_weight = 0;
+    for (int64_t i = 0; i < count * stride; i += stride) {
+        sum = (value_range){sum.low + low[i], sum.high + high[i], sum.centre + centre[i]};
+        low_weight += fabs(low[i]);
+        high_weight += fabs(high[i]);
+    }
+    if (isnan(low_weight))
+        return only(NAN);
+    if (isnan(sum.low) || isnan(sum.high) || share >= 1)
+        return anything(sum.centre);
+    /* The negative terms alone, or the positive, may overflow before the others come. */
+    const bool may_fall = low_weight * (1 + 2 * share) - sum.low > 2 * overflow;
+    const bool may_rise = high_weight * (1 + 2 * share) + sum.high > 2 * overflow;
+    const double least = isinf(sum.low) ? sum.low : sum.low - share * low_weight;
+    const double most = isinf(sum.high) ? sum.high : sum.high + share * high_weight;
+    return in_fp32_range(
+        (value_range){may_fall ? -UNBOUNDED : least, may_rise ? UNBOUNDED : most, sum.centre});
+}

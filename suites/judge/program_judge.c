@@ -1,0 +1,132 @@
+#include "suites/judge/program_judge.h"
+
+#include <stdlib.h>
+
+#include "common/text.h"
+#include "common/util.h"
+#include "suites/case/accum_bits.h"
+#include "suites/judge/block_judge.h"
+
+typedef struct judging {
+    const mxc_tensor *actual[LAUNCHES];
+    sum_errors *of_piece; /* added in order afterwards, so that threads change no figure */
+} judging;
+
+/* With scales, settle_block counts the answers. */
+static void count_checks(const enclosed_output *out, const enclosed_block *block,
+                         sum_errors *errors) {
+    const float_grid *grid = &out->encoding.grid;
+    for (int i = 0; i < block->count; i++) {
+        const interval *range = &block->values[i].range;
+        errors->checked[range->low < range->high ? CHECK_BOUND : CHECK_EXACT]++;
+        errors->may_overflow += range->low < range->high && isinf(range->high - range->low);
+        if (!out->encoding.tables)
+            errors->ambiguous += grid_nearest(grid, range->low) < grid_nearest(grid, range->high);
+    }
+    errors->block_outputs += out->encoding.tables ? 0 : block->count;
+}
+
+static bool settle_patch(const computed_walk *walk, const enclosed_output *out, const patch *values,
+                         int64_t piece) {
+    const judging *job = walk->context;
+    sum_errors errors = {0};
+    for (int i = 0; i < patch_block_count(out, values); i++) {
+        const enclosed_block block = patch_block_at(out, values, i);
+        count_checks(out, &block, &errors);
+        measure_block(out, &block, NULL, job->actual[0], &errors);
+        settle_block(out, &block, job->actual, walk->expected, &errors);
+    }
+    sum_errors_add(&job->of_piece[piece], &errors);
+    return true;
+}
+
+bool judge_program(tile *part, const arithmetic *how, const mxc_tensor *first,
+                   const mxc_tensor *second, sum_errors *errors) {
+    const int64_t pieces = piece_count(part);
+    judging job = {{first, second}, xcalloc((size_t)pieces, sizeof *errors)};
+    part->how = how;
+    const bool agrees = walk_outputs(&(computed_walk){
+        part, part->graph->program, *how, first, part->matrix, settle_patch, .context = &job,
+        .salt = scramble((uint32_t)(part->area.rows * 31 + part->area.cols + part->area.row)) | 1});
+    for (int64_t i = 0; i < pieces; i++)
+        sum_errors_add(errors, &job.of_piece[i]);
+    free(job.of_piece);
+    return agrees;
+}
+
+/* The piece of the first unit that differs. */
+static region first_wrong_piece(const tile *part, const mxc_tensor *actual) {
+    const graph *g = part->graph;
+    for (int i = 0; i < g->tensor_count; i++) {
+        const mxc_tensor *expected = &part->matrix[i];
+        const node *n = g->tensors[i].holds;
+        const bool is_codes =
+            g->tensors[i].is_output && !g->tensors[i].is_scale && !n->type.columnwise;
+        for (int64_t at = 0; is_codes && at < expected->rows * expected->cols; at++)
+            if (matrix_get(expected, 0, at) != matrix_get(&actual[i], 0, at))
+                return piece_holding(
+                    part, n,
+                    (position){at / expected->cols,
+                               at % expected->cols * format_per_unit(expected->format)});
+    }
+    return piece_holding(part, g->result, (position){0, 0});
+}
+
+typedef struct search {
+    const tile *part;
+    const mxc_tensor *actual;
+    region piece;
+    char *text;
+    int count;
+} search;
+
+/* Nearly all are ruled out by one small piece. */
+static bool try_change(search *s, const program *p, arithmetic how, const char *words) {
+    if (!program_allows(s->part, p, &how, s->actual, &s->piece) ||
+        !program_allows(s->part, p, &how, s->actual, NULL))
+        return false;
+    if (s->count++ < 2)
+        text_append(&s->text, "%s%s", s->text ? "; or " : "", words);
+    return true;
+}
+
+/* A wider allowance also covers many small changes, so it is named only where none of them fits. */
+static void try_allowances(search *s, const program *p, const arithmetic *how) {
+    arithmetic fast = *how;
+    fast.is_fast = true;
+    if (!how->is_fast && try_change(s, p, fast, "it would pass with math=fast"))
+        return;
+    arithmetic narrow = *how;
+    narrow.fraction_bits = FAST_BITS;
+    if (p->has_matmul && how->fraction_bits > FAST_BITS)
+        try_change(s, p, narrow, "it would pass with accum=bits13");
+}
+
+void weigh_mutants(evidence *seen, const tile *part, const arithmetic *how,
+                   const mxc_tensor *actual) {
+    enum { MOST_WORK = 1 << 28, MOST_FITS = 3 };
+    const program *p = part->graph->program;
+    search s = {part, actual, first_wrong_piece(part, actual), NULL, 0};
+    const int64_t work = (piece_footprint(part->graph, s.piece) + 16 * p->e.count) * p->e.count;
+    /* A mutant that has padding or unwritten outputs to explain would only seem to. */
+    if (seen->incomplete || program_allows(part, p, how, actual, NULL)) {
+        seen->incomplete = true;
+        return;
+    }
+    for (int i = 0;
+         work < MOST_WORK / max64(p->mutant_count, 1) && i < p->mutant_count && s.count < MOST_FITS;
+         i++)
+        if (program_mutant(p, i))
+            try_change(&s, program_mutant(p, i), *how, program_mutant(p, i)->mutation);
+    if (s.count == 0)
+        try_allowances(&s, p, how);
+    seen->has_rivals = s.count > 1;
+    const char *named =
+        s.text
+            ? text_intern(text_format(
+                  "%s%s", s.count > 1 ? "this data cannot tell these causes apart: " : "", s.text))
+            : NULL;
+    free(s.text);
+    seen->incomplete = !named || (seen->sole_cause && seen->sole_cause != named);
+    seen->sole_cause = named;
+}
