@@ -2,6 +2,7 @@
 
 from ._check import Result, bench, check, habits, hunt
 from ._compare import Comparison, compare
+from ._conforms import assert_conforms, define, mutants, trace
 from ._golden import decode, open_golden, reference
 from ._kernel import Accumulator, Case, Unsupported
 from ._library import UsageError
@@ -13,12 +14,16 @@ __all__ = [
     "Result",
     "Unsupported",
     "UsageError",
+    "assert_conforms",
     "bench",
     "check",
     "compare",
     "decode",
+    "define",
     "habits",
     "hunt",
+    "mutants",
     "open_golden",
     "reference",
+    "trace",
 ]
