@@ -53,7 +53,7 @@ set(adapters builtin.c layout/adapter.c cast/adapter.c hadamard/adapter.c gemm/a
   grouped/adapter.c rope/adapter.c linear/adapter.c)
 add_library(mxcheck_builtin STATIC
   ${adapters} adapter/call.c cast/arguments.c gemm/arguments.c rope/arguments.c linear/arguments.c
-  fused/fused.c fused/norm.c fused/activation.c fused/products.c fused/int_cast.c)
+  fused/fused.c fused/norm.c fused/activation.c fused/products.c fused/int_cast.c fused/attention.c)
 target_include_directories(mxcheck_builtin PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(mxcheck_builtin PUBLIC mxcheck_kernels PRIVATE OpenMP::OpenMP_C)
 

@@ -32,6 +32,7 @@
     CPU(int_cast)                \
     CPU(int_gemm)                \
     CPU(weight_only_gemm)        \
+    CPU(attention)               \
     CUDA(cvt)                    \
     CUDA(mma_sync)               \
     CUDA(wgmma)

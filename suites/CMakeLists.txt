@@ -2,7 +2,7 @@ pkg_check_modules(SUITE_FORMATS REQUIRED IMPORTED_TARGET jansson libxxhash)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 embed_files(builtin_suite suites/builtin L0.yaml L1.yaml L2.yaml L3.yaml L4.yaml bench.yaml probe.yaml)
 embed_files(definition_files suites/ops/definitions rms_norm.yaml layer_norm.yaml activation.yaml
-  gemm_epilogue.yaml int_cast.yaml int_gemm.yaml weight_only_gemm.yaml)
+  gemm_epilogue.yaml int_cast.yaml int_gemm.yaml weight_only_gemm.yaml attention.yaml)
 
 # A folder may include only what its target links, as tests/cli/test_layers.py checks.
 function(add_layer folder)

@@ -151,12 +151,13 @@ foreach(source ${command_tests})
 endforeach()
 
 # tools/test leaves these to .ci/run.
-set_property(TEST L1.cpu cli.generated cli.install cli.torch_layers cli.torch_ops APPEND PROPERTY LABELS ci)
+set(slowest cli.generated cli.install cli.python_attention cli.python_enclosures cli.python_grades
+  cli.torch_attention cli.torch_conforms cli.torch_kernels cli.torch_layers cli.torch_ops)
+set_property(TEST L1.cpu ${slowest} APPEND PROPERTY LABELS ci)
 # Only the nightly run has these under the sanitizers too.
 set_property(TEST L1.cpu share_of_L1.cpu cli.generated cli.detection cli.faults cli.gemm_seeds cli.install cli.l1_digests cli.torch_layers
   cli.torch_ops cli.torchao_vectors cli.browser cli.proj_rope cli.evidence cli.gemm_input cli.shards cli.probe
   unit.probe APPEND PROPERTY LABELS long)
 # The longest start first, so that none is left running alone.
 set_tests_properties(L1.cpu share_of_L1.cpu PROPERTIES COST 200)
-set_tests_properties(cli.faults cli.generated cli.install cli.python_grades cli.torch cli.torch_layers
-  cli.torch_ops PROPERTIES COST 100)
+set_tests_properties(cli.evidence cli.faults cli.torch ${slowest} PROPERTIES COST 100)

@@ -29,6 +29,10 @@ static const derived_function derived[] = {
     {"softmax", {"x", "axis"}, "_share(exp(_shifted(x, axis)), axis)"},
     {"_log_share", {"x", "axis"}, "x - log(sum(exp(x), axis))"},
     {"log_softmax", {"x", "axis"}, "_log_share(_shifted(x, axis), axis)"},
+    {"logsumexp", {"x", "axis"}, "_centre(amax(x, axis)) + log(sum(exp(_shifted(x, axis)), axis))"},
+    /* A kernel may skip a masked key, or multiply its value by zero. */
+    {"_mix", {"w", "v"}, "w @ where(abs(v) < inf, v, anything) / sum(w, -1)"},
+    {"attend", {"s", "v", "format", "top"}, "_mix(weights(s, format, top), v)"},
     {"rms_norm", {"x", "eps"}, "x * rsqrt(mean(x * x, -1) + eps)"},
     {"layer_norm", {"x", "eps"}, "rms_norm(x - mean(x, -1), eps)"},
     {"repeat", {"x", "group", "length"}, "gather(x, arange(length) // group, -1)"},

@@ -82,7 +82,10 @@ static bool step_separates(const expression *e, int own, const tensor_shape *at_
                            const tensor_shape *at_b, int64_t a, int64_t b) {
     const expression_step *s = &e->steps[own];
     const int axis = varying_axis(&at_a[own], &at_b[own], a, b);
-    if (axis == -2 || (axis >= 0 && s->function == FN_ARANGE) || (axis < 0 && s->is_output))
+    if (axis == -2 || (axis < 0 && s->is_output))
+        return false;
+    /* A part can count its own positions, from where it starts. */
+    if (axis >= 0 && s->function == FN_ARANGE && e->steps[s->parameters[0]].function != FN_VARIABLE)
         return false;
     if (axis >= 0 && (s->function == FN_INPUT || s->is_output) && !can_be_cut(&at_a[own], axis, a))
         return false;

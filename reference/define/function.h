@@ -45,6 +45,8 @@ typedef enum function_id {
     /* These fold one of the above along axes. */
     FN_SUM,
     FN_AMAX,
+    FN_WEIGHTS, /* e to the power of each element less the largest of its row, which attention sums
+                   with */
     FN_MATMUL,
     /* These only move elements. */
     FN_RESHAPE,

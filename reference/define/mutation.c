@@ -97,6 +97,11 @@ static int drop_operand(notation *n, function_id function, int kept, int dropped
 int add_binary(notation *n, function_id function, phrase a, phrase b, phrase whole) {
     if (a.step == NO_STEP || b.step == NO_STEP)
         return NO_STEP;
+    const bool are_integers = n->e->steps[a.step].is_integer && n->e->steps[b.step].is_integer;
+    for (int by = -1; by <= 1 && are_integers && (function == FN_LESS || function == FN_LESS_EQUAL);
+         by += 2)
+        if (mutates(n, "it is off by one in `%.*s`, with %d added to the right", SHOWN(whole), by))
+            b.step = add_plain(n, FN_ADD, b.step, add_number(n, by, true));
     const bool reads[] = {reads_input(n->e, a.step), reads_input(n->e, b.step)};
     if ((!reads[0] && !reads[1]) || (function > FN_MAX && function != FN_MATMUL))
         return add_plain(n, function, a.step, b.step);

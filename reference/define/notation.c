@@ -158,11 +158,18 @@ static int call_primitive(notation *n, function_id id, const phrase *arguments, 
     for (int i = 0; i < count; i++)
         *(i < f->operands ? &call.from[i] : &call.parameters[call.parameter_count++]) =
             arguments[i].step;
-    if (is_pointwise(id) && call.parameter_count) {
+    if (id == FN_WEIGHTS) {
+        const expression_step *top = &n->e->steps[call.parameters[1]];
+        if (top->function != FN_NUMBER || !(top->number == 0 || top->number >= 1))
+            return REFUSED(n, "the largest of the weights is a number from 1, or 0 for any");
+        call.number = top->number;
+    }
+    if ((is_pointwise(id) || id == FN_WEIGHTS) && call.parameter_count) {
         const expression_step *format = &n->e->steps[call.parameters[0]];
         if (format->function != FN_FORMAT || !takes_format(id, format->format))
             return REFUSED(n, "%s needs a format such as bf16", f->name);
-        call = (expression_step){id, .from = {call.from[0]}, .format = format->format};
+        call = (expression_step){id, .from = {call.from[0]}, .format = format->format,
+                                 .number = call.number};
     }
     return add_call(n, call, whole);
 }

@@ -27,7 +27,7 @@ int mutate_output(notation *n, const char *name, int value, mxc_format format);
 
 /* A function that is written in the notation itself. */
 typedef struct derived_function {
-    const char *name, *parameters[3], *body;
+    const char *name, *parameters[4], *body;
 } derived_function;
 
 /* Or NULL. */

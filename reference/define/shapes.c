@@ -25,8 +25,9 @@ static int axis_parameter(const expression_step *s, const tensor_shape *shapes, 
 }
 
 axis_range step_axes(const expression_step *s, const tensor_shape *shapes) {
+    const int last = shapes[s->from[0]].rank - 1;
     if (s->parameter_count == 0)
-        return (axis_range){0, shapes[s->from[0]].rank - 1};
+        return (axis_range){s->function == FN_WEIGHTS ? (int)max64(last, 0) : 0, last};
     const int first = axis_parameter(s, shapes, 0);
     return (axis_range){first, s->parameter_count == 2 ? axis_parameter(s, shapes, 1) : first};
 }
@@ -181,6 +182,8 @@ static bool shape_along_axes(const expression_step *s, const tensor_shape *shape
     }
     *result = *x;
     result->value = NAN;
+    if (s->function == FN_WEIGHTS)
+        return true;
     if (s->function == FN_CONCAT)
         return joined_shape(x, y, axes.first, result, err);
     for (int i = axes.first; i <= axes.last; i++)

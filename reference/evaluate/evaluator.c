@@ -141,6 +141,9 @@ static void run_source(const evaluator *v, int place, const mxc_tensor *inputs) 
     const expression_step *s = &v->e->steps[place];
     const tensor_shape *own = &v->shapes[place];
     const ranges y = v->values[place];
+    const expression_step *length = &v->e->steps[s->parameters[0]];
+    const int64_t start =
+        s->function == FN_ARANGE && length->function == FN_VARIABLE ? v->starts[length->index] : 0;
     if (s->function == FN_INPUT)
         load_ranges(&inputs[s->index], stored_size(own).col, y);
     else if (s->function == FN_ANYTHING)
@@ -149,7 +152,7 @@ static void run_source(const evaluator *v, int place, const mxc_tensor *inputs) 
         set_range(y, 0, of_number(own->value, s->is_integer));
     else
         for (int64_t i = 0; i < own->count; i++)
-            set_range(y, i, of_number(s->table ? s->table[i] : (double)i, s->is_integer));
+            set_range(y, i, of_number(s->table ? s->table[i] : (double)(start + i), s->is_integer));
 }
 
 static bool agrees_with_definition(const evaluator *v, int place, int64_t index) {

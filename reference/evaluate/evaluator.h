@@ -17,7 +17,8 @@ typedef struct evaluator {
     bool has_matmul; /* so that the accumulator is its, and not that of sums along an axis */
     chain_links *chains;
     rounding_target *targets;
-    int *last_use; /* NO_STEP for a step that no output needs */
+    int *last_use;                 /* NO_STEP for a step that no output needs */
+    int64_t starts[MAX_VARIABLES]; /* where the part that is run lies in each variable's range */
     tensor_shape *shapes;
     ranges *values; /* dense and row-major; the outputs' last until the next run */
     range_store *stores;

@@ -1,5 +1,6 @@
 #include "reference/evaluate/folds.h"
 
+#include "reference/enclose/weights.h"
 #include "reference/evaluate/views.h"
 
 /* The terms of one result. */
@@ -71,6 +72,19 @@ static void fold_maxima(const evaluator *v, int place) {
     }
 }
 
+static void fold_weights(const evaluator *v, int place) {
+    const expression_step *s = &v->e->steps[place];
+    const weight_rules rules = {format_grid(s->format), s->number, v->how.is_fast};
+    const int64_t count = term_count(v, s);
+    for (int64_t first = 0; first < v->shapes[place].count; first += count) {
+        const ranges x = ranges_from(v->values[s->from[0]], first);
+        const logit_row row = survey_logits(&rules, x.low, x.high, x.centre, count);
+        for (int64_t i = 0; i < count; i++)
+            set_range(v->values[place], first + i,
+                      weight_range(&rules, &row, range_at(x, i), i == row.top_index));
+    }
+}
+
 /* A factor of the product that starts at element `first` of the result. */
 static range_matrix factor_at(const evaluator *v, int place, int which, int64_t first) {
     const int from = v->e->steps[place].from[which];
@@ -102,8 +116,11 @@ static void fold_products(const evaluator *v, int place) {
 }
 
 void fold_ranges(const evaluator *v, int place) {
-    const function_id function = v->e->steps[place].function;
-    (function == FN_SUM ? fold_sums : function == FN_AMAX ? fold_maxima : fold_products)(v, place);
+    static void (*const folds[FN_COUNT])(const evaluator *, int) = {[FN_SUM] = fold_sums,
+                                                                    [FN_AMAX] = fold_maxima,
+                                                                    [FN_WEIGHTS] = fold_weights,
+                                                                    [FN_MATMUL] = fold_products};
+    folds[v->e->steps[place].function](v, place);
 }
 
 void fold_define(const evaluator *v, int place, int64_t index, mpfr_ptr result) {
@@ -116,15 +133,20 @@ void fold_define(const evaluator *v, int place, int64_t index, mpfr_ptr result) 
         x[0] = (strand){ranges_from(a.values, within / b.cols * a.cols), a.cols, 1};
         x[1] = (strand){ranges_from(b.values, within % b.cols), a.cols, b.cols};
     } else {
-        x[0] = strand_of(v, s, index);
+        x[0] = strand_of(v, s, s->function == FN_WEIGHTS ? index / term_count(v, s) : index);
     }
     EXACT(term);
-    mpfr_set_d(result, s->function == FN_AMAX ? -UNBOUNDED : 0, MPFR_RNDN);
+    const bool takes_largest = s->function == FN_AMAX || s->function == FN_WEIGHTS;
+    mpfr_set_d(result, takes_largest ? -UNBOUNDED : 0, MPFR_RNDN);
     for (int64_t k = 0; k < x[0].count; k++) {
         mpfr_set_d(term, x[0].first.centre[k * x[0].stride], MPFR_RNDN);
         if (s->function == FN_MATMUL)
             mpfr_mul_d(term, term, x[1].first.centre[k * x[1].stride], MPFR_RNDN);
-        function_define(s->function == FN_AMAX ? FN_MAX : FN_ADD, MXC_F32, result,
+        function_define(takes_largest ? FN_MAX : FN_ADD, MXC_F32, result,
                         (mpfr_srcptr[]){result, term});
+    }
+    if (s->function == FN_WEIGHTS) {
+        mpfr_d_sub(result, v->values[s->from[0]].centre[index], result, MPFR_RNDN);
+        mpfr_exp(result, result, MPFR_RNDN);
     }
 }

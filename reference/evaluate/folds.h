@@ -1,4 +1,4 @@
-/* The steps that fold a function along axes: sums, maxima and matrix products. */
+/* The steps that fold a function along axes: sums, maxima, weights and matrix products. */
 #ifndef REFERENCE_EVALUATE_FOLDS_H
 #define REFERENCE_EVALUATE_FOLDS_H
 

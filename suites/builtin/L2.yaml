@@ -68,3 +68,13 @@ sweeps:
   - {op: grouped_cast, rule: rceil, scales: blocked, grouping: all, groups: 32, data: outliers, shape: 8192x7168}
   - {op: grouped_nvfp4_cast, scales: blocked, grouping: all, groups: 256, sizes: sparse, data: outliers, shape: 16384x2048}
   - {op: grouped_gemm, scale: [block128, mx], scales: blocked, out: bf16, grouping: masked, data: exact, shape: 1024x2048x7168}
+
+  - {op: rms_norm, residual: [none, rounded], out: [bf16, e4m3], shape: [4096x7168, 1x16384]}
+  - {op: layer_norm, shape: 4096x4096}
+  - {op: activation, out: [bf16, e4m3], shape: 2048x14336}
+  - {op: int_cast, per: [row, group], shape: 4096x7168}
+  - {op: gemm_epilogue, act: gelu_tanh, shape: 512x4096x4096}
+  - {op: int_gemm, shape: 512x4096x4096}
+  - {op: weight_only_gemm, zero_point: [off, on], shape: 16x14336x4096}
+  - {op: attention, mask: causal, kv_heads: 2, sharing: 4, shape: 2048x2048x128, data: [normal, needle]}
+  - {op: attention, in: [bf16, e4m3], cache: paged, sequences: 4, kv_heads: 2, sharing: 4, shape: 4x16384x128, data: [normal, hot]}

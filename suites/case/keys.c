@@ -66,7 +66,7 @@ bool read_real(const key_spec *k, const char *text, key_value *value, error *err
         return FAIL(err, "%s is a number from %g to %g, not '%s'", k->name, k->least, k->most,
                     text);
     char *shortest = NULL;
-    for (int digits = 1; !shortest || strtod(shortest, NULL) != real; digits++) {
+    for (int digits = 6; !shortest || strtod(shortest, NULL) != real; digits++) {
         free(shortest);
         shortest = text_format("%.*g", digits, real);
     }

@@ -182,6 +182,15 @@ const pattern patterns[PATTERN_COUNT] = {
     [PATTERN_CONSTANTS] =
         {.name = "constants",
          "a wrong limit or threshold: values at and around a definition's own numbers"},
+    [PATTERN_NEEDLE] = {.name = "needle",
+                        "a key that is dropped, or leaks past a mask: one key wins by far"},
+    [PATTERN_PAIR] = {.name = "pair",
+                      "a wrong scale, or rounded logits: two keys share the weight"},
+    [PATTERN_FLAT] = {.name = "flat", "a miscounted key, or a wrong gain: all scores are equal"},
+    [PATTERN_RISING] = {.name = "rising",
+                        "a missed rescale, or a stale maximum: scores rise or fall with the key"},
+    [PATTERN_HOT] = {.name = "hot",
+                     "small weights that vanish: one hot key among many that are equal"},
 };
 
 const char *pattern_name(int id) {

@@ -51,6 +51,11 @@ typedef enum pattern_id {
     PATTERN_MAGNITUDES,
     PATTERN_OFFSET,
     PATTERN_CONSTANTS,
+    PATTERN_NEEDLE,
+    PATTERN_PAIR,
+    PATTERN_FLAT,
+    PATTERN_RISING,
+    PATTERN_HOT,
     PATTERN_COUNT
 } pattern_id;
 

@@ -12,6 +12,7 @@ typedef struct element_dice {
     double normal;
     uint32_t of_row, own;
     int64_t col;
+    const token *place; /* or NULL */
 } element_dice;
 
 static double signed_by(double magnitude, uint32_t bit) {
@@ -48,6 +49,8 @@ static double near_constant(const input_terms *t, const float_grid *grid, elemen
 }
 
 static double directed_value(const input_terms *t, const float_grid *grid, element_dice d) {
+    if (d.place && t->pattern >= PATTERN_NEEDLE)
+        return attention_value(t, *d.place, d.of_row, d.col, d.normal);
     if (t->pattern == PATTERN_POSITIVE)
         return fabs(d.normal);
     if (t->pattern == PATTERN_EXACT)
@@ -98,13 +101,15 @@ typedef struct filling {
     float_grid grid;
     double least, most, gain;
     uint32_t row_salt, salt;
+    int64_t first_row;
 } filling;
 
 static uint32_t code_at(const filling *f, double normal, int64_t row, int64_t col) {
     const input_terms *t = f->t;
     /* A lone row differs from shape to shape instead. */
     const element_dice d = {normal, hash_at(f->row_salt, t->rows > 1 ? row : t->cols, 0),
-                            hash_at(f->salt, row, col), col};
+                            hash_at(f->salt, row, col), col,
+                            t->role ? &t->tokens[row - f->first_row] : NULL};
     if (format_is_integer(f->format))
         return grid_code(f->format, whole_value(t, f->least, f->most, d.own));
     double value = within_range(t, directed_value(t, &f->grid, d) * f->gain);
@@ -141,7 +146,8 @@ void fill_input(const input_terms *terms, region window, const mxc_tensor *matri
                                         : format_largest(format),
                        format_is_element(format) ? binade(sqrt(format_largest(format))) : 1,
                        hash_at(hashed_salt(terms->seed), terms->rows, 1),
-                       generator_hash(&g, 11, terms->rows, terms->cols)};
+                       generator_hash(&g, 11, terms->rows, terms->cols),
+                       window.row};
     generator_close(&g);
 #pragma omp parallel for if (window.rows * window.cols > PARALLEL_ELEMENTS)
     for (int64_t row = 0; row < (is_finished ? 0 : window.rows); row++)

@@ -20,6 +20,8 @@ static bool run_piece(evaluator *v, const tile *part, region piece, uint32_t sal
     }
     int64_t variables[MAX_VARIABLES];
     piece_variables(part->c, piece, variables);
+    v->starts[0] = part->area.row + piece.row;
+    v->starts[1] = part->area.col + piece.col;
     return evaluator_run(v, variables, inputs, salt);
 }
 
@@ -54,7 +56,7 @@ static bool settle_scale(const computed_walk *walk, const node *cast, const piec
             const int64_t index = row * y->window.cols + col;
             set_range(y->values, index, scaled_range(&scaling, range_at(y->values, index)));
         }
-    return is_possible || walk->expected;
+    return is_possible || walk->expected || !walk->given;
 }
 
 static bool settle_scales(const computed_walk *walk, const node *cast, const piece_output *y) {
@@ -120,7 +122,7 @@ bool walk_outputs(const computed_walk *walk) {
     const int output_count = enclosed_outputs_of(part, outputs);
     const region size = walk->only ? *walk->only : piece_shape(part->graph, part->area);
     const int64_t pieces = walk->only ? 1 : pieces_in(part, size);
-    const int64_t room = LARGEST_PIECE / max64(piece_footprint(part->graph, size), 1);
+    const int64_t room = LARGEST_PIECE / 4 / max64(piece_footprint(part->graph, size), 1);
     const int threads = (int)max64(min64(min64(pieces / 2, room), omp_get_max_threads()), 1);
     evaluator *evaluators = xcalloc((size_t)threads, sizeof *evaluators);
     for (int i = 0; i < threads; i++)
@@ -165,6 +167,24 @@ bool program_allows(const tile *part, const program *p, const arithmetic *how,
                     const mxc_tensor *matrices, const region *piece) {
     return walk_outputs(
         &(computed_walk){part, p, *how, .given = matrices, .visit = allows_patch, .only = piece});
+}
+
+static bool count_free(const computed_walk *walk, const enclosed_output *out, const patch *values,
+                       int64_t piece) {
+    (void)out, (void)piece;
+    for (int64_t row = 0; row < values->area.rows; row++)
+        for (int64_t col = 0; col < values->area.cols; col++)
+            if (values->value[row][col].range.may_be_nan)
+                ++*(_Atomic int64_t *)walk->context;
+    return true;
+}
+
+int64_t free_outputs(const tile *part, const program *p, const arithmetic *how,
+                     const region *piece) {
+    _Atomic int64_t count = 0;
+    walk_outputs(&(computed_walk){part, p, *how, .visit = count_free, .context = (void *)&count,
+                                  .only = piece});
+    return count;
 }
 
 static int64_t place_along(const tile *part, const node *n, position at, int dimension) {

@@ -38,6 +38,10 @@ bool walk_outputs(const computed_walk *walk);
 bool program_allows(const tile *part, const program *p, const arithmetic *how,
                     const mxc_tensor *matrices, const region *piece);
 
+/* How many outputs of a piece may be anything at all. */
+int64_t free_outputs(const tile *part, const program *p, const arithmetic *how,
+                     const region *piece);
+
 /* The smallest that holds an element of a node. */
 region piece_holding(const tile *part, const node *n, position at);
 

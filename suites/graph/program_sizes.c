@@ -22,6 +22,8 @@ static double step_work(const expression_step *s, const tensor_shape *shapes,
     const tensor_shape *x = &shapes[s->from[0]];
     if (s->function == FN_MATMUL)
         return (double)own->count * (double)x->size[x->rank - 1] / 16;
+    if (s->function == FN_WEIGHTS)
+        return 2 * (double)own->count;
     const bool is_elementary = s->function >= FN_EXP && s->function <= FN_COS;
     return (double)own->count * (s->is_output                               ? 2
                                  : is_elementary || s->function == FN_INPUT ? 1

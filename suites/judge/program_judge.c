@@ -80,14 +80,51 @@ typedef struct search {
     int count;
 } search;
 
-/* Nearly all are ruled out by one small piece. */
+/* Nearly all are ruled out by one small piece. One that only leaves more undefined explains
+ * nothing. */
 static bool try_change(search *s, const program *p, arithmetic how, const char *words) {
     if (!program_allows(s->part, p, &how, s->actual, &s->piece) ||
+        free_outputs(s->part, p, &how, &s->piece) >
+            free_outputs(s->part, s->part->graph->program, &how, &s->piece) ||
         !program_allows(s->part, p, &how, s->actual, NULL))
         return false;
     if (s->count++ < 2)
         text_append(&s->text, "%s%s", s->text ? "; or " : "", words);
     return true;
+}
+
+static bool has_same_tensors(const program *a, const program *b) {
+    tensor_shape *x = b->mistake ? NULL : program_shapes(a, a->probe, &(error){""});
+    tensor_shape *y = x ? program_shapes(b, a->probe, &(error){""}) : NULL;
+    bool is_same = y && a->tensor_count == b->tensor_count && a->input_count == b->input_count &&
+                   memcmp(&a->sizes, &b->sizes, sizeof a->sizes) == 0 &&
+                   memcmp(a->separates, b->separates, sizeof a->separates) == 0;
+    for (int i = 0; is_same && i < a->tensor_count; i++) {
+        const program_tensor *own = &a->tensors[i];
+        const program_tensor *other = &b->tensors[i];
+        is_same = own->stated->name == other->stated->name &&
+                  own->type.element == other->type.element &&
+                  memcmp(x[own->step].size, y[other->step].size, sizeof x->size) == 0;
+    }
+    free(x);
+    free(y);
+    return is_same;
+}
+
+/* The definition's own words, where one of them is all that differs. Numbers have their mutants. */
+static void try_keys(search *s, const program *p, const arithmetic *how) {
+    for (int key = 0; p->contract.syntax.keys[key].name; key++) {
+        const key_spec *k = &p->contract.syntax.keys[key];
+        key_value samples[MAX_SAMPLES];
+        for (int i = (k->flags & OWNS_CHOICES ? key_samples(k, samples) : 0) - 1; i >= 0; i--) {
+            test_case other = p->contract;
+            other.value[key] = samples[i];
+            if (program_of(&other) != p && has_same_tensors(p, program_of(&other)))
+                try_change(
+                    s, program_of(&other), *how,
+                    text_intern(text_format("it would pass with %s=%s", k->name, samples[i].text)));
+        }
+    }
 }
 
 /* A wider allowance also covers many small changes, so it is named only where none of them fits. */
@@ -113,9 +150,10 @@ void weigh_mutants(evidence *seen, const tile *part, const arithmetic *how,
         seen->incomplete = true;
         return;
     }
-    for (int i = 0;
-         work < MOST_WORK / max64(p->mutant_count, 1) && i < p->mutant_count && s.count < MOST_FITS;
-         i++)
+    try_keys(&s, p, how);
+    const int mutants =
+        s.count == 0 && work < MOST_WORK / max64(p->mutant_count, 1) ? p->mutant_count : 0;
+    for (int i = 0; i < mutants && s.count < MOST_FITS; i++)
         if (program_mutant(p, i))
             try_change(&s, program_mutant(p, i), *how, program_mutant(p, i)->mutation);
     if (s.count == 0)

@@ -3,8 +3,9 @@
 #include <stdlib.h>
 
 #include "common/util.h"
-#include "suites/data/step_data.h"
+#include "reference/fast/grid_code.h"
 #include "suites/graph/pieces.h"
+#include "suites/ops/attention_inputs.h"
 #include "suites/ops/definition_file.h"
 
 static void add_constant(input_terms *terms, double number) {
@@ -51,10 +52,19 @@ static pattern_id pattern_of(const tile *part, int index) {
     return narrowest_domain(stated) == DOMAIN_ORDINARY || has_turn ? stated : PATTERN_NORMAL;
 }
 
+static uint32_t poison_of(mxc_format format) {
+    return grid_code(format, format_has_nan(format) ? NAN : format_largest(format));
+}
+
 static void generate(const input_source *source, const tile *part, const tensor_shape *shapes,
                      int index) {
     const program *p = part->graph->program;
     const program_tensor *t = &p->tensors[index];
+    const mxc_tensor *matrix = &part->matrix[index];
+    const attention_layout layout = attention_layout_of(p, shapes, source->seed);
+    if (fill_structure(&layout, index, matrix))
+        return;
+    const region window = node_window(part->graph, part->graph->tensors[index].holds, part->area);
     const position size = stored_size(&shapes[t->step]);
     input_terms terms = {pattern_of(part, index),
                          case_domain(part->c),
@@ -69,8 +79,14 @@ static void generate(const input_source *source, const tile *part, const tensor_
         terms.most = shapes[t->most].value;
     }
     list_constants(&p->e, &terms);
-    fill_input(&terms, node_window(part->graph, part->graph->tensors[index].holds, part->area),
-               &part->matrix[index]);
+    terms.role = role_of(&layout, index);
+    token *tokens = terms.role ? tokens_of(&layout, terms.role, window) : NULL;
+    terms.tokens = tokens;
+    fill_input(&terms, window, matrix);
+    for (int64_t row = 0; tokens && row < window.rows; row++)
+        for (int64_t col = 0; tokens[row].position < 0 && col < window.cols; col++)
+            matrix_set_element(matrix, row, col, poison_of(matrix->format));
+    free(tokens);
 }
 
 bool defined_inputs(input_source *source, const tile *part, error *err) {

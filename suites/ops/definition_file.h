@@ -14,7 +14,8 @@ void definition_free(const operation *op);
 bool definition_check(const operation *op, error *err);
 
 /* The definition's own keys, and then those that it gets by itself. */
-bool read_keys(yaml_file *r, const yaml_node_t *root, bool has_cast, key_spec keys[MAX_KEYS + 1]);
+bool read_keys(yaml_file *r, const yaml_node_t *root, bool has_cast, bool attends,
+               key_spec keys[MAX_KEYS + 1]);
 
 /* A scalar on one line; interned. NULL for no node. */
 const char *line_of(const yaml_node_t *scalar);

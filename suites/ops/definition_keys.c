@@ -153,10 +153,14 @@ static bool read_key(yaml_file *r, const yaml_node_pair_t *pair, bool is_swept, 
     return set_values(r, values, k);
 }
 
-bool read_keys(yaml_file *r, const yaml_node_t *root, bool has_cast, key_spec keys[MAX_KEYS + 1]) {
+bool read_keys(yaml_file *r, const yaml_node_t *root, bool has_cast, bool attends,
+               key_spec keys[MAX_KEYS + 1]) {
     const int casts = has_cast ? COUNT_OF(cast_keys) : 0;
     memcpy(keys, cast_keys, (size_t)casts * sizeof *keys);
     memcpy(keys + casts, last_keys, sizeof last_keys);
+    if (attends)
+        keys[casts + COUNT_OF(last_keys) - 1].only =
+            "normal heavy positive magnitudes needle pair flat rising hot " EDGE_DATA LONE_DATA;
     key_list list = {keys, .count = casts + COUNT_OF(last_keys)};
     for (int is_swept = 0; is_swept < 2; is_swept++) {
         const char *title = is_swept ? "sweep" : "keys";

@@ -21,7 +21,7 @@ void case_list_add(case_list *list, const test_case *c) {
 }
 
 key_value sharpest_data(const case_pins *pins) {
-    static const char *const sharpest[] = {"scattered", "varied", "bits"};
+    static const char *const sharpest[] = {"needle", "scattered", "varied", "bits"};
     const key_spec *data = case_key(&pins->c, "data");
     key_value value = pins->c.value[data - pins->c.syntax.keys];
     for (int i = 0; !value.text && i <= COUNT_OF(sharpest); i++)

@@ -166,8 +166,8 @@ bool run_case(const run_settings *settings, const planned_case *planned, const m
     const double started = seconds_now();
     bool ran = run_trial(settings, planned, kernel, result, err);
     /* Finite data, at first with exact sums. A few such sums may all cancel, so others follow. */
-    static const pattern_id plain[] = {PATTERN_EXACT, PATTERN_POSITIVE, PATTERN_NORMAL,
-                                       PATTERN_ONES, PATTERN_BITS};
+    static const pattern_id plain[] = {PATTERN_NEEDLE, PATTERN_EXACT, PATTERN_POSITIVE,
+                                       PATTERN_NORMAL, PATTERN_ONES,  PATTERN_BITS};
     for (int i = 0; ran && i < COUNT_OF(plain) && passed_blindly(result); i++)
         ran = confirm_pass(settings, planned, kernel, (int)plain[i], result, err);
     result->seconds = seconds_now() - started;

@@ -96,7 +96,7 @@ def test_mutants_are_reported_as_caught_or_missed():
     caught, total = re.search(r"catch (\d+) of (\d+) mutants", printed).groups()
     assert int(caught) == int(total) >= 15
     weak = mxcheck("mutants", "--case", "rms_norm:data=normal,shape=4x256")
-    assert "MISSED  eps is 1e-07" in weak
+    assert "MISSED  eps is 1e-05" in weak
 
 
 def test_a_norm_runs_on_the_tensors_of_a_file(tmp_path):

@@ -147,6 +147,7 @@ def test_pytorch_passes_its_own_function_and_one_wrong_result_fails(name):
 def test_the_operators_that_a_gpu_dispatches_to_are_expressed():
     def reference(x, w):
         y = F.layer_norm(F.rms_norm(x, x.shape[-1:], w), x.shape[-1:], w, w)
+        y = F.scaled_dot_product_attention(*[y[None, None]] * 3, is_causal=True)[0, 0]
         return F.linear(F.silu(y), F.gelu(x)).softmax(-1, dtype=torch.float32)
 
     with torch._subclasses.FakeTensorMode():
@@ -172,6 +173,7 @@ def coarse_tanh(x):
         (llama_norm, rms_norm, (X, W), r"it rounds `x \* rsqrt.*` to bf16"),
         (lambda x, w: rms_norm(x, w, 1e-5), rms_norm, (X, W), "it has 1e-05 for 1e-06"),
         (lambda x: F.gelu(x, approximate="tanh"), F.gelu, (X,), "it has gelu_tanh for gelu"),
+        (lambda x: x * 3, lambda x: (x * 3).half().float(), (X.float() / 7,), "skips the rounding"),
         (coarse_tanh, torch.tanh, (X.float(),), "it would pass with math=fast"),
         (
             lambda x, w: rms_norm(x, w).float(),
@@ -259,6 +261,7 @@ def test_a_stated_range_and_domain_reach_the_data():
         (lambda x: x.cumsum(-1), "aten.cumsum"),
         (lambda x: x.max(-1).indices, "aten.max.dim for its indices"),
         (lambda x: x + torch.rand_like(x), "rand"),
+        (lambda x: F.scaled_dot_product_attention(x, x, x, dropout_p=0.1), "dropout"),
         (lambda x: x.double(), "float64"),
         (lambda x: x * x.max().item(), "depends on a tensor's values|cannot express"),
         (lambda x: x if x.sum() > 0 else -x, "PyTorch cannot export"),

@@ -15,9 +15,12 @@ from torch.export.graph_signature import InputKind, OutputKind
 
 from .._library import UsageError
 from .._naming import name_of
+from .attention import attention_sizes
 from .sizes import Sizes
 from .values import FORMATS, Value, code_of
 from .writer import OPERATORS, Writer, operator_name, tidy
+
+_LARGEST_HEAD = 512
 
 Ranges = Mapping[str | int, tuple[float, float]]
 
@@ -63,17 +66,17 @@ class _Reference(torch.nn.Module):
 
 @functools.cache
 def _decompositions() -> dict[Any, Any]:
-    """Attention is kept, to be refused: its plain form does not allow what real kernels do."""
-    kept = {*OPERATORS, "scaled_dot_product_attention"}
     table = torch.export.default_decompositions()
     return {
-        op: rule for op, rule in table.items() if operator_name(op) not in kept or _is_alias(op)
+        op: rule
+        for op, rule in table.items()
+        if operator_name(op) not in OPERATORS or _is_alias(op)
     }
 
 
 def _is_alias(op: Any) -> bool:
     """An overload that only calls another, which has the arguments that the tables expect."""
-    return operator_name(op) in OPERATORS and op._can_decompose()
+    return operator_name(op) != "scaled_dot_product_attention" and op._can_decompose()
 
 
 @contextlib.contextmanager
@@ -130,6 +133,9 @@ def _sizes_of(graph: Any, inputs: list[Any]) -> Sizes:
         for node in graph.nodes
         if operator_name(node.target).endswith("mm")
     ]
+    attended = attention_sizes(graph)
+    if attended:
+        return Sizes(shapes, *attended)
     ends = [shape for shape in outputs[:1] if len(shape) > 1] + [shape for shape in shapes if shape]
     columns = [shape[-1] for shape in ends]
     rows = [shape[0] for shape in ends if len(shape) > 1]
@@ -172,7 +178,7 @@ def _input_line(value: Value, limits: tuple[object, object] | None) -> str:
     )
 
 
-def _size_lines(sizes: Sizes) -> list[str]:
+def _size_lines(sizes: Sizes, attends: bool) -> list[str]:
     swept = {
         size.name: list(dict.fromkeys([size.example, size.least, 3 * size.least]))
         for size in sizes.free
@@ -181,6 +187,8 @@ def _size_lines(sizes: Sizes) -> list[str]:
     dimensions = [size for size in sizes.free if size.name.isupper()]
     rules = [f"{size.name}%{size.multiple}" for size in dimensions if size.multiple > 1]
     rules += [f"{size.name}>={size.least}" for size in dimensions if size.least > size.multiple]
+    if attends:
+        rules += [f"K<={max(_LARGEST_HEAD, s.example)}" for s in dimensions if s.name == "K"]
     return [f"sweep: {json.dumps(swept)}"] * bool(swept) + [f"sizes: {', '.join(rules)}"] * bool(
         rules
     )
@@ -251,7 +259,11 @@ def trace(
 
     stated = dict(ranges or {})
     name = Writer(writer.sizes, False).new_name(f"traced_{name_of(reference)}".lower())
-    lines = [f"name: {name}", *_size_lines(writer.sizes), "inputs:"]
+    lines = [
+        f"name: {name}",
+        *_size_lines(writer.sizes, bool(attention_sizes(exported.graph))),
+        "inputs:",
+    ]
     for node, place in zip(nodes, places, strict=True):
         limits = stated.pop(parameters[place], None) or stated.pop(place, None)
         value = writer.values[node]

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from .attention import attend, scaled_dot_product_attention
 from .values import Inexpressible, Value, call, rounded
 
 # Their operands are first brought to one type.
@@ -242,7 +243,7 @@ def _log_softmax(result: Value, x: Value, dim: int, *_: Any) -> str:
 
 
 def _product(result: Value, a: Value, b: Value, *_: Any) -> str:
-    return f"{a} @ {b}"
+    return f"{a} @ {b}" if a.logits is None else attend(a.logits, b)
 
 
 def _add_product(result: Value, c: Value, a: Value, b: Value, beta: Any = 1, alpha: Any = 1) -> str:
@@ -307,6 +308,7 @@ FOLDS: dict[str, Callable[..., Any]] = {
     "native_group_norm": _group_norm,
     "_softmax": _softmax,
     "_log_softmax": _log_softmax,
+    "scaled_dot_product_attention": scaled_dot_product_attention,
     "mm": _product,
     "bmm": _product,
     "_int_mm": _product,

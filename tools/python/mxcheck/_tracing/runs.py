@@ -166,7 +166,12 @@ def first_failure(
 ) -> Result:
     """Or else the last result. Only that needs evidence: examples may be zeros, or be declined."""
     for run in runs:
-        result = run.of(kernel, seed, report)
+        try:
+            result = run.of(kernel, seed, report)
+        except UsageError as error:
+            if run.is_on_examples and "over the limit" in str(error):
+                raise UsageError(f"{error}; give smaller examples, since sizes are swept") from None
+            raise
         if result.outcome == "FAIL":
             break
     inputs = run.traced.text.partition("inputs:\n")[2].splitlines()[: len(run.traced.inputs)]

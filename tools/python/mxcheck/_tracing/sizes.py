@@ -156,8 +156,13 @@ def _free_sizes(hints: dict[Any, int], guards: list[Any]) -> list[FreeSize]:
 class Sizes:
     """Names the free sizes M, N, K and D4 onwards, and writes other sizes in terms of them."""
 
-    def __init__(self, shapes: list[Any], preferred: dict[str, Iterable[Any]]) -> None:
-        """`shapes` are the inputs'. Each name goes to the first unnamed size that it prefers."""
+    def __init__(
+        self, shapes: list[Any], preferred: dict[str, Any], ties: Iterable[tuple[Any, Any]] = ()
+    ) -> None:
+        """`shapes` are the inputs'. Each name goes to the first unnamed size that it prefers.
+
+        Each pair of `ties` stays equal if it is so in the examples.
+        """
         symbolic = [size for shape in shapes for size in shape if hasattr(size, "node")]
         symbols = [symbol for size in symbolic for symbol in size.node.expr.free_symbols]
         environment = symbolic[0].node.shape_env if symbolic else None
@@ -165,6 +170,8 @@ class Sizes:
             symbol: int(environment.size_hint(symbol)) for symbol in symbols if environment
         }
         self.guards = _guards_of(environment, self.hints) if symbolic else []
+        for tie in (sympy.Eq(*map(expression_of, pair)) for pair in ties):
+            self.guards += [tie] if tie.free_symbols and _holds(tie, self.hints) else []
         self.free = _free_sizes(self.hints, self.guards)
         for name, sizes in preferred.items():
             self._name(name, list(map(expression_of, sizes)))

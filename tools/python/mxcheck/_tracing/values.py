@@ -42,6 +42,10 @@ class Value:
     """Those whose elements it only moves or casts."""
     is_data: bool = False
     """It depends on a tensor's elements, and not on sizes alone."""
+    stored_as: Any = None
+    """The narrowest floating-point type among the inputs that it comes from."""
+    logits: "Value | None" = None
+    """If it is a softmax along its last axis, what of."""
     counts_to: str | None = None
     """If it only moves the positions along an axis, that axis's length."""
 

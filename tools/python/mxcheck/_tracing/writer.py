@@ -3,6 +3,7 @@
 import ast
 import operator
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -26,6 +27,7 @@ OPERATORS = (
     arithmetic.POINTWISE | arithmetic.FOLDS | movement.VIEWS | movement.JOINS | movement.SOURCES
 )
 _EXACT = {*arithmetic.EXACT, *movement.VIEWS, *movement.JOINS}
+_TENSORS = torch.Tensor, list, tuple
 _LONGEST_INLINE = 48
 _MOST_CONSTANTS = 1 << 15
 # As the notation reads them, in any letter case.
@@ -73,7 +75,13 @@ class Writer:
 
     def add_input(self, node: Any, name: str) -> None:
         value = self.blank(node.meta["val"])
-        self.values[node] = replace(value, text=name, inputs=frozenset([name]), is_data=True)
+        self.values[node] = replace(
+            value,
+            text=name,
+            inputs=frozenset([name]),
+            is_data=True,
+            stored_as=_narrowest([value.dtype]),
+        )
 
     def add_constant(self, node: Any, tensor: Any) -> None:
         if not 0 < tensor.numel() <= _MOST_CONSTANTS:
@@ -94,7 +102,7 @@ class Writer:
             if part is None and node.users:
                 raise self._refusal(node.args[0], " for its indices")
             self.values[node] = part and self._kept(node, part)
-        elif isinstance(node.meta.get("val"), torch.Tensor | list | tuple):
+        elif isinstance(node.meta.get("val"), _TENSORS):
             try:
                 value = self._apply(node)
             except Inexpressible as cause:
@@ -161,29 +169,29 @@ class Writer:
         first = 1 if name == "where" else 0
         return [*arguments[:first], *self._promoted(arguments[first:], dtype, rounds_numbers)]
 
-    def _converted(self, name: str, text: str, dtype: Any, given: Any, is_stored: bool) -> str:
+    def _converted(self, name: str, text: str, dtype: Any, given: Any, is_required: bool) -> str:
         """What a source of elements makes of the tensor or number that it is given."""
         if name == "arange":
-            return self._cast(text, torch.int64, dtype, self.roundings_required)
+            return self._cast(text, torch.int64, dtype, is_required)
         if name.startswith("empty") or _holds(dtype, given):
             return text
         source = getattr(given, "dtype", torch.float64 if isinstance(given, float) else torch.int64)
-        if is_stored and source == torch.float32 and dtype in (torch.bfloat16, torch.float16):
-            return text
-        return self._cast(text, source, dtype, self.roundings_required)
+        return self._cast(text, source, dtype, is_required)
 
     def _result(self, name: str, node: Any, text: str, dtype: Any, arguments: list[Any]) -> str:
-        """With what its type does to it. An output's store makes its rounding."""
-        is_stored = all(user.op == "output" for user in node.users)
+        """With what its type does to it."""
+        if dtype in (torch.bfloat16, torch.float16) and _only_reaches(node, _keeps_type):
+            return text  # The output's store makes this rounding.
+        is_required = self.roundings_required or _only_reaches(node, _widens)
         if name in movement.SOURCES:
             given = arguments[1 if name in ("copy", "fill", "full", "full_like") else 0]
-            return self._converted(name, text, dtype, given, is_stored)
+            return self._converted(name, text, dtype, given, is_required)
         may_wrap = name in ("neg", "abs") and not dtype.is_floating_point
         if name in _EXACT and not may_wrap:
             return text
-        if not dtype.is_floating_point:
-            return wrapped(text, dtype)
-        return text if is_stored else rounded(text, dtype, self.roundings_required)
+        return (
+            rounded(text, dtype, is_required) if dtype.is_floating_point else wrapped(text, dtype)
+        )
 
     def _learn(self, name: str, arguments: list[Any]) -> None:
         for index, length in movement.indexed_axes(name, arguments):
@@ -205,9 +213,12 @@ class Writer:
             raise self._refusal(node)
         arguments = self._argument(node.args)
         options = {key: self._argument(value) for key, value in node.kwargs.items()}
-        sources = [self.values.get(each) for each in node.all_input_nodes]
-        is_data = any(isinstance(each, Value) and each.is_data for each in sources)
-        result = _each(self.blank(node.meta["val"]), lambda v: replace(v, is_data=is_data))
+        sources = [v for v in map(self.values.get, node.all_input_nodes) if isinstance(v, Value)]
+        origin = {
+            "is_data": any(each.is_data for each in sources),
+            "stored_as": _narrowest(each.stored_as for each in sources),
+        }
+        result = _each(self.blank(node.meta["val"]), lambda v: replace(v, **origin))
         if str(node.target) == "aten.view.dtype":
             return replace(result, text=viewed_as(arguments[0], result.dtype))
         self._learn(name, arguments)
@@ -222,6 +233,8 @@ class Writer:
             result = _each(result, lambda v: replace(v, inputs=x.inputs, counts_to=x.counts_to))
         elif name == "arange":
             result = replace(result, counts_to=result.shape[0])
+        if not self.roundings_required and not isinstance(result, list):
+            result = replace(result, logits=_logits_of(name, result, arguments))
         texts = OPERATORS[name](result, *arguments, **options)
         if not isinstance(result, list):
             return replace(result, text=self._result(name, node, texts, result.dtype, arguments))
@@ -239,3 +252,39 @@ def _holds(dtype: Any, given: object) -> bool:
     """Whether it is a number that a floating-point type has."""
     is_number = isinstance(given, int | float) and dtype.is_floating_point
     return is_number and torch.tensor(given, dtype=torch.float64).to(dtype).item() == given
+
+
+def _narrowest(dtypes: Iterable[Any]) -> Any:
+    floats = [each for each in dtypes if each in FLOAT_FORMATS and each != torch.float8_e8m0fnu]
+    return max(floats, key=lambda dtype: torch.finfo(dtype).eps, default=None)
+
+
+def _logits_of(name: str, result: Value, arguments: list[Any]) -> Value | None:
+    """A softmax stays one through wide casts, and through views that keep its rows."""
+    x = arguments[0] if arguments else None
+    if not isinstance(x, Value) or x.shape[-1:] != result.shape[-1:] or result.dtype.itemsize < 2:
+        return None
+    if name == "_softmax":
+        return x if x.axis(arguments[1]) == x.axis(-1) else None
+    keeps_rows = name in ("_to_copy", "view", "_unsafe_view", "expand", "clone", "alias")
+    if x.logits is None or not keeps_rows or not result.dtype.is_floating_point:
+        return None
+    return replace(result, text=OPERATORS[name](result, x.logits))
+
+
+def _keeps_type(node: Any) -> bool:
+    is_move = operator_name(node.target) in movement.VIEWS and str(node.target) != "aten.view.dtype"
+    return is_move or node.target is operator.getitem
+
+
+def _widens(node: Any) -> bool:
+    is_cast = operator_name(node.target) == "_to_copy"
+    return _keeps_type(node) or (is_cast and node.meta["val"].dtype == torch.float32)
+
+
+def _only_reaches(node: Any, passes: Callable[[Any], bool]) -> bool:
+    """Whether its elements go to outputs alone, and through no nodes but those that pass."""
+    readers = [user for user in node.users if isinstance(user.meta.get("val"), _TENSORS)]
+    return all(
+        user.op == "output" or (passes(user) and _only_reaches(user, passes)) for user in readers
+    )
