@@ -94,14 +94,19 @@ static int drop_operand(notation *n, function_id function, int kept, int dropped
     return add_step(n, (expression_step){FN_WHERE, .from = {zero, whole, kept}});
 }
 
+static int shift_limit(notation *n, int value, int limit, phrase whole) {
+    const bool are_integers = n->e->steps[value].is_integer && n->e->steps[limit].is_integer;
+    for (int by = -1; are_integers && by <= 1; by += 2)
+        if (mutates(n, "it is off by one in `%.*s`, with %d added to the right", SHOWN(whole), by))
+            return add_plain(n, FN_ADD, limit, add_number(n, by, true));
+    return limit;
+}
+
 int add_binary(notation *n, function_id function, phrase a, phrase b, phrase whole) {
     if (a.step == NO_STEP || b.step == NO_STEP)
         return NO_STEP;
-    const bool are_integers = n->e->steps[a.step].is_integer && n->e->steps[b.step].is_integer;
-    for (int by = -1; by <= 1 && are_integers && (function == FN_LESS || function == FN_LESS_EQUAL);
-         by += 2)
-        if (mutates(n, "it is off by one in `%.*s`, with %d added to the right", SHOWN(whole), by))
-            b.step = add_plain(n, FN_ADD, b.step, add_number(n, by, true));
+    if (function == FN_LESS || function == FN_LESS_EQUAL)
+        return add_plain(n, function, a.step, shift_limit(n, a.step, b.step, whole));
     const bool reads[] = {reads_input(n->e, a.step), reads_input(n->e, b.step)};
     if ((!reads[0] && !reads[1]) || (function > FN_MAX && function != FN_MATMUL))
         return add_plain(n, function, a.step, b.step);

@@ -93,12 +93,16 @@ static bool try_change(search *s, const program *p, arithmetic how, const char *
     return true;
 }
 
-static bool has_same_tensors(const program *a, const program *b) {
-    tensor_shape *x = b->mistake ? NULL : program_shapes(a, a->probe, &(error){""});
-    tensor_shape *y = x ? program_shapes(b, a->probe, &(error){""}) : NULL;
-    bool is_same = y && a->tensor_count == b->tensor_count && a->input_count == b->input_count &&
-                   memcmp(&a->sizes, &b->sizes, sizeof a->sizes) == 0 &&
-                   memcmp(a->separates, b->separates, sizeof a->separates) == 0;
+/* And the same cuts, so that the pieces of one are pieces of the other. */
+static bool has_same_tensors(const program *a, const program *b, const test_case *c) {
+    int64_t sizes[MAX_VARIABLES];
+    case_variables(c, sizes);
+    tensor_shape *x = b->mistake ? NULL : program_shapes(a, sizes, &(error){""});
+    tensor_shape *y = x ? program_shapes(b, sizes, &(error){""}) : NULL;
+    bool is_same = y && a->tensor_count == b->tensor_count && a->input_count == b->input_count;
+    for (int i = 0; i < COUNT_OF(a->separates); i++)
+        is_same &= a->separates[i] == b->separates[i] &&
+                   a->sizes.of[i].multiple == b->sizes.of[i].multiple;
     for (int i = 0; is_same && i < a->tensor_count; i++) {
         const program_tensor *own = &a->tensors[i];
         const program_tensor *other = &b->tensors[i];
@@ -119,7 +123,7 @@ static void try_keys(search *s, const program *p, const arithmetic *how) {
         for (int i = (k->flags & OWNS_CHOICES ? key_samples(k, samples) : 0) - 1; i >= 0; i--) {
             test_case other = p->contract;
             other.value[key] = samples[i];
-            if (program_of(&other) != p && has_same_tensors(p, program_of(&other)))
+            if (program_of(&other) != p && has_same_tensors(p, program_of(&other), s->part->c))
                 try_change(
                     s, program_of(&other), *how,
                     text_intern(text_format("it would pass with %s=%s", k->name, samples[i].text)));

@@ -5,36 +5,42 @@
 #include "common/util.h"
 #include "suites/data/hashed.h"
 
-/* The last step with that function that `place` comes from by first operands, or by a choice's. */
-static int source_of(const expression *e, int place, function_id function) {
-    while (place != NO_STEP && e->steps[place].function != function) {
-        const expression_step *s = &e->steps[place];
-        const bool is_second =
-            s->function == FN_WHERE ||
-            (s->function == FN_MULTIPLY && e->steps[s->from[0]].function >= FN_NUMBER);
-        const bool is_third = s->function == FN_WHERE && e->steps[s->from[1]].function >= FN_NUMBER;
-        place = functions[s->function].operands ? s->from[is_second + is_third] : NO_STEP;
+/* Of the steps with that function that `place` comes from, the last; or the largest real input. */
+static int source_of(const attention_layout *a, int place, function_id function) {
+    const expression_step *steps = a->p->e.steps;
+    bool is_source[MAX_STEPS] = {false};
+    int found = NO_STEP;
+    for (int i = place; i >= 0; i--) {
+        const expression_step *s = &steps[i];
+        if (i != place && !is_source[i])
+            continue;
+        for (int j = 0; j < functions[s->function].operands; j++)
+            is_source[s->from[j]] = true;
+        if (s->function == function && !s->is_integer &&
+            (found == NO_STEP ||
+             (function == FN_INPUT && a->shapes[i].count >= a->shapes[found].count)))
+            found = i;
     }
-    return place;
+    return found;
 }
 
-static int input_behind(const expression *e, int place) {
-    const int input = source_of(e, place, FN_INPUT);
-    return input == NO_STEP ? -1 : e->steps[input].index;
+static int input_behind(const attention_layout *a, int place) {
+    const int input = source_of(a, place, FN_INPUT);
+    return input == NO_STEP ? -1 : a->p->e.steps[input].index;
 }
 
 static void find_roles(attention_layout *a) {
     const expression *e = &a->p->e;
     for (const expression_step *s = e->steps; s < e->steps + e->count; s++) {
         const int weights =
-            s->function == FN_MATMUL ? source_of(e, s->from[0], FN_WEIGHTS) : NO_STEP;
-        const int scores = source_of(e, weights, FN_MATMUL);
+            s->function == FN_MATMUL ? source_of(a, s->from[0], FN_WEIGHTS) : NO_STEP;
+        const int scores = weights == NO_STEP ? NO_STEP : source_of(a, weights, FN_MATMUL);
         if (scores == NO_STEP)
             continue;
         const tensor_shape *own = &a->shapes[scores];
-        a->inputs[QUERIES] = input_behind(e, e->steps[scores].from[0]);
-        a->inputs[KEYS] = input_behind(e, e->steps[scores].from[1]);
-        a->inputs[VALUES] = input_behind(e, s->from[1]);
+        a->inputs[QUERIES] = input_behind(a, e->steps[scores].from[0]);
+        a->inputs[KEYS] = input_behind(a, e->steps[scores].from[1]);
+        a->inputs[VALUES] = input_behind(a, s->from[1]);
         a->queries = own->size[own->rank - 2];
         a->keys = own->size[own->rank - 1];
         return;

@@ -123,6 +123,12 @@ def test_a_stored_norm_keeps_the_input_that_it_replaces(tmp_path):
     assert "1 passed" in run("--golden", tmp_path / "golden.h5")
 
 
-@pytest.mark.parametrize("op", ["layer_norm", "weight_only_gemm"])
+def test_attention_is_cut_into_pieces_that_keep_their_positions():
+    assert "1 passed" in run(
+        "--case", "attention:mask=causal,window=130,shape=700x900x8,data=needle"
+    )
+
+
+@pytest.mark.parametrize("op", ["layer_norm", "weight_only_gemm", "attention"])
 def test_a_hunt_finds_nothing_in_a_portable_kernel(op):
     assert "PASS" in mxcheck("hunt", "--device", "cpu", "--case", op, "--seconds", 1, "--seed", 1)
