@@ -16,7 +16,7 @@ static const derived_function derived[] = {
      "round(where(abs(x) >= limit, anything, x), format)"},
     {"trunc_within",
      {"x", "least", "most"},
-     "where((x <= least - 1) | (x >= most + 1), anything, trunc(x))"},
+     "round(where((x <= least - 1) | (x >= most + 1), anything, trunc(x)), int32)"},
     {"wrap", {"x", "least", "most"}, "(x - least) % (most - least + 1) + least"},
     {"relu", {"x"}, "max(x, 0)"},
     {"silu", {"x"}, "x * sigmoid(x)"},

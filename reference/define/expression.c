@@ -17,7 +17,7 @@ static bool is_same(const expression_step *a, const expression_step *b) {
 static bool gives_integers(const expression *e, const expression_step *s) {
     if (s->function == FN_ROUND || s->function == FN_INPUT)
         return format_is_integer(s->format);
-    if (s->function == FN_SIZE || s->function == FN_ENCODE ||
+    if (s->function == FN_SIZE || s->function == FN_ENCODE || s->function == FN_ARGMAX ||
         (s->function >= FN_LESS && s->function <= FN_XOR))
         return true;
     bool is_integer = functions[s->function].keeps_integers;

@@ -41,6 +41,7 @@ const function_info functions[FN_COUNT] = {
     [FN_WHERE] = {"where", 3, 0, 0, true},
     [FN_SUM] = {"sum", 1, 0, 2, true},
     [FN_AMAX] = {"amax", 1, 0, 2, true},
+    [FN_ARGMAX] = {"argmax", 1, 0, 2, true},
     [FN_WEIGHTS] = {"weights", 1, 2, 2, false},
     [FN_MATMUL] = {NULL, 2, 0, 0, true},
     [FN_RESHAPE] = {"reshape", 1, 0, MAX_AXES, true},

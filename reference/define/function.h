@@ -45,6 +45,7 @@ typedef enum function_id {
     /* These fold one of the above along axes. */
     FN_SUM,
     FN_AMAX,
+    FN_ARGMAX,  /* the place of the first largest */
     FN_WEIGHTS, /* e to the power of each element less the largest of its row, which attention sums
                    with */
     FN_MATMUL,

@@ -34,6 +34,10 @@ bool is_exponential(const expression *e, int place) {
     return find_factor(e, place, FN_EXP, FN_EXP2, 0) != NO_STEP;
 }
 
+bool is_square(const expression *e, int place) {
+    return find_factor(e, place, FN_SQUARE, FN_SQUARE, 0) != NO_STEP;
+}
+
 mxc_format known_format(const expression *e, int place) {
     const expression_step *s = &e->steps[place];
     while ((only_moves(s->function) && s->function != FN_CONCAT) || s->function == FN_NEGATE ||

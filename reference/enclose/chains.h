@@ -24,6 +24,9 @@ chain_links *find_chains(const expression *e);
 /* Whether a step's elements are exponentials, times anything. */
 bool is_exponential(const expression *e, int place);
 
+/* Whether they are squares, times anything. */
+bool is_square(const expression *e, int place);
+
 /* The format that a step's elements are known to have; fp32 for none. */
 mxc_format known_format(const expression *e, int place);
 

@@ -304,7 +304,7 @@ ALWAYS_INLINE value_range range_round(value_range x, const rounding_target *to, 
 }
 
 ALWAYS_INLINE value_range of_truths(bool must, bool may, bool centre) {
-    return (value_range){must ? 1 : 0, may ? 1 : 0, centre ? 1 : 0};
+    return (value_range){must ? 1.0 : 0.0, may ? 1.0 : 0.0, centre ? 1.0 : 0.0};
 }
 
 ALWAYS_INLINE value_range range_where(value_range condition, value_range a, value_range b) {

@@ -5,16 +5,18 @@
  * kept as it goes (Welford), or merged from partial means. That takes a division and three
  * roundings more, 8 roundoffs, at each level of a tree of merges; along a chain the weights 1/k add
  * up to less. A factor that is applied to each term, and not to the sum, is paid for by the last
- * level.
+ * level. A zero rounds nothing in a sum, but it does in a running mean. No kernel keeps one of
+ * squares or of exponentials, so among those only the terms that are not zero are active.
  *
  * Online softmax multiplies its running sum by another exponential whenever the maximum rises,
  * which it may at each term. That is 5 roundoffs for the exponential and one for the product; the
  * part of its error that grows with the argument adds up to what the term's own exponential is
  * charged.
  */
-double sum_share(int64_t count, bool is_of_exponentials) {
+double sum_share(int64_t count, int64_t active, bool is_of_exponentials) {
     const double terms = (double)max64(count, 1);
-    const double roundings = terms * (is_of_exponentials ? 7 : 1) + 8 * (ceil(log2(terms)) + 1);
+    const double roundings =
+        (double)active * (is_of_exponentials ? 7 : 1) + 8 * (ceil(log2(terms)) + 1);
     return expm1(roundings * ROUNDOFF);
 }
 

@@ -13,8 +13,9 @@ typedef struct arithmetic {
     int partial_roundings;
 } arithmetic;
 
-/* The share of the sum of magnitudes that `count` terms can lose. */
-double sum_share(int64_t count, bool is_of_exponentials);
+/* The share of the sum of magnitudes that `count` terms can lose, if only `active` of them round.
+ */
+double sum_share(int64_t count, int64_t active, bool is_of_exponentials);
 
 static inline error_bound accumulator_bound(const arithmetic *how, int64_t count) {
     return bound_for_any_order(how->fraction_bits, how->partial_format, how->partial_roundings,

@@ -42,14 +42,25 @@ double starting_share(const evaluator *v, int place) {
                                   : expm1((double)count * ROUNDOFF);
 }
 
+static int64_t nonzero_count(strand x) {
+    int64_t count = 0;
+    for (int64_t k = 0; k < x.count; k++)
+        count += most_magnitude(range_at(x.first, k * x.stride)) != 0;
+    return count;
+}
+
 static void fold_sums(const evaluator *v, int place) {
     const expression_step *s = &v->e->steps[place];
     const bool is_accumulated = uses_accumulator(v, s);
-    const double share = sum_share(term_count(v, s), is_exponential(v->e, s->from[0])) +
-                         (is_accumulated ? starting_share(v, place) : 0);
+    const bool is_of_exponentials = is_exponential(v->e, s->from[0]);
+    const bool skips_zeros = is_of_exponentials || is_square(v->e, s->from[0]);
+    const double accumulated = is_accumulated ? starting_share(v, place) : 0;
     const double overflow = is_accumulated ? accumulator_bound(&v->how, 1).overflow : FLT_MAX;
     for (int64_t i = 0; i < v->shapes[place].count; i++) {
         const strand x = strand_of(v, s, i);
+        const double share =
+            accumulated +
+            sum_share(x.count, skips_zeros ? nonzero_count(x) : x.count, is_of_exponentials);
         set_range(v->values[place], i,
                   range_sum(x.first.low, x.first.high, x.first.centre, x.count, x.stride,
                             s->is_integer ? 0 : share, overflow));
@@ -70,6 +81,30 @@ static void fold_maxima(const evaluator *v, int place) {
         }
         set_range(v->values[place], i, has_nan ? only(NAN) : anything_if(has_anything, most));
     }
+}
+
+/* An element can be the one if it can pass all before it, and match all after it. */
+static value_range place_of_largest(strand x) {
+    int64_t surest = 0; /* the first with the largest low end */
+    int64_t centre = 0;
+    for (int64_t k = 0; k < x.count; k++) {
+        const value_range value = range_at(x.first, k * x.stride);
+        if (must_be_nan(value) || is_anything(value))
+            return anything(0);
+        surest = value.low > x.first.low[surest * x.stride] ? k : surest;
+        centre = value.centre > x.first.centre[centre * x.stride] ? k : centre;
+    }
+    const double bar = x.count ? x.first.low[surest * x.stride] : 0;
+    value_range places = {(double)surest, (double)surest, (double)centre};
+    for (int64_t k = 0; k < x.count; k++)
+        if (k < surest ? x.first.high[k * x.stride] >= bar : x.first.high[k * x.stride] > bar)
+            places = hull(places, only((double)k));
+    return places;
+}
+
+static void fold_places(const evaluator *v, int place) {
+    for (int64_t i = 0; i < v->shapes[place].count; i++)
+        set_range(v->values[place], i, place_of_largest(strand_of(v, &v->e->steps[place], i)));
 }
 
 static void fold_weights(const evaluator *v, int place) {
@@ -118,6 +153,7 @@ static void fold_products(const evaluator *v, int place) {
 void fold_ranges(const evaluator *v, int place) {
     static void (*const folds[FN_COUNT])(const evaluator *, int) = {[FN_SUM] = fold_sums,
                                                                     [FN_AMAX] = fold_maxima,
+                                                                    [FN_ARGMAX] = fold_places,
                                                                     [FN_WEIGHTS] = fold_weights,
                                                                     [FN_MATMUL] = fold_products};
     folds[v->e->steps[place].function](v, place);
@@ -136,7 +172,7 @@ void fold_define(const evaluator *v, int place, int64_t index, mpfr_ptr result) 
         x[0] = strand_of(v, s, s->function == FN_WEIGHTS ? index / term_count(v, s) : index);
     }
     EXACT(term);
-    const bool takes_largest = s->function == FN_AMAX || s->function == FN_WEIGHTS;
+    const bool takes_largest = s->function != FN_SUM && s->function != FN_MATMUL;
     mpfr_set_d(result, takes_largest ? -UNBOUNDED : 0, MPFR_RNDN);
     for (int64_t k = 0; k < x[0].count; k++) {
         mpfr_set_d(term, x[0].first.centre[k * x[0].stride], MPFR_RNDN);
@@ -145,6 +181,11 @@ void fold_define(const evaluator *v, int place, int64_t index, mpfr_ptr result) 
         function_define(takes_largest ? FN_MAX : FN_ADD, MXC_F32, result,
                         (mpfr_srcptr[]){result, term});
     }
+    for (int64_t k = 0; s->function == FN_ARGMAX && k < x[0].count; k++)
+        if (mpfr_cmp_d(result, x[0].first.centre[k * x[0].stride]) == 0) {
+            mpfr_set_si(result, k, MPFR_RNDN);
+            break;
+        }
     if (s->function == FN_WEIGHTS) {
         mpfr_d_sub(result, v->values[s->from[0]].centre[index], result, MPFR_RNDN);
         mpfr_exp(result, result, MPFR_RNDN);

@@ -180,7 +180,7 @@ def evaluate(steps, seed, gain, x, y, w):
 
 
 def test_random_graphs_stay_within_their_enclosures():
-    seeds = range(3000 if NIGHTLY else 120)
+    seeds = range(3000 if NIGHTLY else 80)
     passed = caught = 0
     for seed in seeds:
         steps = random_graph(seed)

@@ -76,6 +76,12 @@ def rope(q, table, positions):
     return torch.cat([a * cos - b * sin, b * cos + a * sin], -1)
 
 
+def complex_rope(q, turns, angles):
+    pairs = torch.view_as_complex(q.float().unflatten(-1, (q.shape[-1] // 2, 2)))
+    turned = pairs * turns[:, None] * torch.polar(torch.ones_like(angles), angles)
+    return torch.view_as_real(turned).flatten(-2).to(q.dtype)
+
+
 def masked_softmax(x, lengths):
     is_past = torch.arange(x.shape[1]) >= lengths[:, None]
     return x.masked_fill(is_past, -torch.inf).softmax(-1)
@@ -86,6 +92,30 @@ def swap_pairs(x):
     y[:, 0::2], y[:, 1::2] = x[:, 1::2], -x[:, 0::2]
     y[:, -1] = 3
     return y
+
+
+def nearest_fp4(x):
+    values = torch.tensor([0, 0.5, 1, 1.5, 2, 3, 4, 6])
+    by_distance = (x.float().abs()[..., None] - values).abs().argmin(-1)
+    by_limits = torch.bucketize(x.float().abs(), (values[1:] + values[:-1]) / 2)
+    return values[by_distance].copysign(x), (by_limits + 8 * x.signbit()).to(torch.uint8)
+
+
+def exponents(x):
+    amax = x.float().abs().amax(-1, keepdim=True)
+    amax[amax == 0] = 1
+    exponent = torch.frexp(amax).exponent
+    return torch.ldexp(x.float(), -exponent), exponent
+
+
+def packed_int4(x):
+    scale = x.float().abs().amax(-1, keepdim=True).clamp_min(1e-8) / 7
+    codes = (x / scale).round().int() + 8
+    return scale, (codes[:, ::2] | codes[:, 1::2] << 4).to(torch.uint8)
+
+
+def scaled_product(a, b, scale):
+    return torch._scaled_mm(a, b, scale, scale, out_dtype=torch.bfloat16)
 
 
 X, W = normal(8, 256), normal(256)
@@ -102,6 +132,12 @@ REFERENCES = {
     "numbers": (lambda x, cap: torch.tanh(x * x.shape[1] ** -0.5 / cap) * cap, X, 30.0),
     "FP8 groups": (group_fp8, X),
     "bit views": (mxfp8, X),
+    "FP4 codes": (nearest_fp4, X),
+    "exponents": (exponents, X),
+    "packed int4": (packed_int4, X),
+    "places": (lambda x: (*(x.float() / 3).max(-1), x.argmin(0).int()), X),
+    "one hot": (lambda x, t: x - F.one_hot(t, x.shape[1]), X, integers(0, 256, 8)),
+    "FP8 product": (scaled_product, X.to(FP8), normal(16, 256).to(FP8).T, torch.tensor(0.5)),
     "int8 cast": (int8_rows, X),
     "linear": (lambda x, w, b: F.linear(x, w, b).relu(), X, normal(24, 256), normal(24)),
     "strided": (torch.matmul, normal(8, 100)[:, :64], normal(24, 64).T),
@@ -113,6 +149,12 @@ REFERENCES = {
     ),
     "int4 product": (int4_product, X, integers(0, 256, 16, 128, dtype=torch.uint8), normal(16, 8)),
     "indices": (rope, normal(6, 4, 64), normal(50, 64), integers(0, 50, 6)),
+    "complex": (
+        complex_rope,
+        normal(6, 4, 64),
+        torch.view_as_complex(normal(6, 32, 2, dtype=torch.float32)),
+        normal(32, dtype=torch.float32),
+    ),
     "lengths": (masked_softmax, X, integers(1, 256, 8)),
     "loss": (lambda x, t: F.cross_entropy(x.float(), t, reduction="none"), X, integers(0, 256, 8)),
     "assignments": (swap_pairs, X),
@@ -126,7 +168,11 @@ def spoiled(reference):
     def kernel(*arguments):
         results = reference(*arguments)
         last = (
-            arguments[0] if results is None else results[-1] if type(results) is tuple else results
+            arguments[0]
+            if results is None
+            else results[-1]
+            if isinstance(results, tuple)
+            else results
         )
         values = last.view(torch.uint8) if last.itemsize == 1 else last
         values[(0,) * values.ndim] += 3
@@ -190,6 +236,30 @@ def test_a_failure_says_which_change_explains_it(kernel, reference, examples, ca
     assert "reference also fails" not in str(failure.value)
 
 
+def test_n_minus_1_shows_at_a_large_width_that_is_fixed():
+    def kernel(x, w):
+        h = x.float()
+        return (h * torch.rsqrt(h.pow(2).sum(-1, keepdim=True) / 7167 + 1e-6) * w).to(x.dtype)
+
+    with pytest.raises(AssertionError, match="FAIL on the CPU"):
+        mxcheck.assert_conforms(kernel, rms_norm, normal(8, 7168), normal(7168), sizes="fixed")
+
+
+def test_a_maximum_of_an_output_sees_its_rounding():
+    def with_amax(x, is_early=False):
+        y = x.float() / 3
+        return y.bfloat16(), (y if is_early else y.bfloat16()).abs().amax().float()
+
+    with pytest.raises(AssertionError, match="it skips the rounding"):
+        mxcheck.assert_conforms(lambda x: with_amax(x, True), with_amax, X)
+
+
+def test_integers_take_all_values_of_the_bits_that_the_example_uses():
+    zeros = integers(1, 13, 256, dtype=torch.int32)
+    with pytest.raises(AssertionError, match="value lost"):
+        mxcheck.assert_conforms(lambda x, z: x * ((z - 1) % 16 + 1), torch.mul, X, zeros)
+
+
 def test_a_fault_off_the_examples_sizes_is_found_and_replays():
     def drops_tail(x):
         return F.silu(x) * (torch.arange(x.shape[1]) < x.shape[1] // 8 * 8)
@@ -214,11 +284,29 @@ def test_a_kernel_may_refuse_a_shape_but_not_its_data_or_the_example():
         assert x.numel() == 0 or x.abs().max() < 1000
         return x.relu()
 
+    def fails_with(message):
+        def kernel(x):
+            torch._check(x.shape[1] % 64 == 0, lambda: f"CUDA error: {message}")
+            return x.relu()
+
+        return kernel
+
+    assert mxcheck.assert_conforms(fails_with("CUBLAS_STATUS_NOT_SUPPORTED"), F.relu, X, level="L0")
+    with pytest.raises(AssertionError, match="illegal memory access"):
+        mxcheck.assert_conforms(fails_with("an illegal memory access"), F.relu, X, level="L0")
     result = mxcheck.assert_conforms(needs_multiples, F.relu, X, sizes=SMALL)
     assert sum(case["verdict"] == "pass" for case in result.cases) > 50
     for kernel, example in (minds_its_data, X), (needs_multiples, normal(8, 100)):
         with pytest.raises(AssertionError, match="the kernel failed"):
             mxcheck.assert_conforms(kernel, F.relu, example, sizes=SMALL)
+
+
+def test_a_failure_says_when_pytorch_itself_is_outside_the_enclosure():
+    def reference(x):
+        return x * (2 if torch.compiler.is_exporting() else 3)
+
+    with pytest.raises(AssertionError, match="own run of the reference also fails"):
+        mxcheck.assert_conforms(reference, reference, X)
 
 
 def test_a_branch_on_a_size_limits_the_sweep():
@@ -259,7 +347,7 @@ def test_a_stated_range_and_domain_reach_the_data():
     ("reference", "cause"),
     [
         (lambda x: x.cumsum(-1), "aten.cumsum"),
-        (lambda x: x.max(-1).indices, "aten.max.dim for its indices"),
+        (lambda x: x.topk(2).values, "aten.topk"),
         (lambda x: x + torch.rand_like(x), "rand"),
         (lambda x: F.scaled_dot_product_attention(x, x, x, dropout_p=0.1), "dropout"),
         (lambda x: x.double(), "float64"),

@@ -15,6 +15,7 @@ from torch.export.graph_signature import InputKind, OutputKind
 
 from .._library import UsageError
 from .._naming import name_of
+from . import pairs
 from .attention import attention_sizes
 from .sizes import Sizes
 from .values import FORMATS, Value, code_of
@@ -70,7 +71,7 @@ def _decompositions() -> dict[Any, Any]:
     return {
         op: rule
         for op, rule in table.items()
-        if operator_name(op) not in OPERATORS or _is_alias(op)
+        if operator_name(op) not in {*OPERATORS, *pairs.OPERATORS} or _is_alias(op)
     }
 
 
@@ -128,40 +129,46 @@ def _sizes_of(graph: Any, inputs: list[Any]) -> Sizes:
     """M and N are the first output's first and last, and K is what a product sums over."""
     shapes = [node.meta["val"].shape for node in inputs]
     outputs = [node.meta["val"].shape for node in graph.output_node().args[0]]
-    summed = [
-        node.args[-2 if "add" in operator_name(node.target) else 0].meta["val"].shape[-1]
+    products = [
+        [each.meta["val"].shape for each in node.args[1 if "add" in str(node.target) else 0 :][:2]]
         for node in graph.nodes
         if operator_name(node.target).endswith("mm")
     ]
+    # Not every product's operator checks this while it is traced.
+    ties = [(a[-1], b[-2]) for a, b in products]
     attended = attention_sizes(graph)
     if attended:
         return Sizes(shapes, *attended)
     ends = [shape for shape in outputs[:1] if len(shape) > 1] + [shape for shape in shapes if shape]
     columns = [shape[-1] for shape in ends]
     rows = [shape[0] for shape in ends if len(shape) > 1]
-    return Sizes(shapes, {"K": summed, "N": columns, "M": rows})
+    return Sizes(shapes, {"K": [summed for summed, _ in ties], "N": columns, "M": rows}, ties)
 
 
-def _integer_range(example: Any) -> tuple[int, int]:
-    """The example's, since a type does not say how many of its bits are used."""
+def _integer_range(example: Any, may_grow: bool) -> tuple[int, int]:
+    """All values of the bits that the example uses, which its type does not say."""
     least, most = (int(end) for end in torch.aminmax(example.long()))
     if not -(2**31) <= least <= most < 2**31:
         raise UsageError("an example holds integers that do not fit in 32 bits")
     if example.dtype == torch.bool:
         return 0, 1
-    if example.dtype.itemsize > 1:
+    if not may_grow:
         return least, most
     span = 1 << max(most, -least - 1).bit_length()
     return (0 if least >= 0 else -span), span - 1
 
 
 def _range_of(name: str, example: Any, writer: Writer) -> tuple[object, object] | None:
-    if name in writer.indexes:
+    if name in writer.indexes and not example.dtype.is_floating_point:
         return 0, tidy(functools.reduce("min({}, {})".format, writer.indexes[name]) + " - 1")
-    if example.dtype.is_floating_point:
+    if example.is_floating_point() or example.is_complex():
         return (2.0**-14, "inf") if name in writer.positive else None
-    least, most = _integer_range(example)
-    return (min(least, 1), tidy(writer.lengths[name])) if name in writer.lengths else (least, most)
+    least, most = _integer_range(example, not writer.computes_indices or example.itemsize == 1)
+    return (
+        (min(int(example.min()), 1), tidy(writer.lengths[name]))
+        if name in writer.lengths
+        else (least, most)
+    )
 
 
 def _format_of(name: str, dtype: Any) -> str:

@@ -27,6 +27,7 @@ _TEMPLATES = {
     "sqrt": "sqrt({0})",
     "exp": "exp({0})",
     "exp2": "exp2({0})",
+    "ldexp": "{0} * exp2({1})",
     "expm1": "exp({0}) - 1",
     "log": "log({0})",
     "log2": "log2({0})",
@@ -34,6 +35,9 @@ _TEMPLATES = {
     "log1p": "log(1 + {0})",
     "sin": "sin({0})",
     "cos": "cos({0})",
+    "tan": "sin({0}) / cos({0})",
+    "sinh": "(exp({0}) - exp(-{0})) / 2",
+    "cosh": "(exp({0}) + exp(-{0})) / 2",
     "tanh": "tanh({0})",
     "erf": "erf({0})",
     "erfc": "1 - erf({0})",
@@ -52,6 +56,8 @@ _TEMPLATES = {
     "gt": "{0} > {1}",
     "ge": "{0} >= {1}",
     "isnan": "(abs({0}) <= inf) == 0",
+    "signbit": "encode({0}, f32) >> 31",
+    "copysign": "where(encode({1}, f32) >> 31, -abs({0}), abs({0}))",
     "isinf": "abs({0}) == inf",
     "logical_not": "{0} == 0",
     "logical_and": "({0} != 0) & ({1} != 0)",
@@ -70,6 +76,7 @@ COMPARISONS = {"eq", "ne", "lt", "le", "gt", "ge"}
 EXACT = (
     COMPARISONS
     | {"neg", "abs", "sign", "relu", "floor", "ceil", "trunc", "round", "where", "hardtanh"}
+    | {"signbit", "copysign", "argmax", "argmin", "bucketize", "frexp"}
     | {"maximum", "minimum", "clamp", "amax", "amin", "max", "min", "any", "all"}
     | {name for name in _TEMPLATES if name.startswith(("is", "logical", "bitwise", "__rshift"))}
 ) - {"bitwise_left_shift"}
@@ -156,13 +163,30 @@ def _reduction(function: str, before: str = "{}", after: str = "{}") -> Callable
 _amax, _amin = _reduction("amax"), _reduction("amax", "-{}", "-{}")
 
 
-def _extreme(fold: Callable[..., str]) -> Callable[..., Any]:
-    """Along a dimension it also gives indices, which a near tie leaves open."""
+_argmax, _argmin = _reduction("argmax"), _reduction("argmax", "-{}")
+
+
+def _extreme(fold: Callable[..., str], place: Callable[..., str]) -> Callable[..., Any]:
+    """Along a dimension it also gives the places."""
 
     def extreme(result: Any, x: Value, dim: int | None = None, keepdim: bool = False) -> Any:
-        return fold(result, x) if dim is None else [fold(result[0], x, dim), None]
+        return (
+            fold(result, x) if dim is None else [each(result[0], x, dim) for each in (fold, place)]
+        )
 
     return extreme
+
+
+def _bucketize(result: Value, x: Value, limits: Value, right: bool = False, **_: Any) -> str:
+    is_passed = f"{limits} {'<=' if right else '<'} {call('reshape', x, *x.shape, 1)}"
+    return call("reshape", call("sum", is_passed, -1), *x.shape)
+
+
+def _frexp(results: Any, x: Value) -> list[str]:
+    """The field of the exponent says too little of a subnormal, NaN or Inf."""
+    field = f"(encode(abs({x}), f32) >> 23)"
+    exponent = f"round(where({x} == 0, 0, where({field} % 255, {field} - 126, anything)), int32)"
+    return [f"{x} * exp2(-{exponent})", exponent]
 
 
 def _variance(result: Value, x: Value, dim: Any = None, correction: Any = None, **_: Any) -> str:
@@ -293,8 +317,12 @@ FOLDS: dict[str, Callable[..., Any]] = {
     "mean": _reduction("mean"),
     "amax": _amax,
     "amin": _amin,
-    "max": _extreme(_amax),
-    "min": _extreme(_amin),
+    "max": _extreme(_amax, _argmax),
+    "min": _extreme(_amin, _argmin),
+    "argmax": _argmax,
+    "argmin": _argmin,
+    "bucketize": _bucketize,
+    "frexp": _frexp,
     "any": _reduction("amax", "({} != 0)"),
     "all": _reduction("amax", "({} == 0)", "1 - {}"),
     "linalg_vector_norm": _norm,

@@ -14,6 +14,9 @@ _REFUSALS = ("AssertionError", "ValueError", "RuntimeError", "CompilationError",
 
 
 def _may_be_refusal(error: Exception) -> bool:
+    """An error of CUDA's is a fault, unless it is a library's way to turn a shape down."""
+    if isinstance(error, torch.OutOfMemoryError) or "STATUS_NOT_SUPPORTED" in str(error):
+        return True
     is_device_fault = isinstance(error, torch.AcceleratorError) or "CUDA" in str(error)[:20]
     return not is_device_fault and any(kind.__name__ in _REFUSALS for kind in type(error).__mro__)
 
@@ -43,6 +46,7 @@ def stored(tensor: Any) -> Any:
     """As mxcheck holds it: a matrix, or flat, of one of its formats."""
     if tensor.dtype == torch.int64 and not torch.equal(tensor.int().long(), tensor):
         raise ValueError("a result does not fit in 32 bits")
+    tensor = torch.view_as_real(tensor) if tensor.is_complex() else tensor
     narrow = {torch.bool: torch.uint8, torch.int16: torch.int32, torch.int64: torch.int32}
     tensor = tensor.detach().to(narrow.get(tensor.dtype, tensor.dtype))
     if tensor.itemsize == 1:
@@ -88,6 +92,8 @@ class TracedKernel:
         for tensor, matrix in zip(self.traced.inputs, matrices, strict=True):
             assert tensor.place is not None
             example = self.examples[tensor.place]
+            is_paired = example.is_complex() and not matrix.is_complex()
+            matrix = torch.view_as_complex(matrix.reshape(-1, 2)) if is_paired else matrix
             x = matrix.reshape(self.traced.sizes.shape_at(tensor.shape, values))
             x = x.view(example.dtype) if x.itemsize == example.itemsize else x.to(example.dtype)
             arguments[tensor.place] = laid_out_like(example, x.to(example.device))
@@ -111,7 +117,7 @@ class TracedKernel:
             assert tensor.place is not None
             count = torch.Size(self.traced.sizes.shape_at(tensor.shape, values)).numel()
             x = tiled(self.examples[tensor.place], count)
-            filled.append(x if x.is_floating_point() else torch.zeros_like(x))
+            filled.append(x if x.is_floating_point() or x.is_complex() else torch.zeros_like(x))
         return filled
 
     def _results(self, returned: list[Any], arguments: list[Any], values: Any) -> list[Any]:

@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import torch
+
 from .values import Inexpressible, Value, call
 
 # PyTorch ends a whole slice at the largest int64.
@@ -125,6 +127,15 @@ def _index(result: Value, x: Value, indices: Sequence[Value | None]) -> str:
     return _take(result, merged, first, Value(place, None))
 
 
+def _index_put(
+    result: Value, x: Value, indices: Sequence[Any], value: Value, adds: bool = False
+) -> str:
+    mask = indices[0]
+    if adds or len(indices) > 1 or mask.dtype != torch.bool or value.rank:
+        raise Inexpressible("anything but one value under a mask")
+    return call("where", call("reshape", mask, *mask.shape, *[1] * (x.rank - mask.rank)), value, x)
+
+
 def _slice_scatter(
     result: Value, x: Value, part: Value, dim: int = 0, start: Any = 0, end: Any = 0, step: Any = 1
 ) -> str:
@@ -169,6 +180,7 @@ VIEWS: dict[str, Callable[..., Any]] = {
 JOINS: dict[str, Callable[..., Any]] = {
     "cat": _concatenate,
     "constant_pad_nd": _pad,
+    "index_put": _index_put,
     "slice_scatter": _slice_scatter,
     "select_scatter": _select_scatter,
 }

@@ -156,9 +156,12 @@ def _note_on_reference(failed: Result, run: Run, reference: Any, seed: int) -> s
     first = next((each["case"] for each in failed.cases if each["verdict"] == "fail"), None)
     if first is None:
         return ""
-    with tempfile.TemporaryDirectory(prefix="mxcheck-") as folder:
-        outcome = replace(run, case=first).of(reference, seed, folder).outcome
-    return f"PyTorch's own run of the reference also fails {first}\n" * (outcome == "FAIL")
+    # After a sticky fault of the kernel's, nothing more can run.
+    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(UsageError, RuntimeError):
+        cases = replace(run, case=first).of(reference, seed, folder).cases
+        if any(each["verdict"] == "fail" for each in cases):
+            return f"PyTorch's own run of the reference also fails {first}\n"
+    return ""
 
 
 def first_failure(

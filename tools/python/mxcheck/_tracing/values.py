@@ -16,6 +16,7 @@ FLOAT_FORMATS = {
 }
 # What mxcheck stores each type as.
 FORMATS = FLOAT_FORMATS | {
+    torch.complex64: "f32",
     torch.bool: "u8",
     torch.uint8: "u8",
     torch.float4_e2m1fn_x2: "u8",

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from .._library import UsageError
-from . import arithmetic, movement
+from . import arithmetic, movement, pairs
 from .sizes import Sizes
 from .values import (
     FLOAT_FORMATS,
@@ -56,7 +56,7 @@ class Writer:
         self.taken = set(_RESERVED)
         # What the steps show of the inputs, by name.
         self.indexes: dict[str, list[str]] = {}
-        self.has_indices = False
+        self.has_indices = self.computes_indices = False
         self.lengths: dict[str, str] = {}
         self.positive: set[str] = set()
 
@@ -71,7 +71,8 @@ class Writer:
         """The Value of a traced tensor, or a list for several, with no text."""
         if isinstance(traced, list | tuple):
             return list(map(self.blank, traced))
-        return Value("", traced.dtype, tuple(map(self.sizes.text, traced.shape)), traced.is_cpu)
+        shape = (*traced.shape, 2) if traced.is_complex() else traced.shape
+        return Value("", traced.dtype, tuple(map(self.sizes.text, shape)), traced.is_cpu)
 
     def add_input(self, node: Any, name: str) -> None:
         value = self.blank(node.meta["val"])
@@ -90,6 +91,7 @@ class Writer:
                 f"{_MOST_CONSTANTS}; pass it as an argument"
             )
         value = replace(self.blank(tensor), is_data=True)
+        tensor = torch.view_as_real(tensor) if tensor.is_complex() else tensor
         numbers = [number(each).strip("()") for each in tensor.detach().flatten().tolist()]
         table = f"reshape([{', '.join(numbers)}], {', '.join(value.shape)})"
         self.values[node] = self._kept(
@@ -98,10 +100,7 @@ class Writer:
 
     def add(self, node: Any) -> None:
         if node.target is operator.getitem:
-            part = self.values[node.args[0]][node.args[1]]
-            if part is None and node.users:
-                raise self._refusal(node.args[0], " for its indices")
-            self.values[node] = part and self._kept(node, part)
+            self.values[node] = self._kept(node, self.values[node.args[0]][node.args[1]])
         elif isinstance(node.meta.get("val"), _TENSORS):
             try:
                 value = self._apply(node)
@@ -182,7 +181,7 @@ class Writer:
         """With what its type does to it."""
         if dtype in (torch.bfloat16, torch.float16) and _only_reaches(node, _keeps_type):
             return text  # The output's store makes this rounding.
-        is_required = self.roundings_required or _only_reaches(node, _widens)
+        is_required = self.roundings_required or _only_reaches(node, _only_picks)
         if name in movement.SOURCES:
             given = arguments[1 if name in ("copy", "fill", "full", "full_like") else 0]
             return self._converted(name, text, dtype, given, is_required)
@@ -198,19 +197,28 @@ class Writer:
             self.has_indices |= index.is_data
             if index.is_data and not index.inputs:
                 self.sizes.keep_at_least(length)
+                self.computes_indices = True
             for each in index.inputs:
                 self.indexes.setdefault(each, []).append(length)
         if name in arithmetic.NEED_POSITIVE:
             self.positive |= arguments[0].inputs
         tensors = [each for each in arguments if isinstance(each, Value)]
-        for positions in tensors if name in arithmetic.COMPARISONS else []:
-            for other in tensors if positions.counts_to else []:
-                self.lengths |= dict.fromkeys(other.inputs, positions.counts_to or "")
+        ends = [
+            each.counts_to for each in tensors if each.counts_to and name in arithmetic.COMPARISONS
+        ]
+        for compared in (each for tensor in tensors if ends for each in tensor.inputs):
+            self.has_indices = True
+            if name in ("eq", "ne"):
+                self.indexes.setdefault(compared, []).append(ends[0])
+            else:
+                self.lengths[compared] = ends[0]
 
     def _apply(self, node: Any) -> Any:
         name = operator_name(node.target)
-        if name not in OPERATORS:
-            raise self._refusal(node)
+        traced = [each.meta.get("val") for each in (node, *node.all_input_nodes)]
+        is_complex = any(torch.is_tensor(each) and each.is_complex() for each in traced)
+        if name not in (pairs.OPERATORS if is_complex else OPERATORS):
+            raise self._refusal(node, " on complex numbers" * is_complex)
         arguments = self._argument(node.args)
         options = {key: self._argument(value) for key, value in node.kwargs.items()}
         sources = [v for v in map(self.values.get, node.all_input_nodes) if isinstance(v, Value)]
@@ -222,6 +230,8 @@ class Writer:
         if str(node.target) == "aten.view.dtype":
             return replace(result, text=viewed_as(arguments[0], result.dtype))
         self._learn(name, arguments)
+        if is_complex:
+            return replace(result, text=pairs.OPERATORS[name](result, *arguments, **options))
         if name in arithmetic.POINTWISE or name == "cat":
             arguments = self._operands(name, node, arguments)
         if name == "constant_pad_nd":
@@ -239,7 +249,7 @@ class Writer:
         if not isinstance(result, list):
             return replace(result, text=self._result(name, node, texts, result.dtype, arguments))
         return [
-            text and replace(part, text=self._result(name, node, text, part.dtype, arguments))
+            replace(part, text=self._result(name, node, text, part.dtype, arguments))
             for part, text in zip(result, texts, strict=True)
         ]
 
@@ -277,9 +287,11 @@ def _keeps_type(node: Any) -> bool:
     return is_move or node.target is operator.getitem
 
 
-def _widens(node: Any) -> bool:
-    is_cast = operator_name(node.target) == "_to_copy"
-    return _keeps_type(node) or (is_cast and node.meta["val"].dtype == torch.float32)
+def _only_picks(node: Any) -> bool:
+    """Its results are some of its operand's elements, or their magnitudes."""
+    name = operator_name(node.target)
+    widens = name == "_to_copy" and node.meta["val"].dtype == torch.float32
+    return _keeps_type(node) or widens or name in ("abs", "neg", "amax", "amin", "max", "min")
 
 
 def _only_reaches(node: Any, passes: Callable[[Any], bool]) -> bool:
