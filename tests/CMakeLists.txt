@@ -156,7 +156,7 @@ set(slowest cli.generated cli.install cli.python_attention cli.python_enclosures
 set_property(TEST L1.cpu ${slowest} APPEND PROPERTY LABELS ci)
 # Only the nightly run has these under the sanitizers too.
 set_property(TEST L1.cpu share_of_L1.cpu cli.generated cli.detection cli.faults cli.gemm_seeds cli.install cli.l1_digests cli.torch_layers
-  cli.torch_ops cli.torchao_vectors cli.browser cli.proj_rope cli.evidence cli.gemm_input cli.shards cli.probe
+  cli.torch_ops cli.torchao_vectors cli.browser cli.proj_rope cli.evidence cli.gemm_input cli.hunt cli.shards cli.probe
   unit.probe APPEND PROPERTY LABELS long)
 # The longest start first, so that none is left running alone.
 set_tests_properties(L1.cpu share_of_L1.cpu PROPERTIES COST 200)

@@ -211,11 +211,16 @@ static bool is_zero_block(const block_encoding *encoding, const block_limits *li
     return is_zero;
 }
 
+/* The table of scales ends at Inf, whose own scale is settled apart. */
+static uint32_t finite_scale(const block_encoding *encoding, double amax) {
+    return lookup_rising_scale(encoding->tables, f32_bits_of(lesser(amax, FLT_MAX)));
+}
+
 static bool clamp_scaled(const block_encoding *encoding, const enclosure *results, int count,
                          stored_block *stored, answer_counts *counts) {
     const block_limits limits = limits_of(results, count);
-    const uint32_t least = lookup_rising_scale(encoding->tables, f32_bits_of(limits.least_amax));
-    const uint32_t most = lookup_rising_scale(encoding->tables, f32_bits_of(limits.most_amax));
+    const uint32_t least = finite_scale(encoding, limits.least_amax);
+    const uint32_t most = finite_scale(encoding, limits.most_amax);
     const bool has_nan_scale = isnan(stored_scale(encoding, stored));
     counts->judged += 1 + (has_nan_scale ? 0 : count);
     counts->ambiguous += !limits.must_have_nan_scale && (least < most || limits.may_have_nan_scale);

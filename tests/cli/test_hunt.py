@@ -77,9 +77,7 @@ def test_a_find_is_named_shrunk_and_replayed(tmp_path, name, contract, cause):
 
 def test_a_wrong_cast_is_found_by_the_sieve():
     case = "cast:fmt=e2m1,data=hashed,strides=dense"
-    output = hunt(
-        "--plugin", FAULTY, "--kernel", "ties_away", "--case", case, seconds=0.3, status=1
-    )
+    output = hunt("--plugin", FAULTY, "--kernel", "ties_away", "--case", case, seconds=2, status=1)
     assert re.search(r"more seemed to", output), output
 
 
@@ -109,7 +107,7 @@ def test_a_result_that_is_wrong_only_once_is_no_pass():
         *kernel("wrong_once"),
         "--case",
         "gemm:data=scattered",
-        seconds=0.3,
+        seconds=1,
         status=2,
         env=environment,
     )
