@@ -93,7 +93,7 @@ def _refusal(call: Any) -> str | None:
     return None
 
 
-def _signature(fn: Callable[..., Any]) -> inspect.Signature:
+def signature_of(fn: Callable[..., Any]) -> inspect.Signature:
     try:
         return inspect.signature(fn)
     except ValueError:  # a built-in with no signature
@@ -145,7 +145,7 @@ class PythonKernel:
         self.fn, self.device, self.accumulator = fn, device, accumulator
         self.sizes, self.path = sizes, path
         self.arrays = arrays_for(framework, device)
-        self.signature = _signature(fn)
+        self.signature = signature_of(fn)
         self.parameters = self.signature.parameters
         self.binds_by_name = functools.cache(functools.partial(_binds_by_name, self.signature))
         self.fatal: BaseException | None = None

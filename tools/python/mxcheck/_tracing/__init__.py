@@ -2,17 +2,18 @@
 
 import contextlib
 import functools
-import inspect
 import json
 import logging
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch.export.graph_signature import InputKind, OutputKind
 
+from .._conforms import Ranges
+from .._kernel import signature_of
 from .._library import UsageError
 from .._naming import name_of
 from . import pairs
@@ -22,8 +23,6 @@ from .values import FORMATS, Value, code_of
 from .writer import OPERATORS, Writer, operator_name, tidy
 
 _LARGEST_HEAD = 512
-
-Ranges = Mapping[str | int, tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -118,10 +117,8 @@ def _export(reference: Any, examples: Sequence[Any], fixed: Collection[tuple[int
 
 def _parameter_names(reference: Any, count: int) -> list[str]:
     function = reference.forward if isinstance(reference, torch.nn.Module) else reference
-    names = []
-    with contextlib.suppress(ValueError):  # a built-in with no signature
-        parameters = inspect.signature(function).parameters.values()
-        names = [each.name for each in parameters if each.kind < each.VAR_POSITIONAL]
+    parameters = signature_of(function).parameters.values()
+    names = [each.name for each in parameters if each.kind < each.VAR_POSITIONAL]
     return names + [f"x{place}" for place in range(len(names), count)]
 
 

@@ -9,8 +9,9 @@ from typing import Any
 
 import torch
 
+from .._conforms import Ranges
 from .._library import PathName, UsageError
-from . import Ranges, Trace, trace
+from . import Trace, trace
 
 
 @dataclass(frozen=True)

@@ -15,18 +15,10 @@ import torch
 
 from .. import _bindings as c
 from .._check import Result, literal, run_request
+from .._conforms import define
 from .._golden import dense
 from .._kernel import PythonKernel
-from .._library import (
-    PathName,
-    UsageError,
-    c_seed,
-    call_or_raise,
-    callbacks,
-    encoded,
-    library,
-    texts,
-)
+from .._library import PathName, UsageError, c_seed, callbacks, encoded, library, texts
 from .._naming import origin_of
 from . import Trace
 from .calls import TracedKernel, laid_out_like, stored, tiled
@@ -48,8 +40,7 @@ class Run:
     is_retraced: bool = False
 
     def of(self, function: Callable[..., Any], seed: int, report: PathName | None) -> Result:
-        label = f"the trace of {self.traced.name}"
-        call_or_raise(library().mxc_define, encoded(label), encoded(self.traced.text))
+        define(f"the trace of {self.traced.name}", text=self.traced.text)
         subject = TracedKernel(function, self.traced, self.examples, may_refuse=self.is_retraced)
         kernel = PythonKernel(subject, "torch", subject.device, sizes=self.sizes)
         write_replay = kernel.text_callback(functools.partial(self._replay, seed))
