@@ -14,6 +14,11 @@ mx = pytest.importorskip("mxcheck.torch")
 native = pytest.importorskip("mxcheck.torch._native")
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
+on_hopper = pytest.mark.skipif(
+    not torch.cuda.is_available() or torch.cuda.get_device_capability() != (9, 0),
+    reason="not Hopper",
+)
+
 SHAPES = int(os.environ.get("MXCHECK_SHAPES", "4000"))
 BF16, F16, F32 = torch.bfloat16, torch.float16, torch.float32
 E4M3, E8M0 = torch.float8_e4m3fn, torch.float8_e8m0fnu
@@ -125,6 +130,37 @@ def test_products_of_ones(name, m, n, k):
 def test_products_of_ones_in_the_command(keys, shape):
     for data in "ones", "normal":
         command("run", "--case", f"gemm:{keys},data={data},shape={shape}")
+
+
+def scaled_mm(a, b, a_scale, b_scale):
+    if a_scale.numel() > 1:
+        a_scale, b_scale = a_scale.T.contiguous().T, b_scale.T
+    return torch._scaled_mm(a, b.T, a_scale, b_scale, out_dtype=BF16)
+
+
+def check_scaled_mm(keys, sizes):
+    contract = f"gemm:a=e4m3,out=bf16,strides=dense,{keys}"
+    return mxcheck.check(scaled_mm, contract, framework="torch", device="cuda", sizes=sizes)
+
+
+@on_hopper
+def test_scaled_mm_passes_only_under_its_own_accumulator():
+    result = check_scaled_mm("scale=scalar,accum=bits13", "N%16, K%16, K>=16")
+    assert result.passed, result
+    assert "accum=bits13" in check_scaled_mm("scale=scalar", "N%16, K%16, K>=16").summary
+
+
+@on_hopper
+@pytest.mark.skipif(not torch.__version__.startswith("2.11"), reason="a fault of PyTorch 2.11")
+def test_scaled_mm_is_found_to_misread_block_scales():
+    result = check_scaled_mm(
+        "scale=block128,accum=bits13", "M%4, N%128, K%128, M>=4, N>=128, K>=128"
+    )
+    assert "the scales of b are misread" in result.summary.splitlines()[0], result
+    # The fault, shown by PyTorch alone: the second block of rows has scales 4, 5 and 6.
+    a, b = (torch.ones(rows, 384, device="cuda").to(E4M3) for rows in (16, 256))
+    b_scale = torch.arange(1.0, 7.0, device="cuda").view(2, 3)
+    assert scaled_mm(a, b, torch.ones(16, 3, device="cuda"), b_scale)[0, 128] != 128 * 15
 
 
 def resident_bytes():

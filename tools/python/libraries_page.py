@@ -1,12 +1,14 @@
-"""Prints docs/libraries.md. tools/libraries installs the libraries, and runs it."""
+"""Rewrites the tables of docs/libraries.md for one device. tools/libraries runs it."""
 
-import contextlib
 import importlib.metadata
 import itertools
+import multiprocessing
+import re
 import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,49 +17,7 @@ import mxcheck
 import torch
 from mxcheck import libraries, torchao
 
-PAGE = """\
-# Public libraries
-
-These are mxcheck's verdicts on released quantizers, run on a CPU with PyTorch {torch}. Their GPU
-kernels are not covered. `tools/libraries` writes this page, from the adapters in
-`mxcheck.libraries` and `mxcheck.torchao`, which you can also run yourself:
-
-```python
-import mxcheck
-from mxcheck.libraries import modelopt
-
-print(mxcheck.check(modelopt, "nvfp4_cast:convention=any,domain=ordinary", framework="torch"))
-```
-
-## Verdicts
-
-For each input type, the table gives the widest [domain](grades.md#domains) on which the quantizer
-passes L1 under [`convention=any`](grades.md#any-sound-quantizer), at sizes up to 256x1024. The last
-column is the [convention](conventions.md#finding-a-kernels-convention) that `habits` finds for
-ordinary bf16 input.
-
-| Quantizer | Version | f32 | bf16 | f16 | Habits |
-|---|---|---|---|---|---|
-{verdicts}
-
-## Faults
-
-A failure is listed only if it is confirmed without mxcheck's reference and judge: the library is
-called again on the shrunken input, and its result is decoded by PyTorch alone. Each stands under
-the narrowest domain where it was confirmed, and its example is for the first of its input types.
-
-| Quantizer | Domain | [Grade](grades.md) | Inputs | Example |
-|---|---|---|---|---|
-{faults}
-
-## Other operations
-
-Here a fault is confirmed by one call on an input that is written out in the script.
-
-| Function | Contract | Widest domain | Beyond it |
-|---|---|---|---|
-{others}"""
-
+PAGE = Path(__file__).resolve().parents[2] / "docs/libraries.md"
 INPUTS = "f32", "bf16", "f16"
 DOMAINS = "ordinary", "finite", "full"
 HARMS = "less accurate", "value lost", "NaN or Inf invented or hidden"
@@ -74,6 +34,11 @@ class Quantizer:
     kernel: Callable[..., Any]
     case: str
     inputs: tuple[str, ...] = INPUTS
+    device: str = "cpu"
+
+
+def on_gpu(package: str, name: str, kernel: Callable[..., Any], case: str) -> Quantizer:
+    return Quantizer(package, name, kernel, case, device="cuda")
 
 
 QUANTIZERS = [
@@ -90,6 +55,14 @@ QUANTIZERS = [
     Quantizer("torchao", "FP8 by rows", libraries.torchao_float8, "fp8_cast:scale=outer"),
     Quantizer("transformers", "FP8 128x128", libraries.transformers_fp8, "fp8_cast:scale=block128"),
     Quantizer("amd-quark", "fake MXFP4", libraries.quark, "cast:fmt=e2m1,fake=on,rule=even"),
+    on_gpu("vllm", "FP8 1x128, CUDA", libraries.vllm_fp8, "fp8_cast:fmt=e4m3"),
+    on_gpu("vllm", "FP8 1x128, Triton", libraries.vllm_fp8_triton, "fp8_cast:fmt=e4m3"),
+    on_gpu("vllm", "triton_kernels MXFP8", libraries.triton_kernels, "cast:fmt=e4m3"),
+    on_gpu("vllm", "triton_kernels MXFP4", libraries.triton_kernels, "cast:fmt=e2m1"),
+    on_gpu("sglang", "FP8 1x128, CUDA", libraries.sglang, "fp8_cast:fmt=e4m3"),
+    on_gpu("sglang", "MXFP8, CUDA", libraries.sglang, "cast:fmt=e4m3"),
+    on_gpu("sglang", "MXFP8, Triton", libraries.sglang_triton, "cast:fmt=e4m3"),
+    on_gpu("torchao", "FP8 1x128, Triton", libraries.torchao_triton, "fp8_cast:fmt=e4m3"),
 ]
 
 
@@ -168,25 +141,37 @@ def confirmed(grade: str, x: Any, case: mxcheck.Case, outputs: Any) -> str | Non
     return f"{x[at]:.6g}{zeros} comes back as {y[at]:.6g}{other}"
 
 
-def confirm(quantizer: Quantizer, contract: str, judged: dict[str, Any]) -> str | None:
+def confirm(
+    quantizer: Quantizer, contract: str, judged: dict[str, Any], folder: Path
+) -> str | None:
     """Calls the library again on the shrunken input."""
     seen = []
 
     def recorded(x: Any, case: mxcheck.Case) -> Any:
         outputs = quantizer.kernel(x, case=case)
-        seen.append(confirmed(judged["harm"]["grade"], x, case, outputs))
+        with_scales = isinstance(outputs, list | tuple)
+        on_host = [each.cpu() for each in outputs] if with_scales else outputs.cpu()
+        seen.append(confirmed(judged["harm"]["grade"], x.cpu(), case, on_host))
         return outputs
 
     for finding in judged["diagnosis"]:
         if finding["shrunk"]:
             file = finding["shrunk"]["file"]
-            with tempfile.TemporaryDirectory() as folder:
-                mxcheck.check(recorded, contract, framework="torch", golden=file, report=folder)
+            mxcheck.check(
+                recorded,
+                contract,
+                framework="torch",
+                device=quantizer.device,
+                golden=file,
+                report=folder / "again",
+            )
     return next(filter(None, seen), None)
 
 
-def run(kernel: Callable[..., Any], contract: str, folder: Path) -> mxcheck.Result:
-    result = mxcheck.check(kernel, contract, framework="torch", sizes=SIZES, report=folder)
+def run(kernel: Callable[..., Any], contract: str, device: str, folder: Path) -> mxcheck.Result:
+    result = mxcheck.check(
+        kernel, contract, framework="torch", device=device, sizes=SIZES, report=folder
+    )
     if result.outcome == "NOT CHECKED" or any(case["verdict"] == "error" for case in result.cases):
         raise RuntimeError(result.summary)
     return result
@@ -194,19 +179,21 @@ def run(kernel: Callable[..., Any], contract: str, folder: Path) -> mxcheck.Resu
 
 def harms(quantizer: Quantizer, contract: str, folder: Path) -> dict[str, str | None]:
     """From each grade that it fails at to what confirms that."""
-    result = run(quantizer.kernel, contract, folder)
+    result = run(quantizer.kernel, contract, quantizer.device, folder / "level")
     found: dict[str, str | None] = {}
     failures = [case for case in result.cases if case["verdict"] == "fail"]
     for judged in sorted(failures, key=lambda case: case["harm"]["extremity"]):
         grade = judged["harm"]["grade"]
-        found[grade] = found.get(grade) or confirm(quantizer, contract, judged)
+        found[grade] = found.get(grade) or confirm(quantizer, contract, judged, folder)
     return found
 
 
 def habits_of(quantizer: Quantizer) -> str:
     """The keys that `habits` adds for bf16 input."""
     case = f"{quantizer.case},in=bf16,domain=ordinary"
-    contract = mxcheck.habits(quantizer.kernel, case, framework="torch", sizes=SIZES)["contract"]
+    contract: str = mxcheck.habits(
+        quantizer.kernel, case, framework="torch", device=quantizer.device, sizes=SIZES
+    )["contract"]
     return contract.partition("domain=ordinary,")[2].replace("|", "\\|")
 
 
@@ -238,7 +225,9 @@ def rows_for(quantizer: Quantizer, folder: Path) -> tuple[str, list[str]]:
 
 def other_rows(folder: Path) -> Iterator[str]:
     for name, kernel, case, shows in OTHERS:
-        passed = [domain for domain in DOMAINS if run(kernel, f"{case},domain={domain}", folder)]
+        passed = [
+            domain for domain in DOMAINS if run(kernel, f"{case},domain={domain}", "cpu", folder)
+        ]
         widest = passed[-1] if passed else "none"
         yield row(name, f"`{case}`", widest, "" if widest == "full" else shows() or "not confirmed")
 
@@ -247,17 +236,31 @@ def row(*cells: str) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def main() -> None:
+def rows_in_a_new_folder(quantizer: Quantizer) -> tuple[str, list[str]]:
     warnings.simplefilter("ignore")
-    # Libraries print as they load.
-    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(sys.stderr):
-        rows = [rows_for(quantizer, Path(folder)) for quantizer in QUANTIZERS]
-        others = "\n".join(other_rows(Path(folder)))
-    verdicts = "\n".join(verdict for verdict, _ in rows)
-    faults = "\n".join(fault for _, faults in rows for fault in faults)
-    version = torch.__version__.partition("+")[0]
-    print(PAGE.format(torch=version, verdicts=verdicts, faults=faults, others=others))
+    with tempfile.TemporaryDirectory() as folder:
+        return rows_for(quantizer, Path(folder))
+
+
+def with_table(page: str, heading: str, rows: list[str]) -> str:
+    """With these as the rows of the first table under the heading."""
+    table = re.compile(r"^\|---.*\n((?:\|.*\n)*)", re.MULTILINE).search(page, page.index(heading))
+    assert table
+    return page[: table.start(1)] + "".join(f"{each}\n" for each in rows) + page[table.end(1) :]
+
+
+def main(device: str) -> None:
+    chosen = [quantizer for quantizer in QUANTIZERS if quantizer.device == device]
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+        rows = list(pool.map(rows_in_a_new_folder, chosen))
+    where = "on a CPU" if device == "cpu" else "on a GPU"
+    page = with_table(PAGE.read_text(), f"Quantizers {where}", [verdict for verdict, _ in rows])
+    page = with_table(page, f"Faults {where}", [fault for _, faults in rows for fault in faults])
+    if device == "cpu":
+        with tempfile.TemporaryDirectory() as folder:
+            page = with_table(page, "Other operations on a CPU", list(other_rows(Path(folder))))
+    PAGE.write_text(page)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -23,7 +23,8 @@ def _require(case: Case, **taken: str) -> None:
 def _in_blocks(x: Any, rows: int, columns: int) -> Any:
     if x.numel() == 0 or x.shape[0] % rows or x.shape[1] % columns:
         raise Unsupported(f"it takes whole blocks of {rows}x{columns}")
-    return x.contiguous()
+    # A new tensor is aligned, as vector loads need.
+    return x.clone(memory_format=torch.contiguous_format)
 
 
 def _fp8_block(x: Any, case: Case) -> tuple[int, int]:
@@ -147,6 +148,63 @@ def quark(x: Any, case: Case) -> Any:
     return fake_quantize_mx(
         _in_blocks(x, 1, 32), -1, 32, case["rule"], mx_element_dtype=names[case["fmt"]]
     )
+
+
+def torchao_triton(x: Any, case: Case) -> Any:
+    """For `fp8_cast`, on a GPU."""
+    from torchao.prototype.blockwise_fp8_training.kernels import triton_fp8_blockwise_act_quant_lhs
+
+    _require(case, fmt="e4m3", scale="vec128", group="128")
+    return triton_fp8_blockwise_act_quant_lhs(_in_blocks(x, 1, 128))
+
+
+def vllm_fp8(x: Any, case: Case, by_triton: bool = False) -> Any:
+    """For `fp8_cast`, on a GPU."""
+    from vllm.model_executor.layers.quantization.utils.fp8_utils import per_token_group_quant_fp8
+
+    _require(case, fmt="e4m3", scale="vec128", group="128")
+    x = _in_blocks(x, 1, 128)
+    if by_triton:
+        # vLLM keeps its Triton kernel for rows with gaps between them.
+        x = torch.nn.functional.pad(x, (0, 128))[:, :-128]
+        if x.is_contiguous():
+            raise Unsupported("one row goes to the CUDA kernel")
+    return per_token_group_quant_fp8(x, 128, use_ue8m0=False)
+
+
+def vllm_fp8_triton(x: Any, case: Case) -> Any:
+    """For `fp8_cast`, on a GPU."""
+    return vllm_fp8(x, case, by_triton=True)
+
+
+def sglang(x: Any, case: Case) -> Any:
+    """For `cast` to e4m3 and `fp8_cast`, on a GPU."""
+    from sglang.kernels.ops.quantization.mxfp8_group_quant import mxfp8_group_quant
+    from sglang.kernels.ops.quantization.per_token_group_quant import per_token_group_quant
+
+    _require(case, fmt="e4m3", scale="vec128", group="128")
+    if case.op == "cast":
+        return mxfp8_group_quant(_in_blocks(x, 1, 32))
+    x = _in_blocks(x, 1, 128)
+    scale = x.new_empty(len(x), x.shape[1] // 128, dtype=torch.float32)
+    return per_token_group_quant(x, torch.empty_like(x, dtype=torch.float8_e4m3fn), scale)
+
+
+def sglang_triton(x: Any, case: Case) -> Any:
+    """For `cast` to e4m3, on a GPU."""
+    from sglang.kernels.ops.quantization.mxfp8_quant import to_mxfp8
+
+    _require(case, fmt="e4m3")
+    return tuple(to_mxfp8(_in_blocks(x, 1, 32)))
+
+
+def triton_kernels(x: Any, case: Case) -> Any:
+    """For `cast` to e2m1 or e4m3, on a GPU: the copy that vLLM ships."""
+    from vllm.third_party.triton_kernels.numerics_details.mxfp import downcast_to_mxfp
+
+    _require(case, fmt="e2m1 e4m3")
+    element = torch.uint8 if case["fmt"] == "e2m1" else torch.float8_e4m3fn
+    return downcast_to_mxfp(_in_blocks(x, 1, 32), element, axis=1)
 
 
 def tensor_to(x: Any, case: Case) -> Any:
