@@ -13,6 +13,32 @@
 #else
 #define VECTORISED
 #endif
+/* For loops over doubles. Results are the same with every instruction set. */
+#ifdef __x86_64__
+#define WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define WIDEST_VECTORS
+#endif
+
+/*
+ * Runs a statement for each `i` below `count`, with `lane` as i modulo SUM_LANES. A total that is
+ * kept for each lane vectorises, and has the same order of additions on every machine.
+ */
+enum { SUM_LANES = 8 };
+#define IN_LANES(count, ...)                                                                       \
+    do {                                                                                           \
+        const int64_t lanes_end = (count) / SUM_LANES * SUM_LANES;                                 \
+        for (int64_t lanes_start = 0; lanes_start < lanes_end; lanes_start += SUM_LANES)           \
+            _Pragma("omp simd") for (int lane = 0; lane < SUM_LANES; lane++) {                     \
+                const int64_t i = lanes_start + lane;                                              \
+                __VA_ARGS__;                                                                       \
+            }                                                                                      \
+        for (int lane = 0; lane < (count) % SUM_LANES; lane++) {                                   \
+            const int64_t i = lanes_end + lane;                                                    \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+    } while (0)
+
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 /* Returns its argument, or exits with status 2 if that is NULL. */

@@ -1,6 +1,8 @@
 """PyTorch's attention back ends as kernels of the `attention` operation.
 
-python examples/attention_torch.py flash|efficient|cudnn|math|flex [cuda|cpu] [LEVEL]
+python examples/attention_torch.py flash|efficient|cudnn|math|flex [cuda|cpu] [LEVEL|SECONDS]
+
+A number of seconds hunts for that long under each contract.
 """
 
 import functools
@@ -71,6 +73,8 @@ def attention(function: Callable[..., Any], *inputs: Any, case: mxcheck.Case) ->
 def check(back_end: str, contract: str, device: str, level: str) -> mxcheck.Result:
     function = by_flex if back_end == "flex" else functools.partial(by_sdpa, back_end)
     kernel = functools.partial(attention, function)
+    if level.isdigit():
+        return mxcheck.hunt(kernel, contract, int(level), framework="torch", device=device)
     return mxcheck.check(kernel, contract, level, framework="torch", device=device)
 
 

@@ -1,4 +1,9 @@
-"""Causal attention in Triton, on FP8 inputs and a paged cache. Run it to check it at L1."""
+"""Causal attention in Triton, on FP8 inputs and a paged cache.
+
+python examples/triton_attention.py [LEVEL|SECONDS]
+
+It is checked at that level, or hunted for that long.
+"""
 
 import math
 import sys
@@ -71,7 +76,15 @@ def attention(*inputs: Any, case: mxcheck.Case) -> Any:
     return o.to(torch.bfloat16)
 
 
-if __name__ == "__main__":
-    result = mxcheck.check(attention, CONTRACT, framework="torch", device="cuda", sizes="K<=256")
+def main(level: str = "L1") -> int:
+    terms: dict[str, Any] = {"framework": "torch", "device": "cuda", "sizes": "K<=256"}
+    if level.isdigit():
+        result = mxcheck.hunt(attention, CONTRACT, int(level), **terms)
+    else:
+        result = mxcheck.check(attention, CONTRACT, level, **terms)
     print(result)
-    sys.exit(not result.passed)
+    return 0 if result.passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

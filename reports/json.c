@@ -78,9 +78,10 @@ static void add_series(growth_series series, void *all) {
     for (size_t i = 0; i < series.count; i++) {
         const sum_errors *sums = &series.points[i]->sums;
         json_array_append_new(
-            points, json_pack("{sI so so so}", "k", (json_int_t)series.points[i]->k, "rms_error",
+            points, json_pack("{sI so so so so}", "k", (json_int_t)series.points[i]->k, "rms_error",
                               real_value(sum_rms_error(sums)), "bias", real_value(sum_bias(sums)),
-                              "bound_used", real_value(sums->bound_used)));
+                              "bound_used", real_value(sums->bound_used), "plain_rms_error",
+                              real_value(series.points[i]->plain_error)));
     }
     json_array_append_new(all, json_pack("{ss ss so}", "case", series.points[0]->series, "kernel",
                                          series.points[0]->kernel, "points", points));

@@ -47,6 +47,7 @@ static const field sum_fields[] = {
     FIELD("magnitude", case_result, sums.magnitude, REAL),
     FIELD("signal", case_result, sums.energy.signal, REAL),
     FIELD("noise", case_result, sums.energy.noise, REAL),
+    ADDED_FIELD("plain_rms_error", case_result, plain_error, REAL),
     ADDED_FIELD("rounding_noise", case_result, sums.rounding_noise, REAL),
     {0}};
 

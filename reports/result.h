@@ -113,12 +113,6 @@ typedef struct sum_errors {
     double bound_used;     /* the largest share */
 } sum_errors;
 
-static inline void sum_errors_add_ulps(sum_errors *errors, double ulps) {
-    errors
-        ->ulps[(ulps > 0) + (ulps > 0.5) + (ulps > 1) + (ulps > 4) + (ulps > 16) + (ulps > 256)]++;
-    errors->most_ulps = ulps > errors->most_ulps ? ulps : errors->most_ulps;
-}
-
 void sum_errors_add(sum_errors *total, const sum_errors *part);
 
 static inline double ambiguous_share(const sum_errors *errors) {
@@ -186,8 +180,9 @@ typedef struct case_result {
     int64_t draws;          /* of stochastic rounding, whose frequencies were tested */
     double draw_limit_used; /* the largest share of its limit that a frequency was off by */
     /* The rest is for products. */
-    char *accumulator; /* what the sums were held to, or NULL */
-    char *series;      /* the case without its K */
+    char *accumulator;  /* what the sums were held to, or NULL */
+    double plain_error; /* the RMS error of attention with every step in its 16-bit type; or 0 */
+    char *series;       /* the case without its K, or attention without its number of keys */
     int64_t k;
     int64_t accumulator_bits; /* fraction bits of its narrowest part */
     bool sums_on_gpu;

@@ -12,7 +12,7 @@ add_custom_command(OUTPUT source_digest.c DEPENDS ${data_sources}
 file(GLOB sources CONFIGURE_DEPENDS api/*.c cli/*.c)
 list(FILTER sources EXCLUDE REGEX /main\\.c$)
 add_library(mxcheck_commands OBJECT
-  ${sources} bench/bench.c bench/reference.c bench/reference_sums.c bench/reference_norm.c source_digest.c)
+  ${sources} bench/bench.c bench/reference.c bench/reference_sums.c bench/reference_defined.c source_digest.c)
 target_link_libraries(mxcheck_commands PUBLIC mxcheck_core)
 set_target_properties(mxcheck_commands PROPERTIES C_VISIBILITY_PRESET hidden)
 if(MXCHECK_CUDA)

@@ -168,11 +168,6 @@ error_bound bound_union(const error_bound *a, const error_bound *b) {
 }
 
 /* A zero product is not cut, and a step with no other adds nothing to the error. */
-double accumulated_share(const error_bound *bound, double nonzero) {
-    return lesser(nonzero, (double)bound->products) * bound->per_product +
-           lesser(nonzero, (double)bound->steps) * bound->per_step + bound->fixed;
-}
-
 /*
  * A sum x of products may be multiplied by fp32 scales a and b as (xa)b, (xb)a or x(ab), and by
  * alpha last. An intermediate can then leave fp32's range though the result does not.

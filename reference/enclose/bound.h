@@ -26,7 +26,10 @@ error_bound bound_for_model(const model *m, int64_t k);
 error_bound bound_union(const error_bound *a, const error_bound *b);
 
 /* The share of its weight that a sum can lose, if that many of its products are not zero. */
-double accumulated_share(const error_bound *bound, double nonzero);
+static inline double accumulated_share(const error_bound *bound, double nonzero) {
+    return lesser(nonzero, (double)bound->products) * bound->per_product +
+           lesser(nonzero, (double)bound->steps) * bound->per_step + bound->fixed;
+}
 
 interval bound_interval(const error_bound *bound, const product_sums *sums, int64_t row,
                         int64_t col);

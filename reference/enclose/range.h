@@ -11,6 +11,7 @@
 
 #include "common/util.h"
 #include "reference/define/function.h"
+#include "reference/fast/vector_exp.h"
 
 /*
  * The ends may be infinite, and are then possible values. NaN ends mean that it must be NaN. From
@@ -145,14 +146,23 @@ ALWAYS_INLINE value_range of_corners(double a, double b, double c, double d, dou
                          centre};
 }
 
+ALWAYS_INLINE value_range exact_product(value_range a, value_range b) {
+    return of_corners(a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high,
+                      a.centre * b.centre);
+}
+
+/* Within fp32's normal range. */
+ALWAYS_INLINE value_range rounded_product(value_range a, value_range b) {
+    const value_range exact = exact_product(a, b);
+    return (value_range){low_if_rounded(exact.low, true), -low_if_rounded(-exact.high, true),
+                         exact.centre};
+}
+
 ALWAYS_INLINE value_range range_multiply(value_range a, value_range b, bool is_integer) {
-    const value_range exact = of_corners(a.low * b.low, a.low * b.high, a.high * b.low,
-                                         a.high * b.high, a.centre * b.centre);
-    const value_range rounded = {low_if_rounded(exact.low, true),
-                                 -low_if_rounded(-exact.high, true), exact.centre};
+    const value_range y = choose(is_integer, exact_product(a, b), rounded_product(a, b));
     const bool is_undefined = (may_be_zero(a) & (most_magnitude(b) == UNBOUNDED)) |
                               (may_be_zero(b) & (most_magnitude(a) == UNBOUNDED));
-    return anything_if(is_undefined, in_fp32_range(choose(is_integer, exact, rounded)));
+    return anything_if(is_undefined, in_fp32_range(y));
 }
 
 ALWAYS_INLINE value_range range_divide(value_range a, value_range b, bool is_integer) {
@@ -191,7 +201,9 @@ ALWAYS_INLINE value_range of_exponential(value_range x, value_range y, double lo
 }
 
 ALWAYS_INLINE value_range range_exp(value_range x) {
-    return of_exponential(x, through(exp, x), exp_error(x.low), exp_error(x.high));
+    return of_exponential(
+        x, (value_range){vector_exp(x.low), vector_exp(x.high), vector_exp(x.centre)},
+        exp_error(x.low), exp_error(x.high));
 }
 
 ALWAYS_INLINE bool is_whole(value_range x) {
@@ -225,7 +237,7 @@ ALWAYS_INLINE value_range range_rsqrt(value_range x) {
 }
 
 ALWAYS_INLINE double logistic(double x) {
-    return 1 / (1 + exp(-x));
+    return 1 / (1 + vector_exp(-x));
 }
 
 /* tanh.approx has this relative error. */
@@ -236,7 +248,7 @@ ALWAYS_INLINE double logistic(double x) {
  * With fast math it may be (1 + tanh(x/2)) / 2.
  */
 ALWAYS_INLINE value_range range_sigmoid(value_range x, bool is_fast) {
-    const value_range y = through(logistic, x);
+    const value_range y = {logistic(x.low), logistic(x.high), logistic(x.centre)};
     const double rest = ROUNDOFF + DIVISION_ERROR;
     return widened(of_exponential(x, y, exp_error(x.low) * (1 - y.low) + rest,
                                   exp_error(x.high) * (1 - y.high) + rest),

@@ -20,17 +20,41 @@ double sum_share(int64_t count, int64_t active, bool is_of_exponentials) {
     return expm1(roundings * ROUNDOFF);
 }
 
+enum { LOWS, HIGHS, CENTRES, LOW_WEIGHTS, HIGH_WEIGHTS, NONZERO, TOTALS };
+
+ALWAYS_INLINE void add_to_lane(double (*totals)[SUM_LANES], int64_t lane, double low, double high,
+                               double centre) {
+    totals[LOWS][lane] += low;
+    totals[HIGHS][lane] += high;
+    totals[CENTRES][lane] += centre;
+    totals[LOW_WEIGHTS][lane] += fabs(low);
+    totals[HIGH_WEIGHTS][lane] += fabs(high);
+    totals[NONZERO][lane] += (low != 0) | (high != 0) ? 1 : 0;
+}
+
+WIDEST_VECTORS term_totals add_up(const double *low, const double *high, const double *centre,
+                                  int64_t count, int64_t stride) {
+    double lanes[TOTALS][SUM_LANES] = {0};
+    if (stride == 1)
+        IN_LANES(count, add_to_lane(lanes, lane, low[i], high[i], centre[i]));
+    else
+        IN_LANES(count,
+                 add_to_lane(lanes, lane, low[i * stride], high[i * stride], centre[i * stride]));
+    double all[TOTALS] = {0};
+    for (int which = 0; which < TOTALS; which++)
+        for (int lane = 0; lane < SUM_LANES; lane++)
+            all[which] += lanes[which][lane];
+    return (term_totals){{all[LOWS], all[HIGHS], all[CENTRES]},
+                         all[LOW_WEIGHTS],
+                         all[HIGH_WEIGHTS],
+                         (int64_t)all[NONZERO]};
+}
+
 /* The sum less a share of its magnitudes rises with each term, so the terms' ends decide. */
-value_range range_sum(const double *low, const double *high, const double *centre, int64_t count,
-                      int64_t stride, double share, double overflow) {
-    value_range sum = only(0);
-    double low_weight = 0;
-    double high_weight = 0;
-    for (int64_t i = 0; i < count * stride; i += stride) {
-        sum = (value_range){sum.low + low[i], sum.high + high[i], sum.centre + centre[i]};
-        low_weight += fabs(low[i]);
-        high_weight += fabs(high[i]);
-    }
+value_range range_sum(const term_totals *terms, double share, double overflow) {
+    const value_range sum = terms->sum;
+    const double low_weight = terms->low_weight;
+    const double high_weight = terms->high_weight;
     if (isnan(low_weight))
         return only(NAN);
     if (isnan(sum.low) || isnan(sum.high) || share >= 1)

@@ -25,8 +25,16 @@ static inline error_bound accumulator_bound(const arithmetic *how, int64_t count
 /* With fast math, each fp32 factor of a product may be cut to tf32's 10 fraction bits. */
 #define TF32_SHARE 0x1p-10
 
+typedef struct term_totals {
+    value_range sum;
+    double low_weight, high_weight; /* the sums of each end's magnitudes */
+    int64_t nonzero;
+} term_totals;
+
 /* Of terms that lie `stride` apart in the three arrays. */
-value_range range_sum(const double *low, const double *high, const double *centre, int64_t count,
-                      int64_t stride, double share, double overflow);
+term_totals add_up(const double *low, const double *high, const double *centre, int64_t count,
+                   int64_t stride);
+
+value_range range_sum(const term_totals *terms, double share, double overflow);
 
 #endif

@@ -2,30 +2,14 @@
 #ifndef REFERENCE_EVALUATE_RANGES_H
 #define REFERENCE_EVALUATE_RANGES_H
 
+#include "reference/enclose/range_array.h"
 #include "reference/enclose/sum_range.h"
-
-typedef struct ranges {
-    double *low, *high, *centre;
-} ranges;
-
-ALWAYS_INLINE value_range range_at(ranges x, int64_t index) {
-    return (value_range){x.low[index], x.high[index], x.centre[index]};
-}
-
-ALWAYS_INLINE void set_range(ranges x, int64_t index, value_range value) {
-    x.low[index] = value.low;
-    x.high[index] = value.high;
-    x.centre[index] = value.centre;
-}
-
-ALWAYS_INLINE ranges ranges_from(ranges x, int64_t index) {
-    return (ranges){x.low + index, x.high + index, x.centre + index};
-}
 
 typedef struct pointwise {
     function_id function;
     bool is_integer, is_fast;
     rounding_target to;
+    bool is_tame; /* a product whose every end is zero, or a normal fp32 magnitude */
 } pointwise;
 
 /* `y` is none of the three operands, of which it reads only those that the function has. */
@@ -42,19 +26,33 @@ void add_term(link_totals *totals, ranges term, double share, int count);
 void add_factor(link_totals *totals, ranges factor, bool divides, int count);
 void reorder(const link_totals *totals, bool is_product, double share, int count, ranges y);
 
-/* The first `cols` elements of each row of x, densely. */
-void load_ranges(const mxc_tensor *x, int64_t cols, ranges y);
+void widen_ranges(ranges y, double share, int count);
 
-/* A dense matrix, and the magnitude below which a tensor core aligns its elements as no smaller. */
-typedef struct range_matrix {
+/* Of all values within some ranges, but for ranges of zero alone. A NaN makes `most` infinite. */
+typedef struct magnitudes {
+    double least, most;
+} magnitudes;
+
+magnitudes magnitudes_of(ranges x, int count);
+
+value_range largest_of(ranges x, int64_t count, int64_t stride);
+
+/* `to` may hold points only if `from` does. */
+void copy_ranges(ranges to, int64_t to_stride, ranges from, int64_t stride, int64_t count);
+
+/* Of part of a row of x. Returns whether one is subnormal in fp32, which a kernel may flush. */
+bool load_values(const mxc_tensor *x, int64_t row, int64_t col, int64_t count, double *values);
+void allow_flushing(ranges x, int64_t count, ranges y);
+
+/* The rows of a product's first factor, or the columns of its second. */
+typedef struct range_lines {
     ranges values;
-    int64_t rows, cols;
-    double least_weight;
-} range_matrix;
+    int64_t count, length, line_stride, stride;
+    double least_weight; /* below which a tensor core aligns an element as no smaller */
+} range_lines;
 
-/* a times b. `bound` is NULL for integers, and `extra_share` is what the factors themselves lose.
- */
-void multiply_ranges(const range_matrix *a, const range_matrix *b, const error_bound *bound,
+/* `bound` is NULL for integers, and `extra_share` is what the factors themselves lose. */
+void multiply_ranges(const range_lines *a, const range_lines *b, const error_bound *bound,
                      double extra_share, ranges y);
 
 #endif

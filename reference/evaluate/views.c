@@ -1,119 +1,74 @@
 #include "reference/evaluate/views.h"
 
-range_view broadcast_view(const evaluator *v, int place, const tensor_shape *seen) {
-    const tensor_shape *own = &v->shapes[place];
-    range_view view = {seen, v->values[place], .is_dense = own->count == seen->count};
-    for (int i = 1; i <= own->rank; i++)
-        if (own->size[own->rank - i] != 1)
-            view.stride[seen->rank - i] = size_between(own, own->rank - i + 1, own->rank);
+range_view dense_view(ranges values, const tensor_shape *shape) {
+    range_view view = {values, *shape, {0}};
+    for (int i = 0; i < shape->rank; i++)
+        view.stride[i] = size_between(shape, i + 1, shape->rank);
     return view;
+}
+
+bool is_dense(const range_view *view) {
+    const range_view merged = merged_view(view);
+    return view->shape.count <= 1 || (merged.shape.rank == 1 && merged.stride[0] == 1);
+}
+
+range_view broadcast_view(const range_view *view, const tensor_shape *seen) {
+    range_view spread = {view->values, *seen, {0}};
+    for (int i = 0, axis = seen->rank - view->shape.rank; i < view->shape.rank; i++, axis++)
+        spread.stride[axis] = view->shape.size[i] == 1 ? 0 : view->stride[i];
+    return spread;
+}
+
+range_view merged_view(const range_view *view) {
+    range_view merged = {view->values, {.size = {1}, .count = view->shape.count}, {0}};
+    int last = 0;
+    for (int i = 0; i < view->shape.rank; i++) {
+        const int64_t size = view->shape.size[i];
+        if (size == 1)
+            continue;
+        if (merged.shape.size[last] != 1 && merged.stride[last] != size * view->stride[i])
+            merged.shape.size[++last] = 1;
+        merged.shape.size[last] *= size;
+        merged.stride[last] = view->stride[i];
+    }
+    merged.shape.rank = last + 1;
+    return merged;
+}
+
+bool views_equal(const range_view *a, const range_view *b) {
+    bool are_equal = a->values.centre == b->values.centre && a->shape.rank == b->shape.rank;
+    for (int i = 0; are_equal && i < a->shape.rank; i++)
+        are_equal = a->shape.size[i] == b->shape.size[i] && a->stride[i] == b->stride[i];
+    return are_equal;
 }
 
 int64_t view_offset(const range_view *view, int64_t index) {
     int64_t offset = 0;
-    for (int axis = view->seen->rank - 1; axis >= 0; axis--) {
-        offset += index % view->seen->size[axis] * view->stride[axis];
-        index /= view->seen->size[axis];
+    for (int axis = view->shape.rank - 1; axis > 0; axis--) {
+        offset += index % view->shape.size[axis] * view->stride[axis];
+        index /= view->shape.size[axis];
     }
-    return offset;
-}
-
-VECTORISED static void copy_ranges(ranges to, ranges from, int64_t stride, int64_t count) {
-    if (stride == 0) {
-        const value_range value = range_at(from, 0);
-        for (int64_t i = 0; i < count; i++)
-            set_range(to, i, value);
-        return;
-    }
-    for (int64_t i = 0; i < count; i++)
-        set_range(to, i, range_at(from, i * stride));
+    return offset + index * view->stride[0];
 }
 
 ranges view_read(const range_view *view, int64_t first, int64_t count, ranges room) {
-    if (view->is_dense)
-        return ranges_from(view->values, first);
-    const int last = view->seen->rank - 1;
-    const int64_t width = view->seen->size[last];
+    const int last = view->shape.rank - 1;
+    const int64_t width = view->shape.size[last];
+    room = are_points(view->values) ? points_at(room.centre) : room;
     for (int64_t done = 0, length = 0; done < count; done += length) {
         const ranges from = ranges_from(view->values, view_offset(view, first + done));
-        length = min64(width - (first + done) % width, count - done);
+        length = last ? min64(width - (first + done) % width, count - done) : count;
         if (length == count && view->stride[last] == 1)
             return from;
-        copy_ranges(ranges_from(room, done), from, view->stride[last], length);
+        copy_ranges(ranges_from(room, done), 1, from, view->stride[last], length);
     }
     return room;
 }
 
-static range_view moved_view(const evaluator *v, const expression_step *s,
-                             const tensor_shape *seen) {
-    const tensor_shape *x = &v->shapes[s->from[0]];
-    if (s->function == FN_EXPAND)
-        return broadcast_view(v, s->from[0], seen);
-    range_view view = {seen, v->values[s->from[0]],
-                       .is_dense = s->function == FN_RESHAPE || seen->rank == 0};
-    for (int i = 0; !view.is_dense && i < seen->rank; i++) {
-        const int axis = s->function == FN_SLICE ? i : permuted_axis(s, v->shapes, i);
-        view.stride[i] = size_between(x, axis + 1, x->rank);
-    }
-    if (s->function == FN_SLICE) {
-        int64_t *stride = &view.stride[step_axes(s, v->shapes).first];
-        view.values = ranges_from(view.values, slice_start(s, v->shapes) * *stride);
-        *stride *= slice_stride(s, v->shapes);
-    }
-    return view;
-}
-
-static void join(const evaluator *v, const expression_step *s, const tensor_shape *seen, ranges y) {
-    const int axis = step_axes(s, v->shapes).first;
-    for (int64_t outer = 0; outer < size_between(seen, 0, axis); outer++)
-        for (int i = 0; i < 2; i++) {
-            const int64_t length = size_between(&v->shapes[s->from[i]], axis, seen->rank);
-            copy_ranges(y, ranges_from(v->values[s->from[i]], outer * length), 1, length);
-            y = ranges_from(y, length);
-        }
-}
-
-/* An index that has several values gives the hull of them all; one out of range, anything. */
-static value_range gathered(ranges line, int64_t stride, int64_t length, value_range index) {
-    enum { MOST_CHOICES = 256 };
-    if (!(index.low >= 0 && index.high < (double)length && index.high - index.low < MOST_CHOICES &&
-          index.centre >= index.low && index.centre <= index.high))
-        return anything(0);
-    value_range value = range_at(line, (int64_t)index.centre * stride);
-    for (int64_t i = (int64_t)index.low; index.low < index.high && i <= (int64_t)index.high; i++)
-        value = hull(value, range_at(line, i * stride));
-    return value;
-}
-
-static void gather(const evaluator *v, const expression_step *s, const tensor_shape *seen,
-                   ranges y) {
-    const int axis = step_axes(s, v->shapes).first;
-    const int last = seen->rank - 1;
-    const range_view indices = broadcast_view(v, s->from[1], seen);
-    range_view lines = broadcast_view(v, s->from[0], seen);
-    const int64_t stride = lines.stride[axis];
-    lines.stride[axis] = 0;
-    for (int64_t first = 0; first < seen->count; first += seen->size[last]) {
-        const int64_t line = view_offset(&lines, first);
-        const int64_t index = view_offset(&indices, first);
-        for (int64_t i = 0; i < seen->size[last]; i++)
-            set_range(y, first + i,
-                      gathered(ranges_from(lines.values, line + i * lines.stride[last]), stride,
-                               v->shapes[s->from[0]].size[axis],
-                               range_at(indices.values, index + i * indices.stride[last])));
-    }
-}
-
-void move_ranges(const evaluator *v, int place) {
-    const expression_step *s = &v->e->steps[place];
-    const tensor_shape *seen = &v->shapes[place];
-    const ranges y = v->values[place];
-    if (s->function == FN_CONCAT || s->function == FN_GATHER) {
-        (s->function == FN_CONCAT ? join : gather)(v, s, seen, y);
-        return;
-    }
-    const range_view view = moved_view(v, s, seen);
-    const ranges read = view_read(&view, 0, seen->count, y);
-    if (read.low != y.low)
-        copy_ranges(y, read, 1, seen->count);
+void view_copy(const range_view *to, const range_view *from) {
+    const int last = (int)max64(to->shape.rank - 1, 0);
+    const int64_t width = size_between(&to->shape, last, to->shape.rank);
+    for (int64_t first = 0; first < to->shape.count; first += width)
+        copy_ranges(ranges_from(to->values, view_offset(to, first)), to->stride[last],
+                    ranges_from(from->values, view_offset(from, first)), from->stride[last], width);
 }

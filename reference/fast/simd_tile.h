@@ -6,13 +6,6 @@
 
 enum { LANES = 16, SIMD_TILE_K = 128 };
 
-/* For loops over doubles. Results are the same with every instruction set. */
-#ifdef __x86_64__
-#define WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define WIDEST_VECTORS
-#endif
-
 typedef struct simd_tile {
     _Alignas(64) double value[SIMD_TILE_K][LANES];
     uint64_t used[SIMD_TILE_K / 64]; /* the k at which some lane is not zero */

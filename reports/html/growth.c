@@ -1,4 +1,4 @@
-/* Plots of a product's error against K. */
+/* Plots of a sum's error against its length. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -19,8 +19,9 @@ typedef struct axes {
 static axes axes_for(growth_series series) {
     axes a = {log2((double)series.points[0]->k), log2((double)series.points[series.count - 1]->k),
               INT16_MAX, INT16_MIN};
-    for (size_t i = 0; i < series.count; i++) {
-        const double rms = sum_rms_error(&series.points[i]->sums);
+    for (size_t i = 0; i < 2 * series.count; i++) {
+        const case_result *point = series.points[i / 2];
+        const double rms = i % 2 ? point->plain_error : sum_rms_error(&point->sums);
         if (rms > 0 && isfinite(rms)) {
             a.lowest = (int)fmin(a.lowest, floor(log10(rms)));
             a.highest = (int)fmax(a.highest, floor(log10(rms)) + 1);
@@ -36,6 +37,7 @@ static double y_of(const axes *a, double power) {
 static void put_curves(markup page, growth_series series, const axes *a) {
     char *error_line = NULL;
     char *bias_line = NULL;
+    char *plain_line = NULL;
     double labelled = -INFINITY;
     for (size_t i = 0; i < series.count; i++) {
         const case_result *point = series.points[i];
@@ -45,6 +47,9 @@ static void put_curves(markup page, growth_series series, const axes *a) {
                     y_of(a, log10(sum_rms_error(&point->sums))));
         text_append(&bias_line, "%c%.0f %.0f", i ? 'L' : 'M', x,
                     y_of(a, log10(fabs(sum_bias(&point->sums)))));
+        if (point->plain_error > 0)
+            text_append(&plain_line, "%c%.0f %.0f", plain_line ? 'L' : 'M', x,
+                        y_of(a, log10(point->plain_error)));
         if (x - labelled >= 40) {
             put_label(page, x, BOTTOM + 15, "middle", text_format("%" PRId64, point->k));
             labelled = x;
@@ -52,6 +57,8 @@ static void put_curves(markup page, growth_series series, const axes *a) {
     }
     put_path(page, "error", error_line);
     put_path(page, "bias", bias_line);
+    if (plain_line)
+        put_path(page, "plain", plain_line);
 }
 
 typedef struct plot_list {
@@ -71,9 +78,11 @@ static void put_plot(growth_series series, void *context) {
         return;
     }
     if (list->count++ == 0)
-        put_heading(page, "growth", "Error against K",
-                    "Solid: RMS error. Dashed: size of the bias. Both are relative to the exact "
-                    "sums; what is below an axis is drawn on it.");
+        put_heading(
+            page, "growth", "Error against K, or the number of keys",
+            "Solid: RMS error. Dashed: size of the bias. Dotted: RMS error of plain attention, "
+            "with every step in the same type. All are relative to the exact results; what is "
+            "below an axis is drawn on it.");
     tag_open(page, "figure");
     tag_open(page, "svg");
     put_attribute(page, "class", "%s", "plot");

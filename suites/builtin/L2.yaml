@@ -77,4 +77,5 @@ sweeps:
   - {op: int_gemm, shape: 512x4096x4096}
   - {op: weight_only_gemm, zero_point: [off, on], shape: 16x14336x4096}
   - {op: attention, mask: causal, kv_heads: 2, sharing: 4, shape: 2048x2048x128, data: [normal, needle]}
+  - {op: attention, shape: [64x64x64, 64x512x64, 64x4096x64, 64x32768x64]}
   - {op: attention, in: [bf16, e4m3], cache: paged, sequences: 4, kv_heads: 2, sharing: 4, shape: 4x16384x128, data: [normal, hot]}

@@ -173,15 +173,15 @@ static bool is_new_default(const key_spec *k, key_value value) {
     return k->flags & NEWER && is_default(k, value);
 }
 
-char *case_text(const test_case *c, bool with_k) {
+char *case_text(const test_case *c, char left_out) {
     char *text = text_format("%s:", c->syntax.name);
     const key_value *value = c->value;
     for (const key_spec *k = c->syntax.keys; k[1].name; k++, value++)
         if (value->text && !(k->flags & OMIT_IF_DEFAULT && is_default(k, *value)))
             text_append(&text, "%s=%s,", k->name, value->text);
     for (int i = 0; c->syntax.dimensions[i]; i++)
-        if (c->syntax.dimensions[i] == 'K' && !with_k)
-            text_append(&text, "xK");
+        if (c->syntax.dimensions[i] == left_out)
+            text_append(&text, "x%c", left_out);
         else
             text_append(&text, "%s%" PRId64, i ? "x" : "shape=", c->size[i]);
     text_append(&text, ",data=%s%s", c->tensor ? "@" : "", c->tensor ? c->tensor : value->text);
@@ -243,7 +243,7 @@ test_case case_with(const test_case *c, const char *name, int number) {
     test_case changed = *c;
     case_choose(&changed, name, number);
     changed.tensor = c->tensor && strcmp(name, "data") != 0 ? text_copy(c->tensor) : NULL;
-    changed.text = case_text(&changed, true);
+    changed.text = case_text(&changed, 0);
     return changed;
 }
 

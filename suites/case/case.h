@@ -61,8 +61,8 @@ void case_choose(test_case *c, const char *name, int number);
 /* Gives each key that applies its default if it has no value, and unsets the others. */
 void case_fill_defaults(test_case *c);
 
-/* For the caller to free. Without its K, the text names the cases that differ in K alone. */
-char *case_text(const test_case *c, bool with_k);
+/* For the caller to free. With a dimension left out, it names the cases that differ only there. */
+char *case_text(const test_case *c, char left_out);
 
 /* The size of the dimension with that letter, or 0. */
 int64_t case_size(const test_case *c, char dimension);

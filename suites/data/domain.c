@@ -35,13 +35,18 @@ static uint32_t ordinary_code(const format_info *format, uint32_t code) {
 void confine_wide(domain_id domain, const mxc_tensor *x) {
     const format_info *format = format_of(x->format);
     const uint32_t magnitude = format_sign_bit(x->format) - 1;
-    const uint32_t largest = format_max_code(x->format);
+    const uint32_t first = (uint32_t)(format->bias + LEAST_EXPONENT) << format->fraction_bits;
+    const uint32_t least = domain == DOMAIN_ORDINARY ? first : 0;
+    const uint32_t most = domain == DOMAIN_ORDINARY
+                              ? first + ((uint32_t)BINADES << format->fraction_bits) - 1
+                              : format_max_code(x->format);
     const int64_t count = domain == DOMAIN_FULL ? 0 : x->rows * x->cols;
-#pragma omp parallel for if (count > PARALLEL_ELEMENTS)
+    const mxc_tensor own = *x;
+#pragma omp parallel for firstprivate(own) if (count > PARALLEL_ELEMENTS)
     for (int64_t i = 0; i < count; i++) {
-        const uint32_t code = matrix_get(x, 0, i);
-        if (domain == DOMAIN_ORDINARY || (code & magnitude) > largest)
-            matrix_set(x, 0, i, ordinary_code(format, code));
+        const uint32_t code = matrix_get(&own, 0, i);
+        if ((code & magnitude) - least > most - least)
+            matrix_set(&own, 0, i, ordinary_code(format, code));
     }
 }
 

@@ -20,29 +20,58 @@ int enclosed_outputs_of(const tile *part, enclosed_output outputs[MAX_TENSORS]) 
     return count;
 }
 
-int patch_block_count(const enclosed_output *out, const patch *values) {
-    const position size =
-        orient(&out->cast->type, (position){values->area.rows, values->area.cols});
-    return (int)(size.row * ceil_div(size.col, out->encoding.block_length));
+ALWAYS_INLINE void copy_results(ranges x, int64_t stride, int count, result_block *block) {
+    int64_t unbounded = 0;
+#pragma omp simd reduction(+ : unbounded)
+    for (int i = 0; i < count; i++) {
+        const value_range value = range_at(x, i * stride);
+        set_range((ranges){block->low, block->high, block->centre}, i, value);
+        block->radius[i] = greater(greater(value.high - value.centre, value.centre - value.low), 0);
+        unbounded += is_anything(value);
+    }
+    uint32_t is_free = 0;
+    for (int i = 0; unbounded && i < count; i++)
+        is_free |= (uint32_t)is_anything(range_at(x, i * stride)) << i;
+    block->may_reach_plus_inf = block->may_reach_minus_inf = block->may_be_nan = is_free;
+    block->signed_zero = 0;
+    block->count = count;
 }
 
-enclosed_block patch_block_at(const enclosed_output *out, const patch *values, int index) {
+WIDEST_VECTORS static void read_ranges(ranges x, int64_t stride, int count, result_block *block) {
+    if (stride == 1 && count == LONGEST_BLOCK) {
+        copy_results(x, 1, LONGEST_BLOCK, block);
+        return;
+    }
+    memset(block, 0, sizeof *block);
+    copy_results(x, stride, count, block);
+}
+
+bool next_block(const enclosed_output *out, const enclosed_window *window, enclosed_block *block) {
     const quant_type *type = &out->cast->type;
-    const position size = orient(type, (position){values->area.rows, values->area.cols});
-    const position corner = orient(type, (position){values->area.row, values->area.col});
-    const int row = index % (int)size.row;
-    const int start = index / (int)size.row * out->encoding.block_length;
-    enclosed_block block;
-    block.row = corner.row + row;
-    block.start = corner.col + start;
-    block.count = (int)min64(out->encoding.block_length, size.col - start);
-    for (int i = 0; i < block.count; i++)
-        block.values[i] =
-            type->columnwise ? values->value[start + i][row] : values->value[row][start + i];
-    return block;
+    const region area = window->area;
+    const position size = orient(type, (position){area.rows, area.cols});
+    const position corner = orient(type, (position){area.row, area.col});
+    position at = {0, 0};
+    if (block->results.count > 0)
+        at = (position){block->row - corner.row, block->start - corner.col + block->results.count};
+    if (at.col == size.col)
+        at = (position){at.row + 1, 0};
+    if (at.row >= size.row || size.col == 0)
+        return false;
+    block->row = corner.row + at.row;
+    block->start = corner.col + at.col;
+    const int count = (int)min64(out->encoding.block_length, size.col - at.col);
+    at = orient(type, at);
+    if (window->sums)
+        block->results = results_from(&window->sums->value[at.row][at.col], count,
+                                      type->columnwise ? PATCH_COLS : 1);
+    else
+        read_ranges(ranges_from(window->values, at.row * area.cols + at.col),
+                    type->columnwise ? area.cols : 1, count, &block->results);
+    return true;
 }
 
-static quant_view view_of(const enclosed_output *out, const mxc_tensor *matrices) {
+quant_view output_view(const enclosed_output *out, const mxc_tensor *matrices) {
     const node *cast = out->cast;
     return view_open(&cast->type, (position){0, 0}, &matrices[cast->codes],
                      out->encoding.tables ? &matrices[cast->scales] : NULL);
@@ -53,31 +82,68 @@ position block_unit(const enclosed_output *out, const enclosed_block *block, int
     return orient(&out->cast->type, (position){block->row, (block->start + element) / per_unit});
 }
 
-stored_block block_load(const enclosed_output *out, const mxc_tensor *matrices,
-                        const enclosed_block *block) {
-    const quant_view view = view_of(out, matrices);
-    stored_block stored = {0};
-    if (out->encoding.tables)
-        stored.scale = view_scale(&view, block->row, block->start);
-    for (int i = 0; i < block->count; i++)
-        stored.codes[i] = matrix_element(&view.codes, block->row, block->start + i);
+/* How many bytes each of the block's codes has, if it is whole and they lie side by side; or 0. */
+static int plain_bytes(const mxc_tensor *codes, const enclosed_block *block) {
+    const bool is_plain = block->results.count == LONGEST_BLOCK && codes->col_stride == 1 &&
+                          format_per_unit(codes->format) == 1;
+    return is_plain ? mxc_unit_bytes(codes->format) : 0;
+}
+
+VECTORISED stored_block block_load(const quant_view *view, const enclosed_block *block) {
+    const mxc_tensor codes = view->codes;
+    const int64_t first = block->row * codes.row_stride + block->start;
+    const int bytes = plain_bytes(&codes, block);
+    stored_block stored;
+    stored.scale = view->scales.data ? view_scale(view, block->row, block->start) : 0;
+    if (bytes == 1)
+        for (int i = 0; i < LONGEST_BLOCK; i++)
+            stored.codes[i] = ((const uint8_t *)codes.data)[first + i];
+    else if (bytes == 2)
+        for (int i = 0; i < LONGEST_BLOCK; i++)
+            stored.codes[i] = ((const uint16_t *)codes.data)[first + i];
+    else
+        for (int i = 0; i < LONGEST_BLOCK; i++)
+            stored.codes[i] =
+                i < block->results.count ? matrix_element(&codes, block->row, block->start + i) : 0;
     return stored;
 }
 
-void block_store(const enclosed_output *out, const mxc_tensor *matrices,
-                 const enclosed_block *block, const stored_block *stored) {
-    const quant_view view = view_of(out, matrices);
-    const position at = view_scale_position(&view, block->row, block->start);
-    if (out->encoding.tables)
-        matrix_set(&view.scales, at.row, at.col, stored->scale);
-    for (int i = 0; i < block->count; i++)
-        matrix_set_element(&view.codes, block->row, block->start + i, stored->codes[i]);
+VECTORISED void block_store(const quant_view *view, const enclosed_block *block,
+                            const stored_block *restrict stored) {
+    const mxc_tensor codes = view->codes;
+    const int64_t first = block->row * codes.row_stride + block->start;
+    const int bytes = plain_bytes(&codes, block);
+    if (view->scales.data) {
+        const position at = view_scale_position(view, block->row, block->start);
+        matrix_set(&view->scales, at.row, at.col, stored->scale);
+    }
+    if (bytes == 1)
+        for (int i = 0; i < LONGEST_BLOCK; i++)
+            ((uint8_t *)codes.data)[first + i] = (uint8_t)stored->codes[i];
+    else if (bytes == 2)
+        for (int i = 0; i < LONGEST_BLOCK; i++)
+            ((uint16_t *)codes.data)[first + i] = (uint16_t)stored->codes[i];
+    else
+        for (int i = 0; i < block->results.count; i++)
+            matrix_set_element(&codes, block->row, block->start + i, stored->codes[i]);
 }
 
-void store_centres(const enclosed_output *out, const patch *values, const mxc_tensor *matrices) {
-    for (int i = 0; i < patch_block_count(out, values); i++) {
-        const enclosed_block block = patch_block_at(out, values, i);
-        const stored_block centres = block_of_centres(&out->encoding, block.values, block.count);
-        block_store(out, matrices, &block, &centres);
+void store_centres(const enclosed_output *out, const enclosed_window *window,
+                   const mxc_tensor *matrices) {
+    const quant_view view = output_view(out, matrices);
+    for (enclosed_block block = {0}; next_block(out, window, &block);) {
+        const stored_block centres = block_of_centres(&out->encoding, &block.results);
+        block_store(&view, &block, &centres);
     }
+}
+
+bool window_allows(const enclosed_output *out, const enclosed_window *window,
+                   const mxc_tensor *matrices) {
+    const quant_view view = output_view(out, matrices);
+    for (enclosed_block block = {0}; next_block(out, window, &block);) {
+        stored_block stored = block_load(&view, &block);
+        if (!clamp_to_allowed(&out->encoding, &block.results, &stored, NULL))
+            return false;
+    }
+    return true;
 }

@@ -6,45 +6,18 @@
 #include "common/text.h"
 #include "common/util.h"
 #include "reference/enclose/fp32_scale.h"
-#include "reference/evaluate/evaluator.h"
+#include "suites/graph/piece_values.h"
 #include "suites/graph/primitive.h"
 
-/* Pieces count their rows and columns from the tile's corner. */
-static bool run_piece(evaluator *v, const tile *part, region piece, uint32_t salt) {
-    const graph *g = part->graph;
-    mxc_tensor inputs[MAX_INPUTS];
-    for (int i = 0; i < g->program->input_count; i++) {
-        const node *n = g->tensors[i].holds;
-        inputs[i] = matrix_window(&part->matrix[i],
-                                  codes_spec(&n->type, "", node_window(g, n, piece)).window);
-    }
-    int64_t variables[MAX_VARIABLES];
-    piece_variables(part->c, piece, variables);
-    v->starts[0] = part->area.row + piece.row;
-    v->starts[1] = part->area.col + piece.col;
-    return evaluator_run(v, variables, inputs, salt);
-}
-
-/* One output's values in a piece, and where they lie in the tile. */
-typedef struct piece_output {
-    ranges values;
-    region window;
-} piece_output;
-
-static piece_output output_in(const evaluator *v, const program *p, const graph *g, const node *n,
-                              region piece) {
-    return (piece_output){v->values[p->tensors[n->parameter].step], node_window(g, n, piece)};
-}
-
-static bool settle_scale(const computed_walk *walk, const node *cast, const piece_output *y,
+static bool settle_scale(const computed_walk *walk, const node *cast, const enclosed_window *y,
                          region block) {
     const quantizer q = node_quantizer(walk->part, cast);
     block_maximum maximum = {0};
     for (int64_t row = block.row; row < block.row + block.rows; row++)
         for (int64_t col = block.col; col < block.col + block.cols; col++)
-            include_in_maximum(&maximum, range_at(y->values, row * y->window.cols + col));
+            include_in_maximum(&maximum, range_at(y->values, row * y->area.cols + col));
     const position at = view_scale_position(&(quant_view){.type = &cast->type},
-                                            y->window.row + block.row, y->window.col + block.col);
+                                            y->area.row + block.row, y->area.col + block.col);
     uint32_t scale = walk->given ? matrix_get(&walk->given[cast->scales], at.row, at.col) : 0;
     const bool is_possible = walk->given && is_possible_scale(&q, &maximum, scale);
     scale = is_possible ? scale : expected_scale(&q, &maximum);
@@ -53,14 +26,14 @@ static bool settle_scale(const computed_walk *walk, const node *cast, const piec
     const block_scaling scaling = scaling_under(&q, &maximum, scale);
     for (int64_t row = block.row; row < block.row + block.rows; row++)
         for (int64_t col = block.col; col < block.col + block.cols; col++) {
-            const int64_t index = row * y->window.cols + col;
+            const int64_t index = row * y->area.cols + col;
             set_range(y->values, index, scaled_range(&scaling, range_at(y->values, index)));
         }
     return is_possible || walk->expected || !walk->given;
 }
 
-static bool settle_scales(const computed_walk *walk, const node *cast, const piece_output *y) {
-    const mxc_tensor whole = {.rows = y->window.rows, .cols = y->window.cols};
+static bool settle_scales(const computed_walk *walk, const node *cast, const enclosed_window *y) {
+    const mxc_tensor whole = {.rows = y->area.rows, .cols = y->area.cols};
     const position block = block_shape(&cast->type);
     bool settled = true;
     for (int64_t i = 0; settled && i < tile_count(&whole, block.row, block.col); i++)
@@ -68,41 +41,14 @@ static bool settle_scales(const computed_walk *walk, const node *cast, const pie
     return settled;
 }
 
-static void fill_patch(const piece_output *y, int64_t index, patch *values) {
-    const region area = tile_at(&(mxc_tensor){.rows = y->window.rows, .cols = y->window.cols},
-                                PATCH_ROWS, PATCH_COLS, index);
-    values->area =
-        (region){y->window.row + area.row, y->window.col + area.col, area.rows, area.cols};
-    for (int64_t row = 0; row < area.rows; row++)
-        for (int64_t col = 0; col < area.cols; col++) {
-            const value_range x =
-                range_at(y->values, (area.row + row) * y->window.cols + area.col + col);
-            const double radius = greater(x.high - x.centre, x.centre - x.low);
-            const bool is_free = is_anything(x);
-            values->value[row][col] =
-                (enclosure){{x.low, x.high, radius > 0 ? radius : 0, is_free, is_free, is_free},
-                            x.centre,
-                            false};
-        }
-}
-
 static bool visit_output(const computed_walk *walk, const enclosed_output *out, bool is_first,
-                         const piece_output *y, int64_t piece) {
+                         const enclosed_window *y, int64_t piece) {
     const quant_type *type = &out->cast->type;
-    const int64_t patches = tile_count(
-        &(mxc_tensor){.rows = y->window.rows, .cols = y->window.cols}, PATCH_ROWS, PATCH_COLS);
-    patch values;
-    for (int64_t i = 0; is_first && walk->visit_first && i < patches; i++) {
-        fill_patch(y, i, &values);
-        walk->visit_first(walk, &values);
-    }
-    bool goes_on =
-        type->scaling == SCALING_NONE || has_byte_scales(type) || settle_scales(walk, out->cast, y);
-    for (int64_t i = 0; goes_on && i < patches; i++) {
-        fill_patch(y, i, &values);
-        goes_on = walk->visit(walk, out, &values, piece);
-    }
-    return goes_on;
+    if (is_first && walk->visit_first)
+        walk->visit_first(walk->part, out, y);
+    return (type->scaling == SCALING_NONE || has_byte_scales(type) ||
+            settle_scales(walk, out->cast, y)) &&
+           walk->visit(walk, out, y, piece);
 }
 
 static int64_t pieces_in(const tile *part, region size) {
@@ -122,60 +68,51 @@ bool walk_outputs(const computed_walk *walk) {
     const int output_count = enclosed_outputs_of(part, outputs);
     const region size = walk->only ? *walk->only : piece_shape(part->graph, part->area);
     const int64_t pieces = walk->only ? 1 : pieces_in(part, size);
-    const int64_t room = LARGEST_PIECE / 4 / max64(piece_footprint(part->graph, size), 1);
-    const int threads = (int)max64(min64(min64(pieces / 2, room), omp_get_max_threads()), 1);
-    evaluator *evaluators = xcalloc((size_t)threads, sizeof *evaluators);
-    for (int i = 0; i < threads; i++)
-        evaluator_open(&evaluators[i], &walk->p->e, &walk->how);
+    if (pieces == 0)
+        return true;
+    piece_values values;
+    piece_values_open(&values, part, walk->p, &walk->how, size, pieces);
     _Atomic bool goes_on = true;
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
+#pragma omp parallel for schedule(guided) num_threads(values.threads)
     for (int64_t index = 0; index < pieces; index++) {
-        evaluator *v = &evaluators[omp_get_thread_num()];
+        const int thread = omp_get_thread_num();
         const region piece =
             walk->only ? size
                        : tile_at(&(mxc_tensor){.rows = part->area.rows, .cols = part->area.cols},
                                  size.rows, size.cols, index);
+        enclosed_window windows[MAX_OUTPUTS];
         bool is_sound =
-            goes_on && run_piece(v, part, piece, index == walk->salt % pieces ? walk->salt : 0);
-        for (const enclosed_output *out = outputs; is_sound && out < outputs + output_count;
-             out++) {
-            const piece_output y = output_in(v, walk->p, part->graph, out->cast->from[0], piece);
-            is_sound = visit_output(walk, out, out == outputs, &y, index);
-        }
+            goes_on && evaluate_piece(&values, thread, piece,
+                                      index == walk->salt % pieces ? walk->salt : 0, windows);
+        for (const enclosed_output *out = outputs; is_sound && out < outputs + output_count; out++)
+            is_sound =
+                visit_output(walk, out, out == outputs,
+                             &windows[out->cast->from[0]->parameter - walk->p->input_count], index);
         if (!is_sound)
             goes_on = false;
     }
-    for (int i = 0; i < threads; i++)
-        evaluator_close(&evaluators[i]);
-    free(evaluators);
+    piece_values_close(&values);
     return goes_on;
 }
 
-static bool allows_patch(const computed_walk *walk, const enclosed_output *out, const patch *values,
-                         int64_t piece) {
+static bool allows_window(const computed_walk *walk, const enclosed_output *out,
+                          const enclosed_window *values, int64_t piece) {
     (void)piece;
-    for (int i = 0; i < patch_block_count(out, values); i++) {
-        const enclosed_block block = patch_block_at(out, values, i);
-        stored_block stored = block_load(out, walk->given, &block);
-        if (!clamp_to_allowed(&out->encoding, block.values, block.count, &stored, NULL))
-            return false;
-    }
-    return true;
+    return window_allows(out, values, walk->given);
 }
 
 bool program_allows(const tile *part, const program *p, const arithmetic *how,
                     const mxc_tensor *matrices, const region *piece) {
     return walk_outputs(
-        &(computed_walk){part, p, *how, .given = matrices, .visit = allows_patch, .only = piece});
+        &(computed_walk){part, p, *how, .given = matrices, .visit = allows_window, .only = piece});
 }
 
-static bool count_free(const computed_walk *walk, const enclosed_output *out, const patch *values,
-                       int64_t piece) {
+static bool count_free(const computed_walk *walk, const enclosed_output *out,
+                       const enclosed_window *values, int64_t piece) {
     (void)out, (void)piece;
-    for (int64_t row = 0; row < values->area.rows; row++)
-        for (int64_t col = 0; col < values->area.cols; col++)
-            if (values->value[row][col].range.may_be_nan)
-                ++*(_Atomic int64_t *)walk->context;
+    for (int64_t i = 0; i < values->area.rows * values->area.cols; i++)
+        if (is_anything(range_at(values->values, i)))
+            ++*(_Atomic int64_t *)walk->context;
     return true;
 }
 
@@ -225,13 +162,14 @@ static char *explain_computed(const tile *part, const node *n, position at, bool
     const graph *g = part->graph;
     const region piece = piece_holding(part, n, at);
     const arithmetic how = part->how ? *part->how : case_arithmetic(part->c);
-    evaluator v;
-    evaluator_open(&v, &g->program->e, &how);
-    run_piece(&v, part, piece, 0);
-    const piece_output y = output_in(&v, g->program, g, n, piece);
+    piece_values values;
+    enclosed_window windows[MAX_OUTPUTS];
+    piece_values_open(&values, part, g->program, &how, piece, 1);
+    evaluate_piece(&values, 0, piece, 0, windows);
+    const enclosed_window *y = &windows[n->parameter - g->program->input_count];
     const value_range x =
-        range_at(y.values, (at.row - y.window.row) * y.window.cols + at.col - y.window.col);
-    evaluator_close(&v);
+        range_at(y->values, (at.row - y->area.row) * y->area.cols + at.col - y->area.col);
+    piece_values_close(&values);
     char *text = NULL;
     describe_inputs(&text, part, n, at);
     if (x.low < x.high)

@@ -20,10 +20,11 @@ typedef struct computed_walk {
      */
     const mxc_tensor *given, *expected;
     /* It is called on any thread, and ends the walk by returning false. */
-    bool (*visit)(const struct computed_walk *walk, const enclosed_output *out, const patch *values,
-                  int64_t piece);
+    bool (*visit)(const struct computed_walk *walk, const enclosed_output *out,
+                  const enclosed_window *values, int64_t piece);
     /* Or NULL. It gets the first output's values as they are before any scale. */
-    void (*visit_first)(const struct computed_walk *walk, const patch *values);
+    void (*visit_first)(const tile *part, const enclosed_output *out,
+                        const enclosed_window *values);
     void *context;
     const region *only; /* a piece to take in place of the whole tile; or NULL */
     uint32_t salt;      /* unless it is 0, a sample is compared with MPFR */

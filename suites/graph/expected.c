@@ -23,31 +23,33 @@ void add_bounds(const graph *g, region area, tensor_list *list) {
                                                   .bound = bound};
 }
 
-static void store_bounds(const tile *part, const patch *values) {
+static void store_bounds(const tile *part, const enclosed_output *out,
+                         const enclosed_window *values) {
     const mxc_tensor *bounds = &part->matrix[part->tensors.count - 2];
     if (!part->tensors.spec[part->tensors.count - 1].bound)
         return;
     const overflow_mode overflow = format_overflow(bounds->format);
-    for (int64_t i = 0; i < values->area.rows * values->area.cols; i++) {
-        const int64_t row = i / values->area.cols;
-        const int64_t col = i % values->area.cols;
-        const interval *range = &values->value[row][col].range;
-        const double ends[] = {
-            range->may_reach_minus_inf || range->may_be_nan ? -(double)INFINITY : range->low,
-            range->may_reach_plus_inf || range->may_be_nan ? (double)INFINITY : range->high};
-        for (int end = 0; end < 2; end++)
-            matrix_set(&bounds[end], values->area.row + row, values->area.col + col,
-                       format_from_double(bounds->format, ends[end], overflow));
-    }
+    for (enclosed_block block = {0}; next_block(out, values, &block);)
+        for (int i = 0; i < block.results.count; i++) {
+            const result_block *x = &block.results;
+            const double ends[] = {
+                (x->may_reach_minus_inf | x->may_be_nan) >> i & 1 ? -UNBOUNDED : x->low[i],
+                (x->may_reach_plus_inf | x->may_be_nan) >> i & 1 ? UNBOUNDED : x->high[i]};
+            const position at = orient(&out->cast->type, (position){block.row, block.start + i});
+            for (int end = 0; end < 2; end++)
+                matrix_set(&bounds[end], at.row, at.col,
+                           format_from_double(bounds->format, ends[end], overflow));
+        }
 }
 
 static void expect_patch(const evaluation *e, region area) {
     const tile *part = e->part;
     patch values;
     evaluate_patch(e, area, &values, &(sum_errors){0});
-    store_bounds(part, &values);
+    const enclosed_window window = patch_window(&values);
+    store_bounds(part, e->outputs, &window);
     for (const enclosed_output *out = e->outputs; out < e->outputs + e->output_count; out++)
-        store_centres(out, &values, part->matrix);
+        store_centres(out, &window, part->matrix);
 }
 
 /*
@@ -70,20 +72,15 @@ static void expect_sums(const tile *part) {
 }
 
 static bool expect_computed(const computed_walk *walk, const enclosed_output *out,
-                            const patch *values, int64_t piece) {
+                            const enclosed_window *values, int64_t piece) {
     (void)piece;
     store_centres(out, values, walk->expected);
     return true;
 }
 
-static void bound_computed(const computed_walk *walk, const patch *values) {
-    store_bounds(walk->part, values);
-}
-
 void expect_program(const tile *part, const program *p, const mxc_tensor *matrices) {
-    walk_outputs(&(computed_walk){
-        part, p, case_arithmetic(part->c), .expected = matrices, .visit = expect_computed,
-        .visit_first = part->tensors.spec[part->tensors.count - 1].bound ? bound_computed : NULL});
+    walk_outputs(&(computed_walk){part, p, case_arithmetic(part->c), .expected = matrices,
+                                  .visit = expect_computed, .visit_first = store_bounds});
 }
 
 void fill_expected(const tile *part) {

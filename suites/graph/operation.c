@@ -146,6 +146,6 @@ bool case_complete(test_case *c, error *err) {
     }
     if (!check_batch(&g, err) || (g.counts && !check_groups(c, err)))
         return false;
-    c->text = case_text(c, true);
+    c->text = case_text(c, 0);
     return true;
 }

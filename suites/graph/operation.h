@@ -35,6 +35,7 @@ typedef struct operation {
     void (*defaults)(test_case *c); /* of keys whose default depends on others; or NULL */
     struct definition *definition;  /* if a file defines it; or NULL */
     bool on_request; /* what is right depends on the hardware, so a level needs a --case for it */
+    bool attends;    /* it is attention, with N as the number of keys */
 } operation;
 
 /* An operation's last keys. `taken` names its data patterns. */

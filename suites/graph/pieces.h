@@ -1,6 +1,6 @@
 /*
- * A tile of a program's case is evaluated in pieces that fit a core's cache. A piece, like a tile,
- * is the same program at smaller sizes.
+ * A tile of a program's case is the same program at smaller sizes. It is judged in pieces, which
+ * hold whole blocks of every output, and fit a core's cache if they can.
  */
 #ifndef SUITES_GRAPH_PIECES_H
 #define SUITES_GRAPH_PIECES_H
@@ -15,7 +15,6 @@ region smallest_piece_shape(const graph *g, region area);
 int64_t piece_footprint(const graph *g, region size);
 
 /* For a case whose smallest piece, or tile, does not fit in memory. */
-enum { LARGEST_PIECE = 1 << 26 };
 bool check_pieces(const graph *g, error *err);
 
 /* The variables of a part of the case. */

@@ -11,11 +11,13 @@
 #include "suites/judge/cast_grades.h"
 #include "suites/judge/grades.h"
 #include "suites/judge/measure.h"
+#include "suites/judge/plain_error.h"
 #include "suites/judge/program_judge.h"
 
 case_result start_result(const case_data *p, const char *kernel) {
     const planned_case *planned = p->planned;
     const test_case *c = &planned->c;
+    const char length = c->op->attends ? 'N' : 'K';
     case_result result = {.text = text_copy(c->text),
                           .kernel = text_printable(kernel),
                           .op = c->op->name,
@@ -23,8 +25,8 @@ case_result start_result(const case_data *p, const char *kernel) {
                           .index = planned->place,
                           .contract_digest = case_contract_digest(c),
                           .weakness = case_is_empty(c) ? WEAK_EMPTY : WEAK_NOT,
-                          .series = has_enclosures(&p->graph) ? case_text(c, false) : NULL,
-                          .k = c->k,
+                          .series = has_enclosures(&p->graph) ? case_text(c, length) : NULL,
+                          .k = case_size(c, length),
                           .verdict = VERDICT_PASS};
     if (planned->file)
         result.tensor = text_printable(planned->tensor_name);
@@ -98,6 +100,8 @@ bool judge_tile(tile *part, case_judge *judge, const mxc_tensor *first, const mx
         }
     if (g->program && !judge_program(part, &judge->sums.accum.how, first, second, &result->sums))
         return FAIL(err, "%s: a step of the reference is not what MPFR makes it", result->text);
+    if (part->c->op->attends && case_pattern(part->c) == PATTERN_NORMAL && !result->plain_error)
+        result->plain_error = plain_rms_error(part, &judge->sums.accum.how);
     if (!g->matmul) {
         compare(part, judge, first, second, result);
         return true;

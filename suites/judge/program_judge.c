@@ -6,37 +6,18 @@
 #include "common/util.h"
 #include "suites/case/accum_bits.h"
 #include "suites/judge/block_judge.h"
+#include "suites/judge/key_causes.h"
 
 typedef struct judging {
     const mxc_tensor *actual[LAUNCHES];
     sum_errors *of_piece; /* added in order afterwards, so that threads change no figure */
 } judging;
 
-/* With scales, settle_block counts the answers. */
-static void count_checks(const enclosed_output *out, const enclosed_block *block,
-                         sum_errors *errors) {
-    const float_grid *grid = &out->encoding.grid;
-    for (int i = 0; i < block->count; i++) {
-        const interval *range = &block->values[i].range;
-        errors->checked[range->low < range->high ? CHECK_BOUND : CHECK_EXACT]++;
-        errors->may_overflow += range->low < range->high && isinf(range->high - range->low);
-        if (!out->encoding.tables)
-            errors->ambiguous += grid_nearest(grid, range->low) < grid_nearest(grid, range->high);
-    }
-    errors->block_outputs += out->encoding.tables ? 0 : block->count;
-}
-
-static bool settle_patch(const computed_walk *walk, const enclosed_output *out, const patch *values,
-                         int64_t piece) {
+static bool judge_piece(const computed_walk *walk, const enclosed_output *out,
+                        const enclosed_window *values, int64_t piece) {
     const judging *job = walk->context;
-    sum_errors errors = {0};
-    for (int i = 0; i < patch_block_count(out, values); i++) {
-        const enclosed_block block = patch_block_at(out, values, i);
-        count_checks(out, &block, &errors);
-        measure_block(out, &block, NULL, job->actual[0], &errors);
-        settle_block(out, &block, job->actual, walk->expected, &errors);
-    }
-    sum_errors_add(&job->of_piece[piece], &errors);
+    judge_window(&(window_judging){out, job->actual, walk->expected, .measures = true}, values,
+                 &job->of_piece[piece]);
     return true;
 }
 
@@ -46,7 +27,7 @@ bool judge_program(tile *part, const arithmetic *how, const mxc_tensor *first,
     judging job = {{first, second}, xcalloc((size_t)pieces, sizeof *errors)};
     part->how = how;
     const bool agrees = walk_outputs(&(computed_walk){
-        part, part->graph->program, *how, first, part->matrix, settle_patch, .context = &job,
+        part, part->graph->program, *how, first, part->matrix, judge_piece, .context = &job,
         .salt = scramble((uint32_t)(part->area.rows * 31 + part->area.cols + part->area.row)) | 1});
     for (int64_t i = 0; i < pieces; i++)
         sum_errors_add(errors, &job.of_piece[i]);
@@ -162,6 +143,8 @@ void weigh_mutants(evidence *seen, const tile *part, const arithmetic *how,
             try_change(&s, program_mutant(p, i), *how, program_mutant(p, i)->mutation);
     if (s.count == 0)
         try_allowances(&s, p, how);
+    if (s.count == 0)
+        s.text = name_wrong_key(part, how, actual);
     seen->has_rivals = s.count > 1;
     const char *named =
         s.text

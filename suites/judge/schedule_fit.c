@@ -13,13 +13,10 @@ static bool fits(const evaluation *e, const model *m, const mxc_tensor *actual, 
     for (int64_t i = 0; i < area.rows * area.cols; i++)
         values.value[i / area.cols][i % area.cols] = allow_modelled(e->accum, sums[i]);
     finish_patch(e->part, &values);
+    const enclosed_window window = patch_window(&values);
     for (const enclosed_output *out = e->outputs; out < e->outputs + outputs; out++)
-        for (int i = 0; i < patch_block_count(out, &values); i++) {
-            const enclosed_block block = patch_block_at(out, &values, i);
-            stored_block stored = block_load(out, actual, &block);
-            if (!clamp_to_allowed(&out->encoding, block.values, block.count, &stored, NULL))
-                return false;
-        }
+        if (!window_allows(out, &window, actual))
+            return false;
     return true;
 }
 

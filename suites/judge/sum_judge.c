@@ -20,19 +20,16 @@ static patch_findings settle_patch(const evaluation *e, region area,
     patch_findings found = {0};
     patch values;
     found.consistent = evaluate_patch(e, area, &values, &found.errors);
-    for (const enclosed_output *out = e->outputs; out < e->outputs + e->output_count; out++)
-        for (int i = 0; i < patch_block_count(out, &values); i++) {
-            const enclosed_block block = patch_block_at(out, &values, i);
-            /* Where other nodes follow the matmul, the value that is cast stands in for the exact
-             * sum. */
-            const bool is_sum = out->cast->from[0] == e->part->graph->matmul;
-            if (out == e->outputs)
-                measure_block(out, &block,
-                              is_sum ? &e->sums.exact[sum_index(e, block.row, block.start)] : NULL,
-                              actual[0], &found.errors);
-            found.first_is_wrong |=
-                !settle_block(out, &block, actual, e->part->matrix, &found.errors);
-        }
+    const enclosed_window window = patch_window(&values);
+    for (const enclosed_output *out = e->outputs; out < e->outputs + e->output_count; out++) {
+        /* Where other nodes follow the matmul, the value that is cast stands in for the sum. */
+        const bool is_sum =
+            out->cast->from[0] == e->part->graph->matmul && !out->cast->type.columnwise;
+        const window_judging job = {
+            out,         actual, e->part->matrix, out == e->outputs, is_sum ? e->sums.exact : NULL,
+            e->sums.cols};
+        found.first_is_wrong |= !judge_window(&job, &window, &found.errors);
+    }
     return found;
 }
 

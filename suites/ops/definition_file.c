@@ -192,14 +192,13 @@ static bool read_operation(yaml_file *r, defined_operation *own) {
         if (!read_section(r, root, kind, d))
             return false;
     bool has_cast = false;
-    bool attends = false;
     for (const statement *s = d->statements; s < d->statements + d->statement_count; s++) {
         has_cast |= s->kind == AN_OUTPUT && strcasecmp(s->type, CAST_TYPE) == 0;
-        attends |=
+        op->attends |=
             s->value && (strcasestr(s->value, "attend(") || strcasestr(s->value, "weights("));
         op->dimensions = mentions_k(s->shape) ? "MNK" : op->dimensions;
     }
-    if (!read_keys(r, root, has_cast, attends, own->keys))
+    if (!read_keys(r, root, has_cast, op->attends, own->keys))
         return false;
     for (statement *s = d->statements; s < d->statements + d->statement_count; s++)
         if (s->key && !check_condition(op, s, r->err))

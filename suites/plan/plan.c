@@ -126,7 +126,7 @@ static bool plan_hunt(planner *state, error *err) {
         const case_list drawn = draw_contracts(
             pins, CONTRACTS, 4 * CONTRACTS, &state->contract_errors[min64(i, state->filter_count)]);
         for (test_case *c = drawn.items; c != END_OF(drawn.items, drawn.count); c++) {
-            c->text = case_text(c, true);
+            c->text = case_text(c, 0);
             planner_add_case(
                 state,
                 &(planned_case){.c = *c, .level = NO_LEVEL, .pins = pins, .is_generated = true});

@@ -38,7 +38,7 @@ bool task_case(const task *t, planned_case *planned) {
     c->text = NULL;
     if (!t->reshaped) {
         case_fill_defaults(c);
-        c->text = case_text(c, true);
+        c->text = case_text(c, 0);
         return true;
     }
     planned->level = NO_LEVEL;

@@ -108,6 +108,10 @@ class Attention:
             seen &= distance <= (self.fault == "leak")
         if self.fault == "dropped key":
             seen &= key != 2 * self.tile - 1
+        if self.fault == "last key of a tile":
+            seen &= key % self.tile != self.tile - 1
+        if self.fault == "one leak":
+            seen |= key == 16
         return np.where(
             seen, to_bf16(logits) if self.fault == "bf16 logits" else logits, F(-np.inf)
         )

@@ -1,5 +1,7 @@
 """Attention's enclosure holds every order of evaluation, and L1 fails its faults."""
 
+import json
+
 import mxcheck
 import numpy as np
 import pytest
@@ -65,6 +67,49 @@ def test_l1_fails_each_fault_on_a_case_that_the_mended_kernel_passes(fault):
     assert failed, result
     assert cause in result.summary, result
     assert mxcheck.check(Attention(), failed[0]).passed
+
+
+@pytest.mark.parametrize(
+    ("fault", "keys", "cause"),
+    [
+        (
+            "dropped key",
+            "in=e4m3,cache=paged,sinks=on,kv_heads=2,sharing=2,data=needle",
+            "key 127 is dropped",
+        ),
+        ("last key of a tile", "data=needle", "in each wrong row one key is dropped"),
+        ("one leak", "mask=causal_top_left,data=normal", "key 16 leaks through the mask"),
+    ],
+)
+def test_the_key_that_is_wrong_is_named(fault, keys, cause):
+    case = f"attention:{keys},sequences=1,strides=dense,shape=1000x260x32"
+    assert cause in mxcheck.check(Attention(fault=fault), case).summary
+
+
+@pytest.mark.parametrize("fault", ["missed rescale", "gain", "query stride"])
+@pytest.mark.parametrize("data", ["needle", "pair", "rising"])
+def test_no_key_is_blamed_for_another_fault(fault, data):
+    case = f"attention:sharing=3,sequences=1,strides=dense,shape=40x260x32,data={data}"
+    summary = mxcheck.check(Attention(fault=fault), case).summary
+    assert "is dropped" not in summary
+    assert "leaks" not in summary
+
+
+def test_the_error_is_shown_against_the_keys_and_beside_a_plain_implementations(tmp_path):
+    result = mxcheck.check(
+        Attention(),
+        "attention:strides=dense,data=normal",
+        "L2",
+        only=True,
+        sizes="M=64, N<=4096, K=64",
+        report=tmp_path,
+    )
+    assert result.passed, result
+    growth = json.loads((tmp_path / "report.json").read_text())["growth"]
+    points = next(each["points"] for each in growth if "shape=64xNx64" in each["case"])
+    assert {64, 512, 4096} <= {point["k"] for point in points}
+    assert all(point["rms_error"] < point["plain_rms_error"] < 0.02 for point in points)
+    assert 'class="plain"' in (tmp_path / "index.html").read_text()
 
 
 @pytest.mark.parametrize("data", ["needle", "flat"])

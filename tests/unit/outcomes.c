@@ -7,6 +7,11 @@
 
 enum { STEPS = 128, FP4_CODES = 16, SCALES = 256 };
 
+static bool allows(const block_encoding *encoding, const enclosure pair[2], stored_block *stored) {
+    const result_block results = results_from(pair, 2, 1);
+    return clamp_to_allowed(encoding, &results, stored, NULL);
+}
+
 /* Two elements, on a grid so fine that it meets every code and scale within their intervals. */
 static void check_pair(const quantizer *q, const enclosure sums[2]) {
     const block_encoding encoding = scaled_encoding(q);
@@ -25,7 +30,7 @@ static void check_pair(const quantizer *q, const enclosure sums[2]) {
     for (uint32_t i = 0; i < SCALES * FP4_CODES * FP4_CODES; i++) {
         stored_block stored = {i / 256, {i / 16 % 16, i % 16}};
         const bool expected = possible[stored.scale][stored.codes[0]][stored.codes[1]];
-        if (clamp_to_allowed(&encoding, sums, 2, &stored, NULL) != expected)
+        if (allows(&encoding, sums, &stored) != expected)
             fail_msg("scale %u, codes %u and %u should%s pass", i / 256, i / 16 % 16, i % 16,
                      expected ? "" : " not");
         assert_true(possible[stored.scale][stored.codes[0]][stored.codes[1]]);
@@ -57,10 +62,11 @@ TEST(in_every_format_the_codes_around_zero_pass_and_no_others) {
         const enclosure pair[] = {allow_only(-encoding.grid.largest, false),
                                   between(-values[2], values[3])};
         for (uint32_t code = 0; code < 1U << format_bits(format); code++) {
-            stored_block stored = block_of_centres(&encoding, pair, 2);
+            const result_block results = results_from(pair, 2, 1);
+            stored_block stored = block_of_centres(&encoding, &results);
             stored.codes[1] = code;
             const bool is_code = code < 1U << format_code_bits(format);
-            assert_int_equal(clamp_to_allowed(&encoding, pair, 2, &stored, NULL),
+            assert_int_equal(allows(&encoding, pair, &stored),
                              is_code && values[code] >= -values[2] && values[code] <= values[3]);
         }
     }
@@ -74,11 +80,8 @@ TEST(a_block_has_a_nan_scale_if_and_only_if_it_can_be_not_finite) {
                                    {between(1, 2), between(0x1p129, 0x1p130)},
                                    {between(1, 2), allow_only(NAN, false)}};
     for (int i = 0; i < COUNT_OF(blocks); i++) {
-        assert_int_equal(
-            clamp_to_allowed(&encoding, blocks[i], 2, &(stored_block){255, {7, 9}}, NULL), i >= 1);
-        assert_int_equal(
-            clamp_to_allowed(&encoding, blocks[i], 2, &(stored_block){246, {0, 0x7E}}, NULL),
-            i == 1);
+        assert_int_equal(allows(&encoding, blocks[i], &(stored_block){255, {7, 9}}), i >= 1);
+        assert_int_equal(allows(&encoding, blocks[i], &(stored_block){246, {0, 0x7E}}), i == 1);
     }
 }
 

@@ -83,9 +83,42 @@ TEST(each_function_holds_its_definition) {
     for (function_id id = 0; is_pointwise(id); id++) {
         int narrow = 0;
         for (int round = 0; id != FN_CENTRE && round < ROUNDS; round++)
-            narrow += check_run(&(pointwise){
-                id, false, round % 2, rounding_target_of(targets[round % COUNT_OF(targets)])});
+            narrow += check_run(&(pointwise){id, false, round % 2,
+                                             rounding_target_of(targets[round % COUNT_OF(targets)]),
+                                             false});
         assert_true(id == FN_CENTRE || narrow > ROUNDS * COUNT / 8);
+    }
+}
+
+TEST(the_vector_exponential_is_within_its_stated_error) {
+    EXACT(exact);
+    for (int i = 0; i < 100000; i++) {
+        const double x = ldexp((int32_t)draw() * 700.0, -31 - (int)(draw() % 3 * (draw() % 20)));
+        mpfr_set_d(exact, x, MPFR_RNDN);
+        mpfr_exp(exact, exact, MPFR_RNDN);
+        mpfr_div_d(exact, exact, vector_exp(x), MPFR_RNDN);
+        mpfr_sub_ui(exact, exact, 1, MPFR_RNDN);
+        assert_true(fabs(mpfr_get_d(exact, MPFR_RNDN)) < 0x1p-51);
+    }
+    assert_true(vector_exp(0) == 1 && vector_exp(-UNBOUNDED) == 0 && isnan(vector_exp(NAN)));
+}
+
+TEST(a_tame_product_is_the_general_one) {
+    static room rooms[4];
+    for (int kind = 0; kind < 8; kind++) {
+        ranges x[OPERANDS] = {0};
+        for (int which = 0; which < 2; which++) {
+            x[which] = kind >> which & 1 ? points_at(rooms[which].low) : ranges_in(&rooms[which]);
+            for (int i = 0; i < COUNT; i++) {
+                const double centre = i % 16 ? (int16_t)draw() / 64.0 : 0;
+                set_range(x[which], i, widened(only(centre), i % 2 * 0x1p-22, 0));
+            }
+        }
+        for (int is_tame = 0; is_tame < 2; is_tame++)
+            apply_pointwise(&(pointwise){kind & 4 ? FN_SQUARE : FN_MULTIPLY, .is_tame = is_tame}, x,
+                            COUNT, ranges_in(&rooms[2 + is_tame]));
+        for (int i = 0; i < COUNT; i++)
+            assert_true(rooms[2].low[i] == rooms[3].low[i] && rooms[2].high[i] == rooms[3].high[i]);
     }
 }
 
@@ -107,8 +140,11 @@ TEST(a_grid_value_has_its_own_code) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_function_holds_its_definition),
-                                       cmocka_unit_test(integers_round_and_saturate_as_defined),
-                                       cmocka_unit_test(a_grid_value_has_its_own_code)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_function_holds_its_definition),
+        cmocka_unit_test(the_vector_exponential_is_within_its_stated_error),
+        cmocka_unit_test(a_tame_product_is_the_general_one),
+        cmocka_unit_test(integers_round_and_saturate_as_defined),
+        cmocka_unit_test(a_grid_value_has_its_own_code)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

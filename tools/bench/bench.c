@@ -150,7 +150,7 @@ int run_benchmark(const run_request *request, error *err) {
         status = request->given_kernels || request->plugin ||
                          (bench_reference(request->seed, err) &&
                           bench_reference_sums(request->seed, err) &&
-                          bench_reference_norm(request->seed, err))
+                          bench_reference_defined(request->seed, err))
                      ? EXIT_PASSED
                      : EXIT_NONCONFORMING;
     if (status == EXIT_PASSED && w.worker.device.kind == MXC_CUDA)

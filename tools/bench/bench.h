@@ -18,7 +18,7 @@ bool bench_reference(uint64_t seed, error *err);
 bool bench_reference_sums(uint64_t seed, error *err);
 
 /* The same for the judge of a norm, which it also times at a large size on all cores. */
-bool bench_reference_norm(uint64_t seed, error *err);
+bool bench_reference_defined(uint64_t seed, error *err);
 
 typedef struct kernel_timing {
     double seconds, baseline_seconds;
