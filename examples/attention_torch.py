@@ -7,6 +7,7 @@ A number of seconds hunts for that long under each contract.
 
 import functools
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -29,7 +30,8 @@ CONTRACTS = [
 
 
 def by_sdpa(back_end: str, q: Any, k: Any, v: Any, is_causal: bool) -> Any:
-    with sdpa_kernel(BACK_ENDS[back_end]):
+    with sdpa_kernel(BACK_ENDS[back_end]), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Each refusal comes with several.
         try:
             return torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=is_causal)
         except RuntimeError as error:
@@ -42,15 +44,16 @@ def by_flex(q: Any, k: Any, v: Any, is_causal: bool) -> Any:
     def is_seen(_batch: Any, _head: Any, query: Any, key: Any) -> Any:
         return key <= query
 
-    if q.is_cuda and q.shape[-1] not in (16, 32, 64, 128, 256):
-        raise mxcheck.Unsupported("FlexAttention needs a head size of 16, 32, 64, 128 or 256")
     mask = (
         create_block_mask(is_seen, None, None, q.shape[2], k.shape[2], q.device)
         if is_causal
         else None
     )
-    function = torch.compile(flex_attention, dynamic=True) if q.is_cuda else flex_attention
-    return function(q, k, v, block_mask=mask)
+    if not q.is_cuda:
+        return flex_attention(q, k, v, block_mask=mask)
+    # Past its limit on recompiling, PyTorch would run the eager form in place of the kernel.
+    with torch._dynamo.config.patch(recompile_limit=256, fail_on_recompile_limit_hit=True):
+        return torch.compile(flex_attention, dynamic=True)(q, k, v, block_mask=mask)
 
 
 def attention(function: Callable[..., Any], *inputs: Any, case: mxcheck.Case) -> Any:
@@ -73,9 +76,14 @@ def attention(function: Callable[..., Any], *inputs: Any, case: mxcheck.Case) ->
 def check(back_end: str, contract: str, device: str, level: str) -> mxcheck.Result:
     function = by_flex if back_end == "flex" else functools.partial(by_sdpa, back_end)
     kernel = functools.partial(attention, function)
+    terms: dict[str, Any] = {"framework": "torch", "device": device}
+    if back_end == "flex" and device == "cuda":
+        # It compiles anew for each head size, and for each size of 1.
+        terms["sizes"] = "K=64"
+        contract += ",kv_heads=2,sharing=2"
     if level.isdigit():
-        return mxcheck.hunt(kernel, contract, int(level), framework="torch", device=device)
-    return mxcheck.check(kernel, contract, level, framework="torch", device=device)
+        return mxcheck.hunt(kernel, contract, int(level), **terms)
+    return mxcheck.check(kernel, contract, level, **terms)
 
 
 def main(back_end: str, device: str = "cuda", level: str = "L1") -> int:

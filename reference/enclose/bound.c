@@ -19,13 +19,6 @@
  */
 enum { SCALING_ROUNDINGS = 4 };
 
-/*
- * No known tensor core takes fewer products in a step (see mma_models), so a path has at most K/4
- * steps, rounded up. An ordinary addition takes one product and rounds once, and per_product pays
- * for that.
- */
-enum { SHORTEST_STEP = 4 };
-
 /* STEP_VIA_F16 has the most: two fused steps and an addition. */
 enum { MOST_STEP_PARTS = 3 };
 

@@ -6,6 +6,13 @@
 #include "reference/enclose/interval.h"
 #include "reference/fast/sums.h"
 
+/*
+ * No known tensor core takes fewer products in a step (see mma_models), so a path has at most K/4
+ * steps, rounded up. An ordinary addition takes one product and rounds once, and per_product pays
+ * for that.
+ */
+enum { SHORTEST_STEP = 4 };
+
 /* Relative errors along the longest path from a product to the result. */
 typedef struct error_bound {
     double per_product, per_step, fixed;

@@ -210,17 +210,20 @@ ALWAYS_INLINE bool is_whole(value_range x) {
     return (x.low == x.high) & (floor(x.low) == x.low);
 }
 
-/* Scales are made with exp2 and log2, whose every form is exact where the exponent is whole. */
+/* Scales are made with exp2 and log2, which are exact where the exponent is whole. */
 ALWAYS_INLINE value_range range_exp2(value_range x) {
     return of_exponential(x, through(exp2, x), is_whole(x) ? 0 : exp_error(x.low),
                           is_whole(x) ? 0 : exp_error(x.high));
 }
 
-/* __logf has 3 ULPs, but near 1 an absolute error of 2^-21.41, for which only fast math pays. */
+/*
+ * __logf has 3 ULPs, but near 1 an absolute error of 2^-21.41, for which only fast math pays. Nor
+ * is its lg2.approx exact at powers of two.
+ */
 ALWAYS_INLINE value_range range_log(value_range x, bool is_binary, bool is_fast) {
     const value_range y = is_binary ? through(log2, x) : through(log, x);
     const value_range inexact = widened(y, 3.5 * ULP, is_fast ? 6.1 * ROUNDOFF : 0);
-    const bool is_exact = is_binary & is_whole(y) & (binade(x.low) == x.low);
+    const bool is_exact = is_binary & !is_fast & is_whole(y) & (binade(x.low) == x.low);
     return anything_if(x.low < 0, in_fp32_range(choose(is_exact, y, inexact)));
 }
 

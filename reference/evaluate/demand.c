@@ -77,7 +77,8 @@ static void plan_step(evaluator *v, int place) {
     if (own->is_kept)
         own->store->keepers--;
     own->is_kept = false;
-    own->keeps |= repeats && own->feeds_a_change;
+    /* A chain reads the `terms` of its narrow sums, which must then be of this very run. */
+    own->keeps |= repeats && own->feeds_a_change && !has_narrow_sums(v->of);
     own->runs = true;
     own->had = b;
     own->picked = -1;

@@ -26,6 +26,11 @@ bound_expression expression_bind(const expression *e, const arithmetic *how,
                                  const int64_t *variables, const mxc_tensor *inputs);
 void expression_unbind(bound_expression *x);
 
+static inline bool has_narrow_sums(const bound_expression *x) {
+    return x->how.fraction_bits < format_of(MXC_F32)->fraction_bits ||
+           x->how.partial_format != MXC_F32;
+}
+
 typedef struct range_store {
     double *memory;
     int64_t capacity;
@@ -44,6 +49,7 @@ typedef struct step_state {
     range_view values;
     range_store *store;
     bool keeps, is_kept;
+    int64_t terms; /* of a sum or product: a length whose bound holds for all in this box */
 } step_state;
 
 typedef struct evaluator {

@@ -10,7 +10,7 @@ typedef struct strand {
 
 /* A step that folds axes of its operand, which is dense. */
 typedef struct fold {
-    const bound_expression *of;
+    const evaluator *v;
     const expression_step *s;
     int place;
     ranges x, y;
@@ -31,26 +31,25 @@ static int64_t term_count(const bound_expression *of, const expression_step *s) 
 }
 
 static bool uses_accumulator(const bound_expression *of, const expression_step *s) {
-    const bool is_narrow = of->how.fraction_bits < format_of(MXC_F32)->fraction_bits ||
-                           of->how.partial_format != MXC_F32;
-    return s->function == FN_MATMUL || (is_narrow && !of->has_matmul);
+    return s->function == FN_MATMUL || (has_narrow_sums(of) && !of->has_matmul);
 }
 
 /* As a running sum, it pays for each step, but not for the cuts of the other terms. */
-double starting_share(const bound_expression *x, int place) {
-    const expression_step *s = &x->e->steps[place];
-    const int64_t count = term_count(x, s);
-    const error_bound bound = accumulator_bound(&x->how, count);
-    return uses_accumulator(x, s) ? accumulated_share(&bound, (double)count)
-                                  : expm1((double)count * ROUNDOFF);
+double starting_share(const evaluator *v, int place) {
+    const expression_step *s = &v->of->e->steps[place];
+    const int64_t count = v->steps[place].terms;
+    const error_bound bound = accumulator_bound(&v->of->how, count);
+    return uses_accumulator(v->of, s) ? accumulated_share(&bound, (double)count)
+                                      : expm1((double)count * ROUNDOFF);
 }
 
 static void fold_sums(const fold *f) {
-    const bool is_accumulated = uses_accumulator(f->of, f->s);
-    const bool is_of_exponentials = is_exponential(f->of->e, f->s->from[0]);
-    const bool skips_zeros = is_of_exponentials || is_square(f->of->e, f->s->from[0]);
-    const double accumulated = is_accumulated ? starting_share(f->of, f->place) : 0;
-    const double overflow = is_accumulated ? accumulator_bound(&f->of->how, 1).overflow : FLT_MAX;
+    const bool is_accumulated = uses_accumulator(f->v->of, f->s);
+    const bool is_of_exponentials = is_exponential(f->v->of->e, f->s->from[0]);
+    const bool skips_zeros = is_of_exponentials || is_square(f->v->of->e, f->s->from[0]);
+    const double accumulated = is_accumulated ? starting_share(f->v, f->place) : 0;
+    const double overflow =
+        is_accumulated ? accumulator_bound(&f->v->of->how, 1).overflow : FLT_MAX;
     int64_t active = -1;
     double share = 0;
     for (int64_t i = 0; i < f->results; i++) {
@@ -97,7 +96,7 @@ static void fold_places(const fold *f) {
 }
 
 static void fold_weights(const fold *f) {
-    const weight_rules rules = {format_grid(f->s->format), f->s->number, f->of->how.is_fast};
+    const weight_rules rules = {format_grid(f->s->format), f->s->number, f->v->of->how.is_fast};
     for (int64_t first = 0; first < f->results; first += f->terms)
         weigh_row(&rules, ranges_from(f->x, first), f->terms, ranges_from(f->y, first));
 }
@@ -160,12 +159,34 @@ static range_lines factor_at(const evaluator *v, int place, int which, int64_t f
                          format_is_integer(format) ? 0 : format_grid(format).min_normal};
 }
 
+/*
+ * A zero product neither rounds nor lets a sum grow, so few others are bounded as a shorter sum in
+ * which each has a step to itself. A narrow accumulator would else leave long sums with no bound.
+ */
+static int64_t effective_length(const evaluator *v, int place) {
+    const range_view a = operand_view(v, place, 0);
+    const int64_t length = stored_size(&a.shape).col;
+    if (!has_narrow_sums(v->of))
+        return length;
+    int64_t most = 64;
+    for (int64_t first = 0; first < a.shape.count && most * SHORTEST_STEP < length;
+         first += length) {
+        const ranges row = ranges_from(a.values, view_offset(&a, first));
+        const int64_t stride = a.stride[a.shape.rank - 1];
+        for (const int64_t nonzero = add_up(row.low, row.high, row.centre, length, stride).nonzero;
+             most < nonzero;)
+            most *= 2;
+    }
+    return min64(most * SHORTEST_STEP, length);
+}
+
 static void run_products(evaluator *v, int place) {
     const bound_expression *of = v->of;
     const expression_step *s = &of->e->steps[place];
     const tensor_shape *own = &v->steps[place].had.shape;
     const int64_t size = size_between(own, own->rank - 2, own->rank);
-    const error_bound bound = accumulator_bound(&of->how, term_count(of, s));
+    v->steps[place].terms = effective_length(v, place);
+    const error_bound bound = accumulator_bound(&of->how, v->steps[place].terms);
     double share = 0;
     for (int i = 0; i < 2; i++)
         share += of->how.is_fast && known_format(of->e, s->from[i]) == MXC_F32 ? TF32_SHARE : 0;
@@ -192,7 +213,8 @@ void run_fold(evaluator *v, int place) {
         return;
     }
     const range_view x = dense_operand(v, place, 0);
-    const fold f = {v->of,
+    v->steps[place].terms = term_count(v->of, s);
+    const fold f = {v,
                     s,
                     place,
                     x.values,

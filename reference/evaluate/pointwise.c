@@ -31,11 +31,11 @@ typedef struct group {
 } group;
 
 /* A term pays for the chain's roundings, and for those of each other term's accumulator. */
-static double link_share(const bound_expression *x, const chain_links *chain, int link) {
+static double link_share(const evaluator *v, const chain_links *chain, int link) {
     double share = chain->roundings * ROUNDOFF * (1 + 0x1p-16);
     for (int i = 0; i < chain->count; i++)
         if (i != link && chain->links[i].fold != NO_STEP)
-            share += starting_share(x, chain->links[i].fold);
+            share += starting_share(v, chain->links[i].fold);
     return share;
 }
 
@@ -77,7 +77,7 @@ static void add_member(const evaluator *v, group *g, int place) {
     added->now = ranges_in(&added->room);
     memcpy(added->reads, reads, sizeof reads);
     for (int i = 0; i < chain->count; i++)
-        added->shares[i] = link_share(v->of, chain, i);
+        added->shares[i] = link_share(v, chain, i);
 }
 
 static group group_at(const evaluator *v, int root) {

@@ -12,6 +12,6 @@ void run_move(evaluator *v, int place);
 void run_source(evaluator *v, int place);
 
 /* The share that another term loses if it starts in this sum's, or product's, accumulator. */
-double starting_share(const bound_expression *x, int place);
+double starting_share(const evaluator *v, int place);
 
 #endif

@@ -293,7 +293,9 @@ static bool sum_misplaced(const samples *s, const sample *x, bool in_b, scale_pi
  */
 static bool pitch_fits(const samples *s, bool in_b, scale_pitch taken) {
     const region area = s->e->part->area;
-    if (area.row || area.col || (in_b ? &s->e->b : &s->e->a)->blocks < 2)
+    const int64_t blocks = (in_b ? &s->e->b : &s->e->a)->blocks;
+    const bool is_along_k = s->e->part->graph->matmul->from[in_b]->type.scaling > SCALING_OUTER;
+    if (area.row || area.col || !is_along_k || (blocks < 2 && taken == TRANSPOSED))
         return false;
     bool has_proof = false;
     bool is_explained = true;

@@ -153,3 +153,17 @@ def test_l3_fails_work_that_is_rounded_up_past_2_to_the_31():
 
 def test_an_alpha_of_zero_keeps_a_nan():
     mxcheck("run", "--case", "linear:recipe=nvfp4,shape=255x3x1,data=specials")
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "add=both,act=relu,alpha=0.3,beta=-0.7",
+        "in=f16,add=bias,act=none",
+        "add=bias,act=gelu_tanh,math=fast",
+        "in=e4m3,add=both,act=relu,accum=bits13",
+    ],
+)
+def test_cublaslts_epilogues_pass(keys):
+    plugin = BUILD / "tests/libcublaslt_epilogue.so"
+    mxcheck("run", "--plugin", plugin, "--contract", "--case", f"gemm_epilogue:{keys}")

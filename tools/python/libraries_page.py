@@ -239,7 +239,9 @@ def row(*cells: str) -> str:
 def rows_in_a_new_folder(quantizer: Quantizer) -> tuple[str, list[str]]:
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
-        return rows_for(quantizer, Path(folder))
+        verdict, faults = rows_for(quantizer, Path(folder))
+    print(verdict, *faults, sep="\n", flush=True)
+    return verdict, faults
 
 
 def with_table(page: str, heading: str, rows: list[str]) -> str:
