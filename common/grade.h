@@ -1,4 +1,4 @@
-/* How much harm a difference does, judged on decoded values. See docs/grades.md. */
+/* How much harm a difference does, judged on decoded values. See docs/failures.md. */
 #ifndef COMMON_GRADE_H
 #define COMMON_GRADE_H
 

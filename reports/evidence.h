@@ -1,4 +1,4 @@
-/* Whether a run has shown enough to pass. docs/evidence.md states the rules. */
+/* Whether a run has shown enough to pass. docs/running.md states the rules. */
 #ifndef REPORTS_EVIDENCE_H
 #define REPORTS_EVIDENCE_H
 

@@ -49,7 +49,7 @@ def write_hdf5(path, answers, **options):
 
 
 def test_the_manuals_script_goes_from_golden_file_to_verdict(tmp_path):
-    manual = (ROOT / "docs/verify.md").read_text()
+    manual = (ROOT / "docs/golden.md").read_text()
     script = ROOT / "examples/dequantize_by_file.py"
     assert f"```python\n{script.read_text()}```" in manual
     assert len(script.read_text().splitlines()) <= 25
