@@ -1,9 +1,10 @@
-# What `cmake --install` and the CPack packages hold; or, for pip, just the libraries and their bindings.
+# What `cmake --install` and the CPack packages hold; or, for pip, the command, libraries, headers and bindings.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 set_target_properties(mxcheck mxcheck_runner mxcheck_ops PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 if(SKBUILD)
-  install(TARGETS mxcheck_runner mxcheck_ops DESTINATION mxcheck)
+  install(TARGETS mxcheck mxcheck_runner mxcheck_ops DESTINATION mxcheck)
+  install(DIRECTORY include DESTINATION mxcheck)
   install(FILES ${PROJECT_BINARY_DIR}/_bindings.py DESTINATION mxcheck)
   return()
 endif()

@@ -155,3 +155,40 @@ bool text_to_count(const char *text, uint64_t *count) {
     *count = strtoull(text, NULL, 10);
     return *text && !text[strspn(text, DIGITS)] && errno == 0;
 }
+
+enum { LONGEST_NAME = 63 };
+
+/* The fewest letters to add, drop, change or swap, in either case. */
+static int edit_distance(const char *a, int a_length, const char *b, int b_length) {
+    int cost[LONGEST_NAME + 1][LONGEST_NAME + 1];
+    for (int i = 0; i <= a_length; i++)
+        for (int j = 0; j <= b_length; j++) {
+            int64_t least = i + j;
+            if (i > 0 && j > 0)
+                least = min64(min64(cost[i - 1][j], cost[i][j - 1]) + 1,
+                              cost[i - 1][j - 1] + (strncasecmp(&a[i - 1], &b[j - 1], 1) != 0));
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                least = min64(least, cost[i - 2][j - 2] + 1);
+            cost[i][j] = (int)least;
+        }
+    return cost[a_length][b_length];
+}
+
+const char *text_suggestion(const char *typed, const char *names) {
+    const int typed_length = (int)strnlen(typed, LONGEST_NAME);
+    const char *nearest = NULL;
+    int least = 2 + typed_length / 6;
+    for (const char *name = names; name && *name; name += strspn(name, ", ")) {
+        const int length = (int)strcspn(name, ", ");
+        const int distance =
+            edit_distance(typed, typed_length, name, (int)min64(length, LONGEST_NAME));
+        if (distance < least && distance < typed_length) {
+            nearest = name;
+            least = distance;
+        }
+        name += length;
+    }
+    return nearest ? text_intern(
+                         text_format(". Did you mean %.*s?", (int)strcspn(nearest, ", "), nearest))
+                   : "";
+}

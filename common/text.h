@@ -35,6 +35,9 @@ char *text_trim(char *text);
 /* Whether a list with spaces between its words has that one. */
 bool text_has_word(const char *list, const char *word);
 
+/* ". Did you mean NAME?", if one of a list with ", " between is a slip away; else "". Interned. */
+const char *text_suggestion(const char *typed, const char *names);
+
 /* One word for a shell. */
 char *text_shell_word(const char *text);
 

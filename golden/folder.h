@@ -1,4 +1,4 @@
-/* Golden data as a folder of plain files, for programs that have no HDF5. See docs/verify.md. */
+/* Golden data as a folder of plain files, for programs that have no HDF5. See docs/golden.md. */
 #ifndef GOLDEN_FOLDER_H
 #define GOLDEN_FOLDER_H
 

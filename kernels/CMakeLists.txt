@@ -58,9 +58,10 @@ target_include_directories(mxcheck_builtin PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(mxcheck_builtin PUBLIC mxcheck_kernels PRIVATE OpenMP::OpenMP_C)
 
 if(MXCHECK_CUDA)
-  target_sources(mxcheck_ops PRIVATE $<TARGET_OBJECTS:mxcheck_gemm> $<TARGET_OBJECTS:mxcheck_fused>)
+  target_sources(mxcheck_ops PRIVATE gemm/cublaslt_loader.c
+    $<TARGET_OBJECTS:mxcheck_gemm> $<TARGET_OBJECTS:mxcheck_fused>)
   target_link_libraries(mxcheck_ops PRIVATE mxcheck_gemm)
-  target_link_options(mxcheck_ops PRIVATE LINKER:--exclude-libs,libcudart_static.a)
+  target_link_options(mxcheck_ops PRIVATE LINKER:--exclude-libs,libcudart_static.a,--as-needed,-Bsymbolic)
 
   add_library(mxcheck_cuda_adapters OBJECT ${adapters} gemm/cublaslt_adapter.c instructions/adapter.c)
   target_compile_definitions(mxcheck_cuda_adapters PRIVATE FOR_CUDA)

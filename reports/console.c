@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/text.h"
 #include "common/util.h"
@@ -22,6 +23,27 @@ FILE *console_stream(void) {
 
 void console_redirect(FILE *stream) {
     redirected = stream;
+}
+
+/* On a terminal, the words that begin the lines to look at are coloured. */
+static void print_lines(const char *text) {
+    static const char *const styles[][2] = {{"PASS", "1;32"},
+                                            {"NOT CHECKED", "1;33"},
+                                            {"FAIL", "1;31"},
+                                            {"ERROR", "1;31"},
+                                            {"  diagnosis:", "1;36"}};
+    const char *refusal = getenv("NO_COLOR");
+    const bool colours = !redirected && isatty(STDOUT_FILENO) && !(refusal && *refusal);
+    for (size_t length = 0; *text; text += length) {
+        for (int i = 0; colours && i < COUNT_OF(styles); i++)
+            if (strncmp(text, styles[i][0], strlen(styles[i][0])) == 0) {
+                say("\033[%sm%s\033[0m", styles[i][1], styles[i][0]);
+                text += strlen(styles[i][0]);
+            }
+        length = strcspn(text, "\n");
+        length += text[length] != 0;
+        say("%.*s", (int)length, text);
+    }
 }
 
 static void describe_output(char **text, const output_errors *output, int most) {
@@ -133,7 +155,7 @@ void console_case(const run_results *results, bool verbose) {
     free(heading);
     if (is_failure(result)) {
         char *details = describe_failure(result);
-        fputs(details, console_stream());
+        print_lines(details);
         free(details);
     } else if (result->verdict == VERDICT_UNSUPPORTED) {
         say("  %s\n", result->reason);
@@ -207,7 +229,7 @@ static void print_failures(const run_results *results, int room) {
     group_list groups = group_failures(results);
     char *text = describe_groups(results, &groups, room, true);
     text = text ? text : describe_groups(results, &groups, room, false);
-    fputs(text, console_stream());
+    print_lines(text);
     free(text);
     groups_free(&groups);
 }
@@ -330,6 +352,6 @@ void console_summary(const run_results *results) {
     print_failures(results, FAILING_LINES - count_lines(totals));
     if (results->baseline)
         print_changes(results->baseline);
-    fputs(totals, console_stream());
+    print_lines(totals);
     free(totals);
 }

@@ -22,7 +22,8 @@ set(CTEST_RESOURCE_SPEC_FILE ${PROJECT_BINARY_DIR}/gpus.json CACHE FILEPATH "The
 set(site ${PROJECT_BINARY_DIR}/python)
 file(MAKE_DIRECTORY ${site}/mxcheck)
 file(GLOB modules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/python/mxcheck/*.py)
-foreach(module ${modules} ${PROJECT_SOURCE_DIR}/tools/python/mxcheck/torch ${PROJECT_SOURCE_DIR}/tools/python/mxcheck/_tracing
+foreach(module ${modules} ${PROJECT_SOURCE_DIR}/include
+    ${PROJECT_SOURCE_DIR}/tools/python/mxcheck/torch ${PROJECT_SOURCE_DIR}/tools/python/mxcheck/_tracing
     ${PROJECT_BINARY_DIR}/_bindings.py ${PROJECT_BINARY_DIR}/libmxcheck_runner.so ${PROJECT_BINARY_DIR}/libmxcheck_ops.so)
   cmake_path(GET module FILENAME name)
   file(CREATE_LINK ${module} ${site}/mxcheck/${name} SYMBOLIC)

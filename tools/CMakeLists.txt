@@ -17,7 +17,7 @@ target_link_libraries(mxcheck_commands PUBLIC mxcheck_core)
 set_target_properties(mxcheck_commands PROPERTIES C_VISIBILITY_PRESET hidden)
 if(MXCHECK_CUDA)
   target_sources(mxcheck_commands PRIVATE
-    bench/cuda_timing.c ${PROJECT_SOURCE_DIR}/suites/device/cuda_lazy_cublaslt.c)
+    bench/cuda_timing.c ${PROJECT_SOURCE_DIR}/kernels/gemm/cublaslt_loader.c)
   target_link_options(mxcheck_commands PUBLIC LINKER:--as-needed)
   target_compile_definitions(mxcheck_commands PRIVATE MXCHECK_CUDA)
 endif()
@@ -26,7 +26,15 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_executable(mxcheck cli/main.c)
-target_link_libraries(mxcheck PRIVATE mxcheck_commands)
+if(SKBUILD)
+  # A wheel has room for the kernels only twice, here and in the ops.
+  target_link_libraries(mxcheck PRIVATE mxcheck_runner)
+  target_include_directories(mxcheck PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_compile_definitions(mxcheck PRIVATE _GNU_SOURCE)
+  set_target_properties(mxcheck PROPERTIES INSTALL_RPATH $ORIGIN)
+else()
+  target_link_libraries(mxcheck PRIVATE mxcheck_commands)
+endif()
 
 # Exports only mxcheck/api.h and runner.h, so that nothing clashes with the calling program's symbols.
 add_library(mxcheck_runner SHARED)

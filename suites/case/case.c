@@ -79,7 +79,8 @@ static bool refuse_key(const test_case *c, const char *name, error *err) {
     char *known = text_copy("shape");
     for (const key_spec *k = c->syntax.keys; k->name; k++)
         text_append(&known, ", %s", k->name);
-    error_set(err, "%s has no key '%s'; its keys are %s", c->syntax.name, name, known);
+    error_set(err, "%s has no key '%s'; its keys are %s%s", c->syntax.name, name, known,
+              text_suggestion(name, known));
     free(known);
     return false;
 }
@@ -88,8 +89,8 @@ static bool refuse_value(const test_case *c, const key_spec *k, const char *valu
     char *known = NULL;
     for (int i = 0; key_listed(k, i); i++)
         text_append(&known, "%s%s", i ? ", " : "", key_listed(k, i));
-    error_set(err, "%s cannot be '%s' in %s; choose from %s", k->name, value, c->syntax.name,
-              known);
+    error_set(err, "%s cannot be '%s' in %s; choose from %s%s", k->name, value, c->syntax.name,
+              known, text_suggestion(value, known));
     free(known);
     return false;
 }

@@ -109,7 +109,8 @@ bool case_start(test_case *c, const char *op_name, error *err) {
     char *known = NULL;
     for (int i = 0; operation_at(i); i++)
         text_append(&known, "%s%s", known ? ", " : "", operation_at(i)->name);
-    error_set(err, "there is no operation '%s'; choose from %s", op_name, known);
+    error_set(err, "there is no operation '%s'; choose from %s%s", op_name, known,
+              text_suggestion(op_name, known));
     free(known);
     return false;
 }

@@ -208,11 +208,17 @@ uint64_t kernel_set_digest(const kernel_set *set) {
 
 bool kernel_set_keep_named(kernel_set *set, const char *name, error *err) {
     int kept = 0;
-    for (int i = 0; i < set->count; i++)
+    char *names = NULL;
+    for (int i = 0; i < set->count; i++) {
+        text_append(&names, "%s, ", set->kernels[i].name);
         if (strcasecmp(set->kernels[i].name, name) == 0)
             set->kernels[kept++] = set->kernels[i];
+    }
     set->count = kept;
-    return kept > 0 || FAIL(err, "there is no kernel '%s'; `mxcheck list` shows them", name);
+    const char *suggestion = text_suggestion(name, names);
+    free(names);
+    return kept > 0 || FAIL(err, "there is no kernel '%s'; `mxcheck list kernels` shows them%s",
+                            name, suggestion);
 }
 
 bool kernel_set_keep_device(kernel_set *set, mxc_device kind, error *err) {

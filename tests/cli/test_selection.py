@@ -76,7 +76,7 @@ def test_no_gpu_is_never_green():
     assert "--device cpu" in mxcheck(
         "run", "--device", "cuda", "--level", "L0", status=2, env=hidden
     )
-    if " on cuda" in mxcheck("list"):
+    if " on cuda" in mxcheck("list", "kernels"):
         assert "no usable GPU" in mxcheck("run", "--level", "L0", status=2, env=hidden)
 
 

@@ -204,7 +204,7 @@ def test_rocm_is_never_given_ptx(monkeypatch):
 
 
 def test_the_command_lists_the_same_recipes():
-    listed = " ".join(command("list").split())
+    listed = " ".join(command("list", "recipes").split())
     assert len(mx.RECIPES) == 6
     for name, recipe in mx.RECIPES.items():
         assert (

@@ -65,13 +65,16 @@ static int command_mutants(const options *o, error *err) {
 
 static int dispatch(const options *o, error *err) {
     static command_function *const commands[] = {
-        [COMMAND_RUN] = command_run,       [COMMAND_HUNT] = command_hunt,
-        [COMMAND_GOLDEN] = command_golden, [COMMAND_EXPORT] = command_export,
-        [COMMAND_VERIFY] = command_verify, [COMMAND_HABITS] = command_habits,
-        [COMMAND_LIST] = command_list,     [COMMAND_BENCH] = command_bench,
-        [COMMAND_REPORT] = command_report, [COMMAND_PROBE] = command_probe,
-        [COMMAND_SCREEN] = command_screen, [COMMAND_MUTANTS] = command_mutants};
-    if (o->help)
+        [COMMAND_RUN] = command_run,          [COMMAND_HUNT] = command_hunt,
+        [COMMAND_GOLDEN] = command_golden,    [COMMAND_EXPORT] = command_export,
+        [COMMAND_VERIFY] = command_verify,    [COMMAND_HABITS] = command_habits,
+        [COMMAND_LIST] = command_list,        [COMMAND_BENCH] = command_bench,
+        [COMMAND_REPORT] = command_report,    [COMMAND_PROBE] = command_probe,
+        [COMMAND_SCREEN] = command_screen,    [COMMAND_MUTANTS] = command_mutants,
+        [COMMAND_COMPLETE] = command_complete};
+    if (o->help && o->has_command)
+        print_command_usage(o->command);
+    else if (o->help)
         print_usage();
     else if (o->version)
         say_line(generator_name());

@@ -66,8 +66,29 @@ static bool store_cases(const plan *p, uint64_t seed, golden_writer *writer, siz
     return written && (*stored > 0 || FAIL(err, "there is no case to store"));
 }
 
+/* In time to press Ctrl-C. */
+static void say_size(const plan *p) {
+    double bytes = 0;
+    for (const planned_case *planned = p->cases; planned != END_OF(p->cases, p->count); planned++) {
+        if (planned->declined || case_is_sweep(&planned->c))
+            continue;
+        case_data work;
+        case_data_open(&work, planned, 0);
+        case_data_add_bounds(&work);
+        for (const tensor_spec *t = work.tensors.spec; t < work.tensors.spec + work.tensors.count;
+             t++)
+            bytes += (double)t->window.rows * (double)t->window.cols * mxc_unit_bytes(t->format);
+        case_data_close(&work);
+    }
+    if (bytes >= 1e8)
+        say("the file will hold %.1f GB%s\n", bytes / 1e9,
+            p->path_count ? "" : ", before compression");
+    fflush(console_stream());
+}
+
 static bool write_golden(const options *o, const plan *p, const char *origin, error *err) {
     size_t stored = 0;
+    say_size(p);
     golden_writer *writer = golden_create(o->out, generator_name(), origin, o->run.seed, err);
     const bool written =
         writer && (golden_finish(writer, store_cases(p, o->run.seed, writer, &stored, err), err) ||

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "common/text.h"
 #include "mxcheck/recipes.h"
@@ -12,7 +13,9 @@
 #include "tools/cli/commands.h"
 
 static void print_operation(const operation *op) {
-    say("  %s: %s\n", op->name, op->summary);
+    say("%s: %s\n\nKeys, each with its default first\n    %-12s", op->name, op->summary, "shape");
+    for (const char *dimension = op->dimensions; *dimension; dimension++)
+        say("%c%c", *dimension, dimension[1] ? 'x' : '\n');
     for (const key_spec *k = op->keys; k->name; k++) {
         say("    %-12s%s", k->name, k->default_value);
         for (int i = 0; key_listed(k, i); i++)
@@ -22,6 +25,7 @@ static void print_operation(const operation *op) {
             say(" %s", k->others);
         say_line("");
     }
+    say("\n`mxcheck list --level L1 --case %s` shows its cases.\n", op->name);
 }
 
 static void print_recipe(const mxc_recipe *recipe) {
@@ -36,30 +40,54 @@ static void print_recipe(const mxc_recipe *recipe) {
     }
 }
 
-static bool list_everything(const options *o, error *err) {
+static bool list_kernels(const char *plugin, error *err) {
     kernel_set set;
-    const bool loaded = kernel_set_load(&set, o->run.plugin, err);
-    if (loaded) {
-        say_line("Operations and their keys, default first; each also has a shape, usually "
-                 "ROWSxCOLUMNS");
-        for (int i = 0; operation_at(i); i++)
-            print_operation(operation_at(i));
-        say_line("\nData, and the faults that each is for");
-        for (int i = 0; i < PATTERN_COUNT; i++)
-            say("  %-12s%s\n", patterns[i].name, patterns[i].purpose);
-        say_line("\nRecipes, with the cast and the product that PyTorch takes on each platform");
-        for (int i = 0; mxc_recipe_at(i); i++)
-            print_recipe(mxc_recipe_at(i));
-        say_line("\nKernels");
-        for (int i = 0; i < set.count; i++) {
-            char *name = text_printable(set.kernels[i].name);
-            say("  %-11s %-22s on %s\n", name, set.kernels[i].op,
-                device_kind_name(set.kernels[i].device));
-            free(name);
-        }
-    }
+    const bool loaded = kernel_set_load(&set, plugin, err);
+    for (int i = 0; loaded && i < set.count; i++)
+        say("%s  %-11s %-22s on %s\n", i ? "" : "Kernels\n", text_interned(set.kernels[i].name),
+            set.kernels[i].op, device_kind_name(set.kernels[i].device));
     kernel_set_free(&set);
     return loaded;
+}
+
+static void list_operations(void) {
+    say_line("Operations");
+    for (int i = 0; operation_at(i); i++)
+        say("  %-22s %s\n", operation_at(i)->name, operation_at(i)->summary);
+    say_line("\n`mxcheck list OPERATION` shows the keys of one. There are also lists of data, "
+             "recipes and kernels.");
+}
+
+char *list_topics(void) {
+    char *topics = text_copy("data, recipes, kernels");
+    for (int i = 0; operation_at(i); i++)
+        text_append(&topics, ", %s", operation_at(i)->name);
+    return topics;
+}
+
+static bool list_topic(const char *topic, const char *plugin, error *err) {
+    if (!topic) {
+        list_operations();
+    } else if (strcasecmp(topic, "kernels") == 0) {
+        return list_kernels(plugin, err);
+    } else if (strcasecmp(topic, "data") == 0) {
+        say_line("Data, and the faults that each is for");
+        for (int i = 0; i < PATTERN_COUNT; i++)
+            say("  %-15s %s\n", patterns[i].name, patterns[i].purpose);
+    } else if (strcasecmp(topic, "recipes") == 0) {
+        say_line("Recipes, with the cast and the product that PyTorch takes on each platform");
+        for (int i = 0; mxc_recipe_at(i); i++)
+            print_recipe(mxc_recipe_at(i));
+    } else if (operation_named(topic)) {
+        print_operation(operation_named(topic));
+    } else {
+        char *topics = list_topics();
+        error_set(err, "there is no list of '%s'; choose from %s%s", topic, topics,
+                  text_suggestion(topic, topics));
+        free(topics);
+        return false;
+    }
+    return true;
 }
 
 static bool list_cases(const options *o, error *err) {
@@ -82,9 +110,16 @@ int command_list(const options *o, error *err) {
         error_set(err, "--digests needs --golden FILE");
         return EXIT_UNCHECKED;
     }
-    const bool chooses_cases = chosen->level != NO_LEVEL || chosen->cases.count ||
-                               chosen->inputs.count || chosen->suite || chosen->golden ||
-                               chosen->contracts || chosen->skips.count;
-    return (chooses_cases ? list_cases(o, err) : list_everything(o, err)) ? EXIT_PASSED
-                                                                          : EXIT_UNCHECKED;
+    /* The operations of --op stand in for a --case. */
+    const int cases = o->topic && chosen->definitions.count ? 0 : chosen->cases.count;
+    const bool chooses_cases = chosen->level != NO_LEVEL || cases || chosen->inputs.count ||
+                               chosen->suite || chosen->golden || chosen->contracts ||
+                               chosen->skips.count;
+    if (chooses_cases && o->topic) {
+        error_set(err, "to list the cases of an operation, give it as --case %s", o->topic);
+        return EXIT_UNCHECKED;
+    }
+    const char *topic = o->topic || !o->run.plugin ? o->topic : "kernels";
+    const bool listed = chooses_cases ? list_cases(o, err) : list_topic(topic, o->run.plugin, err);
+    return listed ? EXIT_PASSED : EXIT_UNCHECKED;
 }

@@ -10,186 +10,7 @@
 #include "common/text.h"
 #include "common/util.h"
 #include "mxcheck/mma.h"
-#include "reports/console.h"
 #include "suites/ops/catalogue.h"
-
-typedef enum option_id {
-    OPTION_LEVEL,
-    OPTION_ONLY,
-    OPTION_OP,
-    OPTION_CASE,
-    OPTION_CONTRACT,
-    OPTION_FILTER,
-    OPTION_SUITE,
-    OPTION_INPUT,
-    OPTION_SKIP,
-    OPTION_GOLDEN,
-    OPTION_SEED,
-    OPTION_DEVICE,
-    OPTION_REFERENCE,
-    OPTION_KERNEL,
-    OPTION_PLUGIN,
-    OPTION_REPORT,
-    OPTION_BASELINE,
-    OPTION_RMS_RATIO,
-    OPTION_MIN_OUTPUTS,
-    OPTION_SAME_BITS,
-    OPTION_KNOWN_FAILURES,
-    OPTION_SHARD,
-    OPTION_RESUME,
-    OPTION_FAIL_FAST,
-    OPTION_STRICT,
-    OPTION_VERBOSE,
-    OPTION_EXACT_BUFFERS,
-    OPTION_IN_PROCESS,
-    OPTION_TIMEOUT,
-    OPTION_OUT,
-    OPTION_CACHE,
-    OPTION_FORMAT,
-    OPTION_DIGESTS,
-    OPTION_MODELS,
-    OPTION_SECONDS,
-    OPTION_MODEL,
-    OPTION_INJECT,
-    OPTION_HELP,
-    OPTION_COUNT
-} option_id;
-
-enum {
-    RUN = 1 << COMMAND_RUN,
-    HUNT = 1 << COMMAND_HUNT,
-    GOLDEN = 1 << COMMAND_GOLDEN,
-    LIST = 1 << COMMAND_LIST,
-    BENCH = 1 << COMMAND_BENCH,
-    EXPORT = 1 << COMMAND_EXPORT,
-    VERIFY = 1 << COMMAND_VERIFY,
-    HABITS = 1 << COMMAND_HABITS,
-    REPORT = 1 << COMMAND_REPORT,
-    PROBE = 1 << COMMAND_PROBE,
-    SCREEN = 1 << COMMAND_SCREEN,
-    MUTANTS = 1 << COMMAND_MUTANTS,
-    BRING_UP = PROBE | SCREEN,
-    RUNNING = RUN | HUNT,
-    JUDGING = RUN | VERIFY | REPORT,
-    GENERATING = RUN | GOLDEN | LIST | BENCH,
-    ANY = GENERATING | EXPORT | VERIFY
-};
-
-static const struct {
-    const char *name, *help;
-    int own_suite;
-} commands[] = {
-    [COMMAND_RUN] = {.name = "run", "check kernels against the reference"},
-    [COMMAND_HUNT] = {.name = "hunt",
-                      "search fresh shapes, strides and data for a case that fails"},
-    [COMMAND_GOLDEN] = {.name = "golden", "write inputs and expected outputs to an HDF5 file"},
-    [COMMAND_EXPORT] = {.name = "export", "GOLDEN.h5: write it out as raw binary or hex files"},
-    [COMMAND_VERIFY] = {.name = "verify", "GOLDEN.h5 RESULTS: judge what another program computed"},
-    [COMMAND_REPORT] = {.name = "report",
-                        "PATH...: merge the reports of shards, or compare one with a baseline"},
-    [COMMAND_HABITS] = {.name = "habits",
-                        "find the convention that a cast follows, and write it as a file"},
-    [COMMAND_MUTANTS] = {.name = "mutants",
-                         "show which mistakes in a defined operation its cases would catch"},
-    [COMMAND_PROBE] = {.name = "probe",
-                       "[GOLDEN.h5 RESULTS]: find a tensor core's parameters from its outputs",
-                       PROBE_SUITE},
-    [COMMAND_SCREEN] = {.name = "screen",
-                        "look for silent corruption on every multiprocessor",
-                        PROBE_SUITE},
-    [COMMAND_LIST] = {.name = "list",
-                      "show operations, data and kernels, or the cases that options choose"},
-    [COMMAND_BENCH] = {.name = "bench",
-                       "time kernels beside a copy or cuBLASLt, and the reference beside MPFR",
-                       BENCH_SUITE},
-};
-
-static const struct {
-    const char *name, *argument;
-    int commands;
-    const char *help;
-} table[OPTION_COUNT] = {
-    [OPTION_LEVEL] = {"level", "L0..L4", ANY | MUTANTS,
-                      "that level and those below it (default L1)"},
-    [OPTION_ONLY] = {"only", "[L0..L4]", ANY, "one level alone"},
-    [OPTION_OP] = {"op", "FILE", ANY | HUNT | REPORT | MUTANTS,
-                   "an operation of your own, defined in YAML; repeatable"},
-    [OPTION_CASE] = {"case", "OP:KEY=VALUE,..", ANY | HUNT | HABITS | BRING_UP | MUTANTS,
-                     "a filter; alone and with a shape, one case; repeatable"},
-    [OPTION_CONTRACT] = {"contract", NULL, GENERATING,
-                         "--case fixes every key but shape, data, strides, launch and variant"},
-    [OPTION_FILTER] = {"filter", NULL, HUNT, "a hunt's --case fixes only the keys that it names"},
-    [OPTION_SUITE] = {"suite", "FILE", GENERATING, "cases from a YAML file"},
-    [OPTION_INPUT] = {"input", "PATH...", GENERATING,
-                      "each tensor of these .safetensors, .npy or HDF5 files, folders or indexes"},
-    [OPTION_SKIP] = {"skip", "GLOB", GENERATING,
-                     "leave out the tensors of --input with such names; repeatable"},
-    [OPTION_GOLDEN] = {"golden", "FILE", RUN | LIST,
-                       "cases and expected outputs from a golden file"},
-    [OPTION_SEED] = {"seed", "N", RUNNING | GOLDEN | BENCH | BRING_UP,
-                     "of generated data (default 0), and of a hunt's draws"},
-    [OPTION_DEVICE] = {"device", "cuda|cpu", RUNNING | BENCH | HABITS | BRING_UP,
-                       "default cuda, unless the kernels are all for the CPU"},
-    [OPTION_REFERENCE] = {"reference", "auto|cpu", RUNNING | BENCH,
-                          "cpu keeps the exact sums of large products off the GPU"},
-    [OPTION_KERNEL] = {"kernel", "NAME", RUNNING | BENCH | HABITS | BRING_UP, "only this kernel"},
-    [OPTION_PLUGIN] = {"plugin", "LIB", RUNNING | LIST | BENCH | HABITS | PROBE,
-                       "this library's kernels instead of the built-in ones"},
-    [OPTION_REPORT] = {"report", "DIR", JUDGING | HUNT | SCREEN,
-                       "write report.json, junit.xml, summary.md and index.html"},
-    [OPTION_BASELINE] = {"baseline", "REPORT", JUDGING,
-                         "also fail on what has got worse since that report"},
-    [OPTION_RMS_RATIO] = {"rms-ratio", "X", JUDGING,
-                          "how far an rms error may grow (default 1.25)"},
-    [OPTION_MIN_OUTPUTS] = {"min-outputs", "N", JUDGING,
-                            "the fewest outputs whose errors are compared (default 4096)"},
-    [OPTION_SAME_BITS] = {"same-bits", NULL, JUDGING,
-                          "fail on any output that differs from the baseline's"},
-    [OPTION_KNOWN_FAILURES] = {"known-failures", "FILE", RUNNING | VERIFY,
-                               "a YAML list of cases that are expected to fail"},
-    [OPTION_SHARD] = {"shard", "I/N", RUNNING | SCREEN,
-                      "one part of N, from 0; or auto, under mpirun, srun or torchrun"},
-    [OPTION_RESUME] = {"resume", NULL, RUN, "go on with the run in the --report folder"},
-    [OPTION_FAIL_FAST] = {"fail-fast", NULL, RUNNING | VERIFY,
-                          "stop after the first case that fails"},
-    [OPTION_STRICT] = {"strict", NULL, RUN, "exit 2 if any case is unsupported"},
-    [OPTION_VERBOSE] = {"verbose", NULL, JUDGING | HUNT | SCREEN, "print every case"},
-    [OPTION_EXACT_BUFFERS] = {"exact-buffers", NULL, RUN,
-                              "no guard bands, for use under a memory checker"},
-    [OPTION_IN_PROCESS] = {"in-process", NULL, RUNNING,
-                           "no child process for the kernels, for use under a debugger"},
-    [OPTION_TIMEOUT] = {"timeout", "SECONDS", RUNNING | LIST | BENCH | HABITS | PROBE,
-                        "to load a plug-in, or call a kernel (default 60; more if large)"},
-    [OPTION_OUT] = {"out", "PATH", GOLDEN | EXPORT | PROBE | HUNT | REPORT | HABITS,
-                    "the golden file, folder or convention to write; or a suite of the failures"},
-    [OPTION_CACHE] = {"cache", "DIR", GOLDEN, "reuse a golden file made before, or keep this one"},
-    [OPTION_FORMAT] = {"format", "raw|hex", EXPORT, "of exported tensors (default raw)"},
-    [OPTION_DIGESTS] = {"digests", NULL, LIST,
-                        "with --golden, each case's input and expected digest"},
-    [OPTION_MODELS] = {"models", "DIR", PROBE,
-                       "write a model file for each instruction that is probed"},
-    [OPTION_SECONDS] = {"seconds", "N", HUNT | SCREEN,
-                        "how long a hunt or a screen takes (default 60)"},
-    [OPTION_MODEL] = {"model", "UNIT", SCREEN,
-                      "what a screen expects: a unit or a model file (default a known unit)"},
-    [OPTION_INJECT] = {"inject", "N:BIT", SCREEN,
-                       "flip a bit on multiprocessor N, to see the screen find it"},
-    [OPTION_HELP] = {"help", NULL, ANY | HUNT | HABITS | REPORT | BRING_UP | MUTANTS, "this text"},
-};
-
-void print_usage(void) {
-    say_line("usage: mxcheck COMMAND [OPTIONS]\n       mxcheck --version\n\nCommands");
-    for (int i = 0; i < COUNT_OF(commands); i++)
-        say("  %-7s  %s\n", commands[i].name, commands[i].help);
-    say_line("\nOptions");
-    for (int i = 0; i < OPTION_COUNT; i++) {
-        char *usage =
-            text_format("%s %s", table[i].name, table[i].argument ? table[i].argument : "");
-        say("  --%-22s  %s\n", usage, table[i].help);
-        free(usage);
-    }
-    say_line("\nExit status: 0 passed, 1 nonconforming, 2 could not check");
-}
 
 static bool set_level(selection *chosen, const char *text, error *err) {
     int level = NO_LEVEL;
@@ -224,6 +45,10 @@ static bool take_operand(options *o, const char *value, error *err) {
         text_list_add(&o->reports, value);
         return true;
     }
+    if (o->command == COMMAND_LIST && !o->topic && o->run.chosen.inputs.count == 0) {
+        o->topic = value;
+        return true;
+    }
     /* As the shell leaves them after --input and a pattern. */
     if (o->run.chosen.inputs.count > 0) {
         text_list_add(&o->run.chosen.inputs, value);
@@ -231,7 +56,8 @@ static bool take_operand(options *o, const char *value, error *err) {
     }
     const char **place = next_operand(o);
     if (!place)
-        return FAIL(err, "unexpected argument '%s'; see mxcheck --help", value);
+        return FAIL(err, "unexpected argument '%s'; see mxcheck %s --help", value,
+                    command_table[o->command].name);
     *place = value;
     return true;
 }
@@ -335,14 +161,14 @@ static bool apply(options *o, option_id id, const char *value, error *err) {
     if (!value)
         return true;
     if (!*value)
-        return FAIL(err, "--%s needs a value", table[id].name);
+        return FAIL(err, "--%s needs a value", option_table[id].name);
     if (texts[id])
         *texts[id] = value;
     if (list_for(o, id))
         text_list_add(list_for(o, id), value);
-    if (strchr(table[id].argument, '|') && !is_one_of(value, table[id].argument))
-        return FAIL(err, "there is no %s '%s'; choose from %s", table[id].name, value,
-                    table[id].argument);
+    if (strchr(option_table[id].argument, '|') && !is_one_of(value, option_table[id].argument))
+        return FAIL(err, "there is no %s '%s'; choose from %s", option_table[id].name, value,
+                    option_table[id].argument);
     return read_value(o, id, value, err);
 }
 
@@ -361,15 +187,16 @@ static bool check_complete(options *o, const bool *given, error *err) {
     if (o->run.chosen.only && o->run.chosen.level == NO_LEVEL)
         return FAIL(err, "--only needs a level");
     return o->help || !next_operand(o) || (o->command == COMMAND_PROBE && !o->run.chosen.golden) ||
-           FAIL(err, "%s needs GOLDEN.h5%s", commands[o->command].name,
+           FAIL(err, "%s needs GOLDEN.h5%s", command_table[o->command].name,
                 o->command == COMMAND_EXPORT ? "" : " and RESULTS");
 }
 
 static bool take_flag(options *o, option_id id, bool *given, char **argv, error *err) {
-    if (!(table[id].commands >> o->command & 1))
-        return FAIL(err, "%s does not take --%s", commands[o->command].name, table[id].name);
+    if (!takes_option(o->command, id))
+        return FAIL(err, "%s does not take --%s", command_table[o->command].name,
+                    option_table[id].name);
     if (given[id] && !list_for(o, id))
-        return FAIL(err, "--%s is given twice", table[id].name);
+        return FAIL(err, "--%s is given twice", option_table[id].name);
     given[id] = true;
     int level = NO_LEVEL;
     const bool level_follows = id == OPTION_ONLY && !optarg && argv[optind] &&
@@ -394,11 +221,22 @@ static bool define_operations(selection *chosen, error *err) {
     return true;
 }
 
+static bool refuse_option(command_id command, const char *word, error *err) {
+    char *names = option_names(command);
+    char *name = text_format("%.*s", (int)strcspn(word, "="), word);
+    error_set(err, "unknown option %s; see mxcheck %s --help%s", word, command_table[command].name,
+              text_suggestion(name, names));
+    free(name);
+    free(names);
+    return false;
+}
+
 static bool parse_flags(options *o, int argc, char **argv, error *err) {
     enum { OPERAND = 1, FIRST_FLAG = 256 };
     struct option known[OPTION_COUNT + 1] = {{0}};
     for (int i = 0; i < OPTION_COUNT; i++)
-        known[i] = (struct option){table[i].name, table[i].argument != NULL, NULL, FIRST_FLAG + i};
+        known[i] = (struct option){option_table[i].name, option_table[i].argument != NULL, NULL,
+                                   FIRST_FLAG + i};
     known[OPTION_ONLY].has_arg = optional_argument;
     optind = 0; /* starts getopt afresh */
     bool given[OPTION_COUNT] = {false};
@@ -408,7 +246,7 @@ static bool parse_flags(options *o, int argc, char **argv, error *err) {
     for (int id = 0; (id = getopt_long(argc, argv, "-:h", known, NULL)) != -1;) {
         error *why = parsed ? err : &later;
         if (id == '?')
-            parsed = FAIL(why, "unknown option %s; see mxcheck --help", argv[optind - 1]);
+            parsed = refuse_option(o->command, argv[optind - 1], why);
         else if (id == ':')
             parsed = FAIL(why, "%s needs a value", argv[optind - 1]);
         else if (id == OPERAND)
@@ -435,14 +273,25 @@ bool options_parse(options *o, int argc, char **argv, error *err) {
         return FAIL(err, "no command is given; see mxcheck --help");
     o->version = strcmp(argv[1], "--version") == 0;
     o->help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
-    for (int i = 0; i < COUNT_OF(commands); i++)
-        if (strcmp(argv[1], commands[i].name) == 0) {
-            o->command = (command_id)i;
-            o->run.chosen.own_suite = commands[i].own_suite;
-            return parse_flags(o, argc - 1, argv + 1, err);
-        }
-    return o->help || o->version ||
-           FAIL(err, "there is no command '%s'; see mxcheck --help", argv[1]);
+    const char *name = o->help && argc > 2 ? argv[2] : argv[1];
+    while (o->command < COMMAND_COUNT && strcmp(name, command_table[o->command].name) != 0)
+        o->command++;
+    o->has_command = o->command < COMMAND_COUNT;
+    if (o->help || o->version)
+        return true;
+    if (o->command == COMMAND_COMPLETE && argc == 5) {
+        o->topic = argv[3]; /* between the program's name and the word before */
+        return true;
+    }
+    if (o->has_command) {
+        o->run.chosen.own_suite = command_table[o->command].own_suite;
+        return parse_flags(o, argc - 1, argv + 1, err);
+    }
+    char *names = command_names();
+    error_set(err, "there is no command '%s'; see mxcheck --help%s", name,
+              text_suggestion(name, names));
+    free(names);
+    return false;
 }
 
 void options_free(options *o) {

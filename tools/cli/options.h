@@ -3,21 +3,7 @@
 #define TOOLS_CLI_OPTIONS_H
 
 #include "suites/gate/request.h"
-
-typedef enum command_id {
-    COMMAND_RUN,
-    COMMAND_HUNT,
-    COMMAND_GOLDEN,
-    COMMAND_EXPORT,
-    COMMAND_VERIFY,
-    COMMAND_REPORT,
-    COMMAND_HABITS,
-    COMMAND_MUTANTS,
-    COMMAND_PROBE,
-    COMMAND_SCREEN,
-    COMMAND_LIST,
-    COMMAND_BENCH
-} command_id;
+#include "tools/cli/usage.h"
 
 typedef struct options {
     command_id command;
@@ -25,15 +11,15 @@ typedef struct options {
     char *command_line; /* quoted for a shell */
     /* The rest is for single commands. */
     const char *out, *format, *results, *cache, *models, *model, *inject;
+    const char *topic;         /* of a list; or the word that is to be completed */
     int faulty_multiprocessor; /* these two are from `inject` */
     uint32_t flipped_bits;
     text_list reports; /* to be merged */
-    bool filters, digests, help, version;
+    bool has_command, filters, digests, help, version;
 } options;
 
 /* Free the options either way. */
 bool options_parse(options *o, int argc, char **argv, error *err);
 void options_free(options *o);
-void print_usage(void);
 
 #endif

@@ -5,7 +5,7 @@ from ._compare import Comparison, compare
 from ._conforms import assert_conforms, define, mutants, trace
 from ._golden import decode, open_golden, reference
 from ._kernel import Accumulator, Case, Unsupported
-from ._library import UsageError
+from ._library import UsageError, get_include
 
 __all__ = [
     "Accumulator",
@@ -20,6 +20,7 @@ __all__ = [
     "compare",
     "decode",
     "define",
+    "get_include",
     "habits",
     "hunt",
     "mutants",

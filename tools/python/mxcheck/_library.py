@@ -84,9 +84,12 @@ def take_summary(result: Any) -> str:
     return text
 
 
+def get_include() -> str:
+    """The folder to give a plug-in's compiler, with -I."""
+    return str(Path(__file__).with_name("include"))
+
+
 def command_line() -> NoReturn:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    words = [b"mxcheck", *map(os.fsencode, sys.argv[1:])]
-    argv = (ctypes.c_char_p * (len(words) + 1))(*words)
-    # A plug-in in this process could change the status from its destructor.
-    os._exit(library().mxc_main(len(words), argv, None, None))
+    # Python ignores this signal, and a program that it starts would go on doing so.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.execv(Path(__file__).with_name("mxcheck"), ["mxcheck", *sys.argv[1:]])

@@ -68,6 +68,9 @@ def _workspace(device: torch.device, name: str, *arguments: object) -> Iterator[
 
 @functools.cache
 def _cublaslt(device: torch.device) -> ctypes.c_void_p:
+    library.mxc_load_cublaslt.restype = ctypes.c_char_p
+    if problem := library.mxc_load_cublaslt():
+        raise RuntimeError(problem.decode())
     handle = ctypes.c_void_p()
     if library.cublasLtCreate(ctypes.byref(handle)):
         raise RuntimeError(f"cuBLASLt cannot start on {device}; call once before a graph capture")

@@ -1,23 +1,40 @@
 /*
- * cuBLASLt's entry points, which load the library at the first call. Mapping it takes ten times as
- * long as a small check, and a run on the CPU never needs it.
+ * cuBLASLt's entry points, which load the library at the first call. The command and the Python
+ * package then run on a machine with no CUDA, and a small check need not map it.
  */
 #include <cublasLt.h>
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/error.h"
-
 #define TEXT_OF(value) #value
 #define LIBRARY_NAME(major) "libcublasLt.so." TEXT_OF(major)
+#define LIBRARY LIBRARY_NAME(CUBLAS_VER_MAJOR)
+
+/* Returns NULL, or why it cannot be loaded. Any other call then ends the process. */
+__attribute__((visibility("default"))) const char *mxc_load_cublaslt(void);
+
+static void *library;
+
+const char *mxc_load_cublaslt(void) {
+    /* One that is loaded or on the path; NVIDIA's wheels, beside this package; and the toolkit. */
+    static const char *const places[] = {LIBRARY, "$ORIGIN/../nvidia/cu13/lib/" LIBRARY,
+                                         "$ORIGIN/../nvidia/cublas/lib/" LIBRARY,
+                                         "/usr/local/cuda/lib64/" LIBRARY};
+    for (size_t i = 0; !library && i < sizeof places / sizeof *places; i++)
+        library = dlopen(places[i], RTLD_NOW | RTLD_LOCAL);
+    return library ? NULL
+                   : "cannot load " LIBRARY
+                     "; install the CUDA toolkit, or `pip install nvidia-cublas`";
+}
 
 static void *entry_point(const char *name) {
-    void *library = dlopen(LIBRARY_NAME(CUBLAS_VER_MAJOR), RTLD_NOW | RTLD_LOCAL);
-    void *function = library ? dlsym(library, name) : NULL;
+    enum { NOT_CHECKED = 2 };
+    const char *problem = mxc_load_cublaslt();
+    void *function = problem ? NULL : dlsym(library, name);
     if (!function) {
-        fprintf(stderr, "mxcheck: cannot load cuBLASLt: %s\n", dlerror());
-        exit(EXIT_UNCHECKED);
+        fprintf(stderr, "mxcheck: %s\n", problem ? problem : dlerror());
+        exit(NOT_CHECKED);
     }
     return function;
 }
