@@ -3,9 +3,10 @@
 
 #include "common/text.h"
 #include "common/util.h"
-#include "reference/define/conversion.h"
 #include "reference/fast/bulk.h"
+#include "reference/fast/conversion_table.h"
 #include "suites/graph/evaluation.h"
+#include "suites/graph/operation.h"
 #include "suites/graph/primitive.h"
 
 static uint32_t whole_amax(const tile *part, const node *n) {
@@ -202,17 +203,23 @@ static void convert_tile(const tile *part, const node *n) {
     const conversion how = {x.format, y->format, n->parameter != 0,
                             quantizer_of(&n->from[0]->type, 0).rules};
     const region area = part->area;
+    const bool is_scattered = case_pattern(part->c) != PATTERN_EVERY &&
+                              area.rows * area.cols > 4 * (int64_t)CONVERSION_KEYS;
+    conversion_table *table = is_scattered ? conversion_table_for(&how) : NULL;
 #pragma omp parallel for if (area.rows * area.cols > PARALLEL_ELEMENTS)
     for (int64_t row = 0; row < area.rows; row++) {
         uint32_t *codes = xcalloc(2 * (size_t)area.cols, sizeof *codes);
         uint32_t *results = codes + area.cols;
         for (int64_t col = 0; col < area.cols; col++)
             codes[col] = matrix_element(&x, row, col);
-        convert_codes(&how, codes, area.cols, results);
+        if (!table)
+            convert_codes(&how, codes, area.cols, results);
         for (int64_t col = 0; col < area.cols; col++)
-            matrix_set_element(y, row, col, results[col]);
+            matrix_set_element(y, row, col,
+                               table ? lookup_conversion(table, codes[col]) : results[col]);
         free(codes);
     }
+    free(table);
 }
 
 static char *explain_conversion(const tile *part, const node *n, position at, bool is_scale) {

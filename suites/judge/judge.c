@@ -60,10 +60,27 @@ static void survey_expected(const tile *part, case_judge *judge) {
     }
 }
 
+/* One NaN is as good as another. Settled here, they spare a tile the search for its differences. */
+static void accept_nans(const mxc_tensor *expected, const mxc_tensor *actual) {
+    const int64_t count = expected->rows * expected->cols;
+    if (!format_has_nan(expected->format) || matrix_equal(expected, actual))
+        return;
+    const double *values = format_values(expected->format);
+#pragma omp parallel for if (count > PARALLEL_ELEMENTS)
+    for (int64_t at = 0; at < count; at++) {
+        const uint32_t codes[] = {matrix_get(expected, 0, at), matrix_get(actual, 0, at)};
+        if (codes[0] != codes[1] && isnan(code_value(values, codes[0])) &&
+            isnan(code_value(values, codes[1])))
+            matrix_set(expected, 0, at, codes[1]);
+    }
+}
+
 static void compare(const tile *part, case_judge *judge, const mxc_tensor *first,
                     const mxc_tensor *second, case_result *result) {
     const int inputs = part->tensors.count - result->output_count;
     int64_t newly_wrong = 0;
+    for (int i = inputs; i < part->tensors.count; i++)
+        accept_nans(&part->matrix[i], &first[i]);
     /* Before grading, which may accept the kernel's outputs in place of the reference's. */
     measure_tile(part, first, result);
     survey_expected(part, judge);

@@ -84,8 +84,9 @@ static bool read_entries(known_failures *known, yaml_file *r) {
     if (!root)
         return true;
     if (root->type != YAML_MAPPING_NODE)
-        return REFUSE(r, root, "a ledger is a mapping with the key 'failures'");
-    if (!allow_keys(r, root, "a ledger", "failures") || !look_up(r, root, "failures", &list))
+        return REFUSE(r, root, "a file of known failures is a mapping with the key 'failures'");
+    if (!allow_keys(r, root, "a file of known failures", "failures") ||
+        !look_up(r, root, "failures", &list))
         return false;
     /* With its last entry mended and removed, the key has no value. */
     const bool is_empty = !list || (list->type == YAML_SCALAR_NODE && !*text_of(list));

@@ -1,10 +1,13 @@
 """The checks that exist only on a GPU can fail too."""
 
 import json
+import os
 import re
 import subprocess
+import sys
 
 import pytest
+from pages import follow
 from support import BUILD, MXCHECK, mxcheck
 
 
@@ -167,3 +170,10 @@ def test_an_alpha_of_zero_keeps_a_nan():
 def test_cublaslts_epilogues_pass(keys):
     plugin = BUILD / "tests/libcublaslt_epilogue.so"
     mxcheck("run", "--plugin", plugin, "--contract", "--case", f"gemm_epilogue:{keys}")
+
+
+def test_the_cuda_tutorial(tmp_path):
+    (tmp_path / "python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    (tmp_path / "python").chmod(0o755)
+    path = f"{tmp_path}:{BUILD}:{os.environ['PATH']}"
+    assert follow(["docs/tutorial-cuda.md"], tmp_path, PATH=path) == 8

@@ -5,9 +5,9 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 
 import pytest
+from pages import follow
 from support import BUILD, NIGHTLY, ROOT
 
 USERS_TESTS = """
@@ -137,17 +137,38 @@ def test_the_packaged_libraries_link(tmp_path, packages):
     assert call(tmp_path, "build/mine") == "1.5\n"
 
 
-def test_the_python_package_installs_from_a_wheel(tmp_path):
-    call(tmp_path, sys.executable, "-m", "venv", "--system-site-packages", "venv")
-    python = tmp_path / "venv/bin/python"
-    settings = ["MXCHECK_CUDA=OFF"] + ([] if NIGHTLY else ["CMAKE_C_FLAGS_RELEASE=-O0"])
-    options = [f"--config-settings=cmake.define.{setting}" for setting in settings]
-    call(tmp_path, python, "-m", "pip", "wheel", "--no-deps", *options, ROOT)
-    call(tmp_path, python, "-m", "pip", "install", *tmp_path.glob("mxcheck-*.whl"))
-    (package,) = tmp_path.glob("venv/lib/*/site-packages/mxcheck")
-    assert (package / "libmxcheck_ops.so").is_file()
-    assert (package / "torch/_ops.py").is_file()
-    assert "PASS" in call(tmp_path, "venv/bin/mxcheck", "run", "--device=cpu", "--level=L0")
+LOADED = """
+import mxcheck, re
+mxcheck.reference("cast:shape=4x32")
+print(*set(re.findall(r"/.*/lib(?:hdf5|mpfr|gmp|xml2|yaml|jansson|cu).*", open("/proc/self/maps").read())))
+"""
+
+
+def test_the_wheel_takes_a_reader_through_the_tutorials(tmp_path):
+    # Only the night has time to compile the CUDA kernels again.
+    settings = "" if NIGHTLY else "MXCHECK_CUDA=OFF;CMAKE_C_FLAGS_RELEASE=-O1"
+    has_nvcc = shutil.which("nvcc") is not None
+    pages = ["docs/tutorial.md", *["docs/tutorial-cuda.md"] * has_nvcc]
+    ran = follow(
+        pages,
+        tmp_path,
+        lambda command: bool(re.match("mxcheck (run|hunt) --plugin", command)),  # see test_gpu.py
+        PYTHONPATH="",
+        SKBUILD_CMAKE_DEFINE=settings,
+        WHEEL_BUILD=str(tmp_path / "build"),
+    )
+    assert ran >= 9
+
+    (wheel,) = tmp_path.glob("dist/mxcheck-*-manylinux*.whl")
+    assert wheel.stat().st_size < 60e6
+    (packages,) = tmp_path.glob("tutorial/lib/*/site-packages")
+    assert (packages / "mxcheck/libmxcheck_ops.so").is_file()
+    (notices,) = packages.glob("mxcheck-*/licenses/bundled")
+    assert "Lesser General Public" in (notices / "libmpfr6.txt").read_text()
+    python = tmp_path / "tutorial/bin/python"
+    loaded = call(tmp_path, python, "-c", LOADED).split()
+    assert any("libmpfr" in path for path in loaded)
+    assert all(path.startswith(str(packages)) for path in loaded), loaded
 
     (tmp_path / "test_mine.py").write_text(USERS_TESTS)
     output = call(tmp_path, python, "-m", "pytest", "-m", "L0 or L1", "test_mine.py", status=1)

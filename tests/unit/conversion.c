@@ -2,6 +2,9 @@
 #include "reference/define/conversion.h"
 
 #include "common/util.h"
+#include <stdlib.h>
+
+#include "reference/fast/conversion_table.h"
 #include "tests/unit/unit.h"
 
 static void check_run_around(const conversion *how, uint32_t middle) {
@@ -40,8 +43,26 @@ TEST(a_long_run_has_each_of_its_results) {
     assert_int_equal(results[LENGTH - 1], 0x7C00);
 }
 
+TEST(a_table_gives_what_the_definition_does) {
+    static const mxc_format pairs[][2] = {{MXC_F32, MXC_E4M3},  {MXC_F32, MXC_F16},
+                                          {MXC_F32, MXC_E2M1},  {MXC_F32, MXC_E8M0},
+                                          {MXC_BF16, MXC_E5M2}, {MXC_E4M3, MXC_F16}};
+    for (int i = 0; i < COUNT_OF(pairs); i++) {
+        const conversion how = {pairs[i][0], pairs[i][1], .upward = true};
+        conversion_table *table = conversion_table_for(&how);
+        for (uint32_t draw = 0; draw < 200000; draw++) {
+            /* Every other one is at a possible tie, or just beside it. */
+            const uint32_t bits = draw % 2 ? scramble(draw) : (scramble(draw) << 16) + draw % 3 - 1;
+            const uint32_t code = bits >> (32 - 8 * mxc_unit_bytes(how.from));
+            assert_int_equal(lookup_conversion(table, code), convert_code(&how, code));
+        }
+        free(table);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(runs_agree_with_single_codes),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_table_gives_what_the_definition_does),
+                                       cmocka_unit_test(runs_agree_with_single_codes),
                                        cmocka_unit_test(a_long_run_has_each_of_its_results)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

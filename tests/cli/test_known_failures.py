@@ -61,14 +61,14 @@ def test_a_crash_is_excused_only_as_an_error(tmp_path, terms, status):
     )
 
 
-def test_a_ledger_as_people_write_it(tmp_path):
+def test_a_file_as_people_write_it(tmp_path):
     text = "# ours\n\nFailures:\n  - Reason: |\n      two\n      lines\n"
     text += "    Case:\n      - CAST:data=midpoints,fmt=e4m3\n      - gemm\n"
     assert "(1): two lines\n" in run_with(tmp_path, text, 0, encoding="utf-8-sig")
 
 
 @pytest.mark.parametrize("text", ["", "# none\n", "failures:\n", "failures: []\n"])
-def test_an_empty_ledger_excuses_nothing(tmp_path, text):
+def test_an_empty_file_excuses_nothing(tmp_path, text):
     run_with(tmp_path, text, 1)
 
 
