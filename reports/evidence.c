@@ -55,6 +55,10 @@ static char *describe_lack(const result_group *own) {
     const case_result *first = own->members[0];
     const case_result *judged = find(own, was_judged);
     const case_result *declined = find(own, was_declined);
+    if (strcmp(first->kernel, NO_KERNEL) == 0)
+        return text_format("No chosen kernel has the operation %s; choose another --device or "
+                           "--plugin, or leave it out.",
+                           first->op);
     char *text = text_format("Nothing shows that %s is right for %s: ", first->kernel, first->op);
     if (find(own, failed_as_expected))
         text_append(&text, "its cases failed as expected; mend one, or leave the kernel out");

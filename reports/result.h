@@ -148,6 +148,9 @@ typedef struct finding {
 
 enum { MAX_FINDINGS = 4 };
 
+/* Stands for the kernel of a case whose operation no chosen kernel has. */
+#define NO_KERNEL "none"
+
 typedef struct case_result {
     char *text, *kernel, *replay;
     char *tensor; /* its name in an --input file, or NULL */

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "common/util.h"
+#include "reports/baseline.h"
 #include "reports/console.h"
 #include "reports/failure_groups.h"
 #include "reports/files.h"
@@ -19,31 +20,52 @@ static void put_head(markup page, const run_results *results) {
     put_raw(page, "</style></head><body>\n");
 }
 
-static void put_worst(markup page, const run_results *results) {
+static void put_worst(markup page, const run_results *results, const result_group *worst) {
+    const case_result *lead = worst->members[0];
+    const char *notes[] = {lead->harm.example, describe_accuracy(results, lead),
+                           describe_passing_contract(results)};
+    const char *small = lead->finding_count ? lead->findings[0].small_replay : NULL;
+    put_tag(page, "b", "Fix first: %s", worst->key);
+    for (int i = 0; i < COUNT_OF(notes); i++)
+        if (notes[i])
+            put_tag(page, "p", "%s%s", i ? "" : "Least extreme: ", notes[i]);
+    if (small || lead->replay)
+        put_tag(page, "pre", "%s", small ? small : lead->replay);
+}
+
+static void put_next_step(markup page, const run_results *results) {
+    if (results_exit_status(results) == EXIT_PASSED)
+        return;
     group_list groups = group_failures(results);
-    if (groups.count) {
-        const case_result *lead = groups.items->members[0];
-        const char *notes[] = {lead->harm.example, describe_accuracy(results, lead),
-                               describe_passing_contract(results)};
-        tag_open(page, "p");
-        put_tag(page, "b", "Worst: %s", groups.items->key);
-        tag_close(page);
-        for (int i = 0; i < COUNT_OF(notes); i++)
-            if (notes[i])
-                put_tag(page, "p", "%s%s", i ? "" : "Least extreme: ", notes[i]);
-    }
+    const change *found = results->baseline ? results->baseline->changes : NULL;
+    const change *end = results->baseline ? END_OF(found, results->baseline->count) : NULL;
+    while (found != end && !found->fails)
+        found++;
+    open_with_class(page, "div", "next");
+    if (groups.count)
+        put_worst(page, results, groups.items);
+    else if (found != end)
+        put_tag(page, "b", "Fix first: %s, in %s [%s]", change_titles[found->kind],
+                change_subject(found)->text, change_subject(found)->kernel);
+    else if (results_unchecked(results))
+        put_tag(page, "b", "Could not check: %s", results_unchecked(results));
+    tag_close(page);
     groups_free(&groups);
 }
 
 static void put_banner(markup page, const run_results *results) {
-    static const char *const classes[] = {
-        [EXIT_PASSED] = "pass", [EXIT_NONCONFORMING] = "fail", [EXIT_UNCHECKED] = "unchecked"};
+    static const struct {
+        const char *style, *advice;
+    } outcomes[] = {[EXIT_PASSED] = {"pass", "nothing here blocks a merge"},
+                    [EXIT_NONCONFORMING] = {"fail", "do not merge"},
+                    [EXIT_UNCHECKED] = {"unchecked", "do not merge yet"}};
     char *counts = describe_counts(results);
-    open_with_class(page, "h1", classes[results_exit_status(results)]);
-    put_text(page, "%s: %s ", results_outcome(results), counts);
-    put_tag(page, "small", "on %s, in %.1f s", results->facts.device, results->seconds);
+    open_with_class(page, "h1", outcomes[results_exit_status(results)].style);
+    put_text(page, "%s: %s ", results_outcome(results),
+             outcomes[results_exit_status(results)].advice);
+    put_tag(page, "small", "%s, on %s, in %.1f s", counts, results->facts.device, results->seconds);
     tag_close(page);
-    put_worst(page, results);
+    put_next_step(page, results);
     const char *accumulators = results_accumulators(results);
     if (accumulators)
         put_tag(page, "p", "Accumulator: %s", accumulators);
@@ -67,7 +89,7 @@ static void put_untested(markup page, const run_results *results) {
     largest_groups_first(&groups);
     put_heading(page, "untested", "Not tested", NULL);
     tag_open(page, "ul");
-    if (results_unchecked(results)) {
+    if (results_unchecked(results) && results_exit_status(results) != EXIT_UNCHECKED) {
         tag_open(page, "li");
         put_tag(page, "b", "Could not check: %s", results_unchecked(results));
         tag_close(page);

@@ -21,7 +21,7 @@ static const char *decline_for_want_of_a_kernel(const mxc_call *call) {
     return "no chosen kernel has this operation";
 }
 
-static const mxc_kernel absent = {.name = "none", .supports = decline_for_want_of_a_kernel};
+static const mxc_kernel absent = {.name = NO_KERNEL, .supports = decline_for_want_of_a_kernel};
 
 void checks_open(run_state *job) {
     const plan *p = &job->w.plan;

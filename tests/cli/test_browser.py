@@ -12,7 +12,7 @@ PROBE = """<script>
 const seen = selector => [...document.querySelectorAll(selector)].filter(
     element => element.checkVisibility() && element.getBoundingClientRect().height > 0);
 document.title = JSON.stringify({
-    firstScreen: seen("h1, li").filter(e => e.getBoundingClientRect().bottom < 700)
+    firstScreen: seen("h1, .next, li").filter(e => e.getBoundingClientRect().bottom < 700)
         .map(e => e.innerText),
     headings: seen("h2").map(e => e.innerText),
     tables: seen("table").map(
@@ -48,7 +48,9 @@ def test_the_first_screen_has_the_verdict_the_device_and_what_was_not_tested(tmp
     page = rendered(tmp_path)
     first = "\n".join(page["firstScreen"])
     for text in [
-        "FAIL",
+        "FAIL: do not merge",
+        "Fix first: NaN or Inf invented or hidden: cast [nan_dropped]",
+        "--kernel nan_dropped",
         "on the CPU",
         "row-wise only",
         "L1, L2, L3, L4",

@@ -120,7 +120,7 @@ def test_every_report_leads_with_the_worst_grade_at_its_least_extreme_input(tmp_
     assert len(summary.splitlines()) <= 40
     assert summary.index(NAN) < summary.index("equally near")
     page = (tmp_path / "index.html").read_text()
-    assert page.index(f"Worst: {NAN}") < page.index("Not tested")
+    assert page.index(f"Fix first: {NAN}") < page.index("Not tested")
     shrunk = [case for case in result.cases if any(each["shrunk"] for each in case["diagnosis"])]
     assert {NAN, "equally near"} <= {case["harm"]["grade"] for case in shrunk}
 

@@ -96,7 +96,7 @@ def test_the_three_reports_agree_and_keep_text_as_text(tmp_path):
     assert "replay:" in junit.find(".//failure").text
 
     page = Page(folder / "index.html")
-    assert f"FAIL: {counts['pass']} passed, {counts['fail']} failed" in page.text
+    assert f"FAIL: do not merge {counts['pass']} passed, {counts['fail']} failed" in page.text
     assert not {"script", "i", "u", "other"} & set(page.tags)
     for text in [name, "<i>it's", "<b>error</b>", "needs <other> hardware", "Flushed"]:
         assert text in page.text

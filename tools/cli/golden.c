@@ -94,7 +94,7 @@ static bool write_golden(const options *o, const plan *p, const char *origin, er
         writer && (golden_finish(writer, store_cases(p, o->run.seed, writer, &stored, err), err) ||
                    FAIL_IN(err, "%s was not written", o->out));
     if (written)
-        say("wrote %zu cases to %s\n", stored, o->out);
+        say("wrote %zu case%s to %s\n", stored, stored == 1 ? "" : "s", o->out);
     return written;
 }
 
