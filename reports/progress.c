@@ -30,7 +30,7 @@ static void show(double share) {
     else
         fprintf(stderr, "case %zu of %zu", progress.current + 1, progress.cases);
     if (share > 0 && !progress.hunt)
-        fprintf(stderr, ", %.0f%% of it done", 100 * share);
+        fprintf(stderr, ", which is %.0f%% done", 100 * share);
     if (progress.failures && !progress.hunt)
         fprintf(stderr, "; %zu failed", progress.failures);
     if (!progress.terminal)

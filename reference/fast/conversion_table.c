@@ -5,7 +5,7 @@
 /* Rounding is monotonic, so codes whose first and last give one result all give it. */
 conversion_table *conversion_table_for(const conversion *how) {
     conversion_table *table = xcalloc(1, sizeof *table);
-    const int bits = 8 * mxc_unit_bytes(how->from);
+    const int bits = (int)min64(8 * (int64_t)mxc_unit_bytes(how->from), 32);
     table->how = *how;
     table->shift = (int)max64(bits - 16, 0);
 #pragma omp parallel for schedule(static, 256)

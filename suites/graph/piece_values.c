@@ -72,7 +72,7 @@ void piece_values_open(piece_values *values, const tile *part, const program *p,
                        const arithmetic *how, region first, int64_t pieces) {
     *values = (piece_values){part, p, .bound = bind_to_tile(&p->e, how, part)};
     share_out(values, first, pieces);
-    values->evaluators = xcalloc((size_t)(values->threads * values->team), sizeof(evaluator));
+    values->evaluators = xcalloc((size_t)values->threads * (size_t)values->team, sizeof(evaluator));
     values->results = xcalloc((size_t)values->threads * MAX_OUTPUTS, sizeof *values->results);
     for (int i = 0; i < values->threads * values->team; i++)
         values->evaluators[i] = evaluator_open(&values->bound);

@@ -140,7 +140,8 @@ def test_the_packaged_libraries_link(tmp_path, packages):
 LOADED = """
 import mxcheck, re
 mxcheck.reference("cast:shape=4x32")
-print(*set(re.findall(r"/.*/lib(?:hdf5|mpfr|gmp|xml2|yaml|jansson|cu).*", open("/proc/self/maps").read())))
+maps = open("/proc/self/maps").read()
+print(*set(re.findall(r"/.*/lib(?:hdf5|mpfr|gmp|xml2|yaml|jansson|cu).*", maps)))
 """
 
 

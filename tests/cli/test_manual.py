@@ -60,6 +60,8 @@ def test_the_element_that_is_worked_through_has_that_enclosure(tmp_path):
           z: {type: f32, value: x * sigmoid(x) * y}
         """
     )
-    stored = only_case(golden_of(tmp_path, "--op", tmp_path / "silu.yaml", "--case=silu_mul:shape=1x1"))
+    stored = only_case(
+        golden_of(tmp_path, "--op", tmp_path / "silu.yaml", "--case=silu_mul:shape=1x1")
+    )
     ends = (stored[f"{end}/z"].view("f4").item() for end in ("lower", "upper"))
     assert "{:.7f} to {:.7f}".format(*ends) in (ROOT / "docs/concepts.md").read_text()

@@ -10,6 +10,7 @@ import mxcheck
 import numpy as np
 import pytest
 from numpy_kernels import CAST, ONE_CASE, cast, cast_in_place, cast_ties_away
+from pages import blocks_of
 from support import NIGHTLY, ROOT, bf16_bits, normal, read_report, run, write_safetensors
 from support import mxcheck as command
 
@@ -77,8 +78,8 @@ def test_declined_cases_are_listed_and_alone_do_not_pass(check):
         (lambda x: 1 / 0, "ZeroDivisionError"),
         (lambda x: None, "it must return data, scale"),
         (lambda x: cast(x)[0], "it must return data, scale"),
-        (lambda x: cast(x)[::-1], "data has shape (8, 2), not (8, 64)"),
-        (lambda x: (x, cast(x)[1]), "data is float32, not e4m3"),
+        (lambda x: cast(x)[::-1], "data that it returned has shape (8, 2), not (8, 64)"),
+        (lambda x: (x, cast(x)[1]), "data that it returned is float32, not e4m3"),
     ],
 )
 def test_a_mistake_in_the_kernel_is_an_error_for_the_case(check, kernel, reason):
@@ -412,3 +413,11 @@ def test_h5py_can_still_write_lzf_after_a_golden_file_is_read(tmp_path):
     mxcheck.open_golden(ROOT / "tests/released/golden.h5")
     with h5py.File(tmp_path / "x.h5", "w") as file:
         assert file.create_dataset("x", data=np.arange(999), compression="lzf")[-1] == 998
+
+
+def test_the_manuals_cast_passes_and_is_told_when_it_forgets_bf16():
+    (code, *_) = (block for kind, block in blocks_of("docs/python.md") if kind == "python")
+    names = {}
+    exec(code.replace('level="L1"', 'level="L1", sizes="M<=300, N<=300"'), names)
+    assert names["result"].passed
+    assert "uint16 bit patterns" in mxcheck.check(names["cast"], "cast:rule=floor", "L0").summary

@@ -10,7 +10,9 @@ pytest.importorskip("torch")
 
 def test_the_readmes_example_fails_as_shown():
     (code, shown), *others = (
-        (block, after) for (kind, block), (_, after) in pairwise(blocks_of("README.md")) if kind == "python"
+        (block, after)
+        for (kind, block), (_, after) in pairwise(blocks_of("README.md"))
+        if kind == "python"
     )
     assert not others
     with pytest.raises(AssertionError) as failure:

@@ -29,6 +29,7 @@ def test_the_list_is_short_and_leads_to_each_operation():
     assert len(text.splitlines()) < 40
     for name in re.findall(r"^  (\w+) ", text, re.MULTILINE):
         assert re.search(r"^    data +\w", mxcheck("list", name), re.MULTILINE)
+    assert re.search(r"output +scale +e8m0 +128x12\n", mxcheck("list", "cast"))
     assert "nan-in-a-scale " in mxcheck("list", "data")
 
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "common/text.h"
@@ -11,6 +12,29 @@
 #include "suites/gate/run_context.h"
 #include "suites/ops/catalogue.h"
 #include "tools/cli/commands.h"
+
+/* At the default keys, and at sizes that tell the dimensions apart. */
+static void print_tensors(const operation *op) {
+    static const int64_t sizes[MAX_DIMENSIONS] = {128, 384, 256};
+    planned_case planned = {.c = case_of(op)};
+    memcpy(planned.c.size, sizes, strlen(op->dimensions) * sizeof *sizes);
+    planned.c.shape_kind = SHAPE_GIVEN;
+    if (!case_complete(&planned.c, &(error){""}))
+        return;
+    case_data data;
+    case_data_open(&data, &planned, 0);
+    say("\nTensors, in order, with the default keys and shape=%s\n",
+        text_intern(shape_text(sizes, (int)strlen(op->dimensions))));
+    for (const tensor_spec *t = data.tensors.spec; t < data.tensors.spec + data.tensors.count;
+         t++) {
+        int64_t shape[MAX_SPEC_RANK];
+        const int rank = spec_shape(t, shape);
+        say("    %-7s %-15s %-6s %s\n", t->is_output ? "output" : "input", t->name,
+            format_of(t->format)->name, text_intern(shape_text(shape, rank)));
+    }
+    case_data_close(&data);
+    case_free(&planned.c);
+}
 
 static void print_operation(const operation *op) {
     say("%s: %s\n\nKeys, each with its default first\n    %-12s", op->name, op->summary, "shape");
@@ -25,6 +49,7 @@ static void print_operation(const operation *op) {
             say(" %s", k->others);
         say_line("");
     }
+    print_tensors(op);
     say("\n`mxcheck list --level L1 --case %s` shows its cases.\n", op->name);
 }
 

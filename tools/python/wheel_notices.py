@@ -31,7 +31,7 @@ def main(wheel: Path, build: Path) -> None:
     (metadata,) = wheel.glob("*.dist-info")
     folder = metadata / "licenses/bundled"
     (folder / "common-licenses").mkdir(parents=True)
-    system = output("sh", "-c", ". /etc/os-release && printf %s \"$PRETTY_NAME\"")
+    system = output("sh", "-c", '. /etc/os-release && printf %s "$PRETTY_NAME"')
     index = INTRODUCTION.format(system=system)
     for package in sorted({*map(package_of, wheel.glob("mxcheck.libs/*")), *HEADER_PACKAGES}):
         notice = Path("/usr/share/doc", package, "copyright").read_text()
@@ -43,8 +43,8 @@ def main(wheel: Path, build: Path) -> None:
         index += f"{package}: {source}\n"
     if "MXCHECK_CUDA:BOOL=ON" in (build / "CMakeCache.txt").read_text():
         index += (
-            "\nIt also holds NVIDIA's CUDA runtime, statically linked, which is distributable under\n"
-            "https://docs.nvidia.com/cuda/eula/. Copyright NVIDIA Corporation.\n"
+            "\nIt also holds NVIDIA's CUDA runtime, statically linked, which is distributable\n"
+            "under https://docs.nvidia.com/cuda/eula/. Copyright NVIDIA Corporation.\n"
         )
     (folder / "README.txt").write_text(index)
 

@@ -55,9 +55,13 @@ class Layout(NamedTuple):
 
     def check_result(self, shape: tuple[int, ...], size: int, dtype: object, fits: bool) -> None:
         if not fits:
-            raise TypeError(f"{self.name} is {dtype}, not {self.format} or integers of its width")
+            raise TypeError(
+                f"the {self.name} that it returned is {dtype}, not {self.format} or integers of its width"
+            )
         if shape != self.shape and not (self.is_flat and size == math.prod(self.shape)):
-            raise ValueError(f"{self.name} has shape {shape}, not {self.shape}")
+            raise ValueError(
+                f"the {self.name} that it returned has shape {shape}, not {self.shape}"
+            )
 
 
 class Arrays(abc.ABC):

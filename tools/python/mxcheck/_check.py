@@ -26,6 +26,10 @@ from ._naming import name_of, origin_of
 from ._reports import ReportFolder
 
 _OUTCOMES = {c.MXC_PASS: "PASS", c.MXC_FAIL: "FAIL", c.MXC_NOT_CHECKED: "NOT CHECKED"}
+BF16_AS_BITS = (
+    "NumPy has no bf16, so the kernel got uint16 bit patterns. "
+    'Read them with mxcheck.decode(x, "bf16"), or state f32 in the case.\n'
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -139,6 +143,9 @@ def _run_in(
     if not kernel.is_guarded:
         summary += f"{UNGUARDED}\n"
     cases = json.loads((path / "report.json").read_bytes())["cases"]
+    is_all_wrong = len(cases) > 1 and all(each["verdict"] == "fail" for each in cases)
+    if is_all_wrong and kernel.got_bf16_as_bits:
+        summary += BF16_AS_BITS
     return Result(outcome, summary, folder if outcome == "PASS" else path, cases)
 
 
@@ -178,6 +185,10 @@ def check(
     fail_fast: bool = False,
 ) -> Result:
     """Checks `fn` under the contract `case`, on a level's shapes and data, or on a file's.
+
+    `fn` takes the operation's inputs and returns its outputs, which `mxcheck list OPERATION` shows.
+    They are NumPy arrays, with bit patterns for the formats that NumPy lacks; or with
+    `framework="torch"`, tensors on `device`. The result is true only for a pass.
 
     With no `level` that is L1, or all that `golden` holds for the contract.
     """

@@ -6,6 +6,7 @@ import inspect
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any, TypeVar
 
 from . import _bindings as c
@@ -148,6 +149,7 @@ class PythonKernel:
         self.signature = signature_of(fn)
         self.parameters = self.signature.parameters
         self.binds_by_name = functools.cache(functools.partial(_binds_by_name, self.signature))
+        self.is_numpy, self.got_bf16_as_bits = framework == "numpy", False
         self.fatal: BaseException | None = None
         # If it is set, it gets the format and the codes of each output, by name.
         self.outputs: dict[str, tuple[str, Any]] | None = None
@@ -164,7 +166,8 @@ class PythonKernel:
         return None if text is None else ctypes.addressof(self.reply)
 
     def _call(self, call: Any) -> None:
-        layouts = map(Layout.of, call.inputs[: call.input_count])
+        layouts = [Layout.of(argument) for argument in call.inputs[: call.input_count]]
+        self.got_bf16_as_bits |= self.is_numpy and any(each.format == "bf16" for each in layouts)
         inputs = {layout.name: self.arrays.view(layout) for layout in layouts}
         outputs = [Layout.of(argument) for argument in call.outputs[: call.output_count]]
         named: dict[str, object] = {"case": _case_of(call)} if "case" in self.parameters else {}
@@ -197,7 +200,9 @@ class PythonKernel:
         except (Exception, SystemExit) as error:  # A kernel's sys.exit(0) is not the caller's.
             frame = traceback.extract_tb(error.__traceback__)[-1]
             message = " ".join(str(error).split())
-            return f"{type(error).__name__}: {message} ({frame.filename}:{frame.lineno})"
+            is_own = Path(frame.filename).parent == Path(__file__).parent
+            place = "" if is_own else f" ({frame.filename}:{frame.lineno})"
+            return f"{type(error).__name__}: {message}{place}"
         except BaseException as error:
             self._stop(error)
             return "interrupted"

@@ -44,7 +44,14 @@ def load(name: str) -> ctypes.CDLL:
 
 @functools.cache
 def library() -> ctypes.CDLL:
-    return load("libmxcheck_runner.so")
+    # OpenMP reads this as it loads. Idle threads would else spin on a kernel's cores.
+    if "GOMP_SPINCOUNT" in os.environ or "OMP_WAIT_POLICY" in os.environ:
+        return load("libmxcheck_runner.so")
+    os.environ["GOMP_SPINCOUNT"] = "2000"
+    try:
+        return load("libmxcheck_runner.so")
+    finally:
+        del os.environ["GOMP_SPINCOUNT"]
 
 
 def callbacks(struct: Any, **functions: Any) -> dict[str, Any]:
