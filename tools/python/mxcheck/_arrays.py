@@ -56,7 +56,8 @@ class Layout(NamedTuple):
     def check_result(self, shape: tuple[int, ...], size: int, dtype: object, fits: bool) -> None:
         if not fits:
             raise TypeError(
-                f"the {self.name} that it returned is {dtype}, not {self.format} or integers of its width"
+                f"the {self.name} that it returned is {dtype}, "
+                f"not {self.format} or integers of its width"
             )
         if shape != self.shape and not (self.is_flat and size == math.prod(self.shape)):
             raise ValueError(
