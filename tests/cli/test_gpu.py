@@ -162,7 +162,7 @@ def test_an_alpha_of_zero_keeps_a_nan():
     "keys",
     [
         "add=both,act=relu,alpha=0.3,beta=-0.7",
-        "in=f16,add=bias,act=none",
+        "in=f16,out=f16,add=bias,act=none",
         "add=bias,act=gelu_tanh,math=fast",
         "in=e4m3,add=both,act=relu,accum=bits13",
     ],
