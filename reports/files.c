@@ -98,16 +98,25 @@ bool has_report(const char *folder) {
     return exists;
 }
 
-static bool read_json_file(run_results *results, const char *path, error *err) {
+json_t *load_json(const char *path, error *err) {
     FILE *stream = fopen(path, "rb");
-    if (!stream)
-        return FAIL(err, "%s: %s", path, strerror(errno));
+    if (!stream) {
+        error_set(err, "%s: %s", path, strerror(errno));
+        return NULL;
+    }
     fscanf(stream, "\xEF\xBB\xBF"); /* any byte order mark */
     json_error_t syntax;
-    json_t *report = json_loadf(stream, JSON_REJECT_DUPLICATES, &syntax);
+    json_t *value = json_loadf(stream, JSON_REJECT_DUPLICATES, &syntax);
     fclose(stream);
+    if (!value)
+        error_set(err, "%s:%d: not JSON in UTF-8: %s", path, syntax.line, syntax.text);
+    return value;
+}
+
+static bool read_json_file(run_results *results, const char *path, error *err) {
+    json_t *report = load_json(path, err);
     if (!report)
-        return FAIL(err, "%s:%d: not JSON in UTF-8: %s", path, syntax.line, syntax.text);
+        return false;
     const bool sound = run_from_json(results, report, err);
     json_decref(report);
     return sound || FAIL_IN(err, "%s", path);

@@ -2,6 +2,7 @@
 #ifndef REPORTS_FILES_H
 #define REPORTS_FILES_H
 
+#include <jansson.h>
 #include <stdio.h>
 
 #include "reports/run.h"
@@ -34,5 +35,8 @@ void write_json(FILE *stream, const run_results *results);
 void write_junit(FILE *stream, const run_results *results);
 void write_markdown(FILE *stream, const run_results *results);
 void write_html(FILE *stream, const run_results *results);
+
+/* For the caller to release; or NULL. */
+json_t *load_json(const char *path, error *err);
 
 #endif

@@ -16,6 +16,27 @@ sweeps:
   - {op: nvfp4_cast, amax: given, shape: *smaller}
   - {op: fp8_cast, scale: all, shape: 8192x14336}
 
+  # Every operation at a small, a ragged and a large size.
+  - {op: cast, axis: [row, both], scales: blocked, shape: &casts [64x7168, 6151x5608, 8192x7168]}
+  - {op: cast, scales: [8x4, cdna4], shape: 8192x7168}
+  - {op: cast, shape: 6151x5607}
+  - {op: nvfp4_cast, amax: given, scales: blocked, shape: *casts}
+  - {op: fp8_cast, shape: *casts}
+  - {op: dequantize, axis: [row, col], shape: *casts}
+  - {op: nvfp4_dequantize, shape: *casts}
+  - {op: swizzle, shape: &scales [64x224, 98311x351, 131072x448]}
+  - {op: unswizzle, shape: *scales}
+  - {op: stochastic_cast, shape: *casts}
+  - {op: stochastic_nvfp4_cast, amax: given, shape: *casts}
+  - {op: hadamard, out: [bf16, e2m1], shape: [64x7168, 6151x5616, 8192x7168]}
+  - {op: grouped_cast, scales: blocked, groups: 16, shape: *casts}
+  - {op: grouped_nvfp4_cast, scales: blocked, groups: 16, shape: *casts}
+  - {op: gemm, scale: mx, out: bf16, shape: &products [1x4096x4096, 47x11000x5152, 2048x4096x4096]}
+  - {op: gemm, a: bf16, b: e2m1, scale: mx, out: bf16, shape: *products}
+  - {op: gemm, a: e4m3, scale: block128, out: bf16, shape: *products}
+  - {op: grouped_gemm, scale: mx, out: bf16, groups: 8, shape: [128x2048x2048, 1000x1408x2080, 4096x2048x4096]}
+  - {op: proj_rope, shape: [16x24576x1536, 1000x12288x1536]}
+
   - {op: gemm, scale: [mx, nvfp4], scales: blocked, out: bf16, shape: 8192x8192x8192}
   - {op: gemm, a: [e4m3, e2m1], scale: mx, scales: [plain, blocked], out: bf16, shape: 16x28672x8192}
   - {op: gemm, scale: nvfp4, scales: blocked, out: bf16, shape: 16x28672x8192}

@@ -177,3 +177,14 @@ def test_the_cuda_tutorial(tmp_path):
     (tmp_path / "python").chmod(0o755)
     path = f"{tmp_path}:{BUILD}:{os.environ['PATH']}"
     assert follow(["docs/tutorial-cuda.md"], tmp_path, PATH=path) == 8
+
+
+def test_the_benchmark_fails_against_a_file_that_was_faster(tmp_path):
+    bench = ["bench", "--case=cast:shape=4096x4096"]
+    mxcheck(*bench, "--out", tmp_path / "now.json")
+    timings = json.loads((tmp_path / "now.json").read_text())
+    for factor, status in (0.5, 0), (2, 1):
+        rows = [{**row, "ratio": factor * row["ratio"]} for row in timings["rows"]]
+        (tmp_path / "before.json").write_text(json.dumps({**timings, "rows": rows}))
+        output = mxcheck(*bench, "--baseline", tmp_path / "before.json", status=status)
+        assert ("SLOWER" in output) == bool(status)

@@ -1,5 +1,6 @@
 """The custom ops: their values, and what PyTorch asks of an op. They use a GPU if there is one."""
 
+import itertools
 import os
 
 import mxcheck
@@ -212,3 +213,23 @@ def test_the_command_lists_the_same_recipes():
             in listed
         )
         assert all(f"{c.cast} {c.gemm} {c.why}" in listed for c in recipe.choices.values())
+
+
+@pytest.mark.parametrize("fmt", ["e4m3", "e2m1"])
+@pytest.mark.parametrize("shape", [(2, 3, 64, 96), (3, 37, 45), (0, 32, 32)])
+def test_a_batch_gives_each_matrix_its_own_results(fmt, shape):
+    x = torch.randn(shape, generator=torch.Generator().manual_seed(0)).bfloat16()
+    b, _, b_scale, _ = mx.cast(torch.ones(5, shape[-1]), "e4m3")
+
+    def results(x):
+        data, data_col, scale, scale_col = mx.cast(x, fmt, colwise=True)
+        d = mx.gemm(data, b, scale, b_scale, a_fmt=fmt, k=shape[-1])
+        return data, data_col, scale, scale_col, *mx.nvfp4_cast(x), d
+
+    batched = results(x)
+    assert all(each.shape[:-2] == shape[:-2] for each in batched)
+    for index in itertools.product(*map(range, shape[:-2])):
+        for whole, alone in zip(batched, results(x[index]), strict=True):
+            bits = torch.int16 if alone.itemsize == 2 else torch.uint8
+            assert torch.equal(whole[index].view(bits), alone.view(bits))
+    assert mx.amax(x) == (x.abs().max() if x.numel() else 0)

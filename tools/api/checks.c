@@ -149,7 +149,7 @@ mxc_result mxc_hunt(const mxc_request *request) {
 
 static int time_case(check *job, error *err) {
     job->request.chosen.own_suite = BENCH_SUITE;
-    return run_benchmark(&job->request, err);
+    return run_benchmark(&job->request, &(bench_files){0}, err);
 }
 
 mxc_result mxc_bench(const mxc_request *request) {

@@ -4,9 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/atomic_file.h"
 #include "common/text.h"
 #include "common/util.h"
 #include "reports/console.h"
+#include "reports/timings.h"
 #include "suites/gate/replay.h"
 #include "suites/ops/catalogue.h"
 
@@ -36,7 +38,7 @@ typedef struct bench {
     const run_request *request;
     kernel_set builtin;
     bf16_baseline bf16;
-    const char *heading;
+    json_t *timings;
     run_results results;
 } bench;
 
@@ -72,15 +74,7 @@ static const trial *baseline_for(bench *b, const test_case *c) {
     return y->passed ? &y->trial : NULL;
 }
 
-static void print_heading(bench *b, const test_case *c) {
-    const char *heading = has_k(c) ? "of bf16       us TFLOP/s  bf16 us  case"
-                                   : "of copy       us    GB/s copy GB/s  case";
-    if (!b->heading || strcmp(b->heading, heading) != 0)
-        say_line(heading);
-    b->heading = heading;
-}
-
-static void print_timing(bench *b, const trial *t) {
+static void add_timing(bench *b, const trial *t) {
     const test_case *c = &t->case_data.planned->c;
     const trial *baseline = has_k(c) ? baseline_for(b, c) : NULL;
     kernel_timing timing = {0};
@@ -92,19 +86,13 @@ static void print_timing(bench *b, const trial *t) {
         result_conclude(t->result, VERDICT_ERROR, trouble);
         return;
     }
-    print_heading(b, c);
-    const double rate = timing.bytes / timing.seconds;
-    const double copy_rate = timing.copy_bytes / timing.baseline_seconds;
     const double flops = 2 * (double)c->rows * (double)c->cols * (double)c->k;
-    if (baseline)
-        say("%7.3f %8.1f %7.1f %8.1f", timing.baseline_seconds / timing.seconds,
-            timing.seconds * 1e6, flops / timing.seconds / 1e12, timing.baseline_seconds * 1e6);
-    else
-        say("%7.3f %8.1f %7.0f %9.0f", rate / copy_rate, timing.seconds * 1e6, rate / 1e9,
-            copy_rate / 1e9);
-    say("  %s [%s%s%s]\n", t->result->text, t->result->kernel, t->result->path ? ", " : "",
-        t->result->path ? t->result->path : "");
-    fflush(console_stream());
+    const double speed = timing.baseline_seconds / timing.seconds;
+    timings_add(b->timings,
+                &(timing_row){t->result->text, t->result->kernel, t->result->path, baseline != NULL,
+                              baseline ? speed : speed * timing.bytes / timing.copy_bytes,
+                              timing.seconds, timing.baseline_seconds,
+                              (baseline ? flops : timing.bytes) / timing.seconds});
 }
 
 static bool bench_case(bench *b, const planned_case *planned, const mxc_kernel *kernel,
@@ -112,28 +100,33 @@ static bool bench_case(bench *b, const planned_case *planned, const mxc_kernel *
     case_result result;
     trial t;
     if (passes(&t, b, planned, kernel, &result, err))
-        print_timing(b, &t);
+        add_timing(b, &t);
     trial_close(&t);
     result.replay = replay_line(b->w, b->request, planned, kernel, NULL);
     results_add(&b->results, &result);
-    console_case(&b->results, result.verdict != VERDICT_PASS);
+    console_case(&b->results, b->request->verbose || is_failure(&result));
     return !t.data_failed;
 }
 
-static int bench_kernels(const run_context *w, const run_request *request, error *err) {
-    say("\n%s, %s. Each kernel is checked before it is timed.\n", w->worker.device.name,
+static int bench_kernels(const run_context *w, const run_request *request, json_t *timings,
+                         error *err) {
+    say("%s, %s. Each kernel is checked before it is timed.\n", w->worker.device.name,
         w->worker.device.driver);
     bench *b = xcalloc(1, sizeof *b);
     b->w = w;
     b->request = request;
+    b->timings = timings;
     bool readable = kernel_set_load(&b->builtin, NULL, err) &&
                     kernel_set_keep_named(&b->builtin, "cublaslt", err);
     for (size_t i = 0; readable && i < w->plan.count; i++)
         for (int k = 0; readable && k < w->kernels.count; k++)
             if (kernel_takes(&w->kernels.kernels[k], &w->plan.cases[i]))
                 readable = bench_case(b, &w->plan.cases[i], &w->kernels.kernels[k], err);
-    if (readable && b->results.count == 0)
-        error_set(err, "no chosen kernel takes any of these cases");
+    print_timings(timings);
+    if (readable && b->results.verdicts[VERDICT_UNSUPPORTED] == b->results.count)
+        readable =
+            FAIL(err, "no chosen kernel takes any of these cases%s%s", b->results.count ? ": " : "",
+                 b->results.count ? b->results.cases->reason : "");
     b->results.complete = true;
     const int status = readable ? results_exit_status(&b->results) : EXIT_UNCHECKED;
     close_baseline(&b->bf16);
@@ -143,20 +136,54 @@ static int bench_kernels(const run_context *w, const run_request *request, error
     return status;
 }
 
-int run_benchmark(const run_request *request, error *err) {
-    run_context w;
-    int status = EXIT_UNCHECKED;
-    if (run_context_open_in_process(&w, request, err))
-        status = request->given_kernels || request->plugin ||
-                         (bench_reference(request->seed, err) &&
-                          bench_reference_sums(request->seed, err) &&
-                          bench_reference_defined(request->seed, err))
-                     ? EXIT_PASSED
-                     : EXIT_NONCONFORMING;
-    if (status == EXIT_PASSED && w.worker.device.kind == MXC_CUDA)
-        status = bench_kernels(&w, request, err);
-    else if (status == EXIT_PASSED)
+static bool bench_references(uint64_t seed, error *err) {
+    return bench_reference(seed, err) && bench_reference_sums(seed, err) &&
+           bench_reference_defined(seed, err);
+}
+
+static int bench_device(const run_context *w, const run_request *request, const bench_files *files,
+                        error *err) {
+    const char *name = w->worker.device.name;
+    json_t *earlier = files->earlier ? read_timings(files->earlier, name, err) : NULL;
+    if (files->earlier && !earlier)
+        return EXIT_UNCHECKED;
+    json_t *timings = timings_new(name);
+    int status = bench_kernels(w, request, timings, err);
+    if (status == EXIT_PASSED && earlier && count_slowdowns(timings, earlier) > 0)
+        status = EXIT_NONCONFORMING;
+    if (status != EXIT_UNCHECKED && files->out && !write_timings(timings, files->out, err))
+        status = EXIT_UNCHECKED;
+    json_decref(timings);
+    json_decref(earlier);
+    return status;
+}
+
+static int bench_all(const run_context *w, const run_request *request, const bench_files *files,
+                     error *err) {
+    const bool has_gpu = w->worker.device.kind == MXC_CUDA;
+    if (!has_gpu && (files->out || files->earlier)) {
+        error_set(err, "--out and --baseline are for kernels, which are timed only on a GPU");
+        return EXIT_UNCHECKED;
+    }
+    if (is_same_file(files->out ? files->out : "", files->earlier)) {
+        error_set(err, "--out would replace the baseline");
+        return EXIT_UNCHECKED;
+    }
+    const int status = has_gpu ? bench_device(w, request, files, err) : EXIT_PASSED;
+    if (!has_gpu)
         say_line("Kernels are timed only on a GPU.");
+    const selection *chosen = &request->chosen;
+    if (status != EXIT_PASSED || request->given_kernels || request->plugin || chosen->cases.count ||
+        chosen->suite || chosen->inputs.count)
+        return status;
+    return bench_references(request->seed, err) ? EXIT_PASSED : EXIT_NONCONFORMING;
+}
+
+int run_benchmark(const run_request *request, const bench_files *files, error *err) {
+    run_context w;
+    const int status = run_context_open_in_process(&w, request, err)
+                           ? bench_all(&w, request, files, err)
+                           : EXIT_UNCHECKED;
     run_context_close(&w);
     return status;
 }

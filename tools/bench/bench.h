@@ -5,8 +5,12 @@
 #include "suites/gate/request.h"
 #include "suites/run/trial.h"
 
+typedef struct bench_files {
+    const char *out, *earlier; /* either may be NULL */
+} bench_files;
+
 /* Checks and times the kernels, and prints a table. Returns the exit status. */
-int run_benchmark(const run_request *request, error *err);
+int run_benchmark(const run_request *request, const bench_files *files, error *err);
 
 /* Sorts the values. */
 double median(double *values, int count);

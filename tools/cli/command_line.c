@@ -42,7 +42,9 @@ static int command_verify(const options *o, error *err) {
 }
 
 static int command_bench(const options *o, error *err) {
-    return run_benchmark(&o->run, err);
+    run_request request = o->run;
+    request.baseline = NULL; /* which here is not a report */
+    return run_benchmark(&request, &(bench_files){o->out, o->run.baseline}, err);
 }
 
 static void print_habits(const mxc_kernel *kernel, const mxc_cast_habits *found, void *unused) {

@@ -4,10 +4,35 @@ import torch
 from torch import Tensor
 
 from . import _ops
-from ._formats import WIDE, ScaleRule
+from ._formats import ELEMENTS, MX_BLOCK, WIDE, ScaleRule, divide_up
 from ._recipes import AUTO
 
 _NAMES = {**WIDE, torch.float8_e4m3fn: "e4m3", torch.float8_e5m2: "e5m2"}
+
+
+def _rows(x: Tensor) -> Tensor:
+    """The rows of a batch's matrices, one after another."""
+    return x.flatten(0, -2) if x.dim() > 2 else x
+
+
+def _batched(y: Tensor, like: Tensor) -> Tensor:
+    return y.unflatten(0, like.shape[:-1]) if like.dim() > 2 else y
+
+
+def _cast_batch(x: Tensor, axes: int, fmt: str, rule: str, kernel: str) -> list[Tensor]:
+    *batch, rows, _ = x.shape
+    if axes & _ops.COLWISE and rows % MX_BLOCK:
+        # No block may span two matrices, and zeros change no scale.
+        x = torch.nn.functional.pad(x, (0, 0, 0, -rows % MX_BLOCK))
+    data, data_col, scale, scale_col = _ops.cast(_rows(x), axes, fmt, rule, kernel)
+    if axes & _ops.ROWWISE:
+        data, scale = (_batched(each, x)[..., :rows, :] for each in (data, scale))
+    if axes & _ops.COLWISE:
+        per_byte = ELEMENTS[fmt].per_byte
+        data_col = data_col.unflatten(0, (*batch, x.shape[-2] // per_byte))
+        data_col = data_col[..., : divide_up(rows, per_byte), :]
+        scale_col = scale_col.unflatten(1, (*batch, x.shape[-2] // MX_BLOCK)).movedim(0, -2)
+    return [data, data_col, scale, scale_col]
 
 
 def cast(
@@ -23,21 +48,24 @@ def cast(
     if not isinstance(rule, ScaleRule):
         raise TypeError(f"rule is a ScaleRule, such as ScaleRule.RCEIL; not {rule!r}")
     axes = (_ops.ROWWISE if rowwise else 0) + (_ops.COLWISE if colwise else 0)
-    data, data_col, scale, scale_col = _ops.cast(x.detach(), axes, fmt, rule.value, kernel)
+    op = _cast_batch if x.dim() > 2 else _ops.cast
+    data, data_col, scale, scale_col = op(x.detach(), axes, fmt, rule.value, kernel)
     return data, data_col, scale, scale_col
 
 
 def amax(x: Tensor, *, kernel: str = AUTO) -> Tensor:
     """The largest finite magnitude, in fp32."""
-    return _ops.amax(x.detach(), kernel)
+    return _ops.amax(_rows(x.detach()), kernel)
 
 
 def nvfp4_cast(
     x: Tensor, amax: Tensor | None = None, *, kernel: str = AUTO
 ) -> tuple[Tensor, Tensor]:
     """(data, scale), row-wise. With an amax it has two levels."""
-    data, scale = _ops.nvfp4_cast(x.detach(), None if amax is None else amax.detach(), kernel)
-    return data, scale
+    data, scale = _ops.nvfp4_cast(
+        _rows(x.detach()), None if amax is None else amax.detach(), kernel
+    )
+    return _batched(data, x), _batched(scale, x)
 
 
 def nvfp4_alpha(a_amax: Tensor, b_amax: Tensor) -> Tensor:
@@ -77,9 +105,15 @@ def gemm(
     if torch.uint8 in dtypes:
         raise TypeError("a scale must be float8_e8m0fnu for MX, or float8_e4m3fn for NVFP4")
     scaling = "nvfp4" if torch.float8_e4m3fn in dtypes else "mx"
-    return _ops.gemm(
-        a.detach(), b.detach(), a_scale, b_scale, alpha, k, a_fmt, b_fmt, scaling, out_dtype, kernel
-    )
+    if a_scale is not None and a_scale.dim() > 2:
+        if a_scale.shape[:-1] != a.shape[:-1]:
+            raise ValueError(f"a has shape {tuple(a.shape)}, but a_scale {tuple(a_scale.shape)}")
+        a_scale = _rows(a_scale)
+    d = _ops.gemm(
+        _rows(a.detach()), b.detach(), a_scale, b_scale, alpha,
+        k, a_fmt, b_fmt, scaling, out_dtype, kernel,
+    )  # fmt: skip
+    return _batched(d, a)
 
 
 def proj_rope(
