@@ -31,18 +31,17 @@ double plain_rms_error(const tile *part, const arithmetic *how) {
     enum { ROWS = 8 };
     const program *p = part->graph->program;
     const program_tensor *output = &p->tensors[p->input_count];
-    if (!format_is_wide(output->type.element) || output->type.element == MXC_F32)
+    if (!format_is_wide(output->type.element) || output->type.element == MXC_F32 ||
+        case_is_empty(part->c))
         return 0;
     const expression plain = rounded_at_each_step(&p->e, output->type.element);
     bound_expression bound[] = {bind_to_tile(&p->e, how, part), bind_to_tile(&plain, how, part)};
     const tensor_shape *whole = &bound[0].shapes[output->step];
-    /* The last rows along the longest axis, since those see the most keys. */
+    /* The last rows of what fits in one part, since those see the most keys. */
     box sample = whole_box(whole);
-    int longest = 0;
-    for (int axis = 0; axis < whole->rank - 1; axis++)
-        longest = whole->size[axis] > whole->size[longest] ? axis : longest;
+    const part_plan plan = plan_parts(&bound[0], &(step_box){output->step, sample});
     for (int axis = 0; axis < whole->rank - 1; axis++) {
-        const int64_t size = min64(whole->size[axis], axis == longest ? ROWS : 1);
+        const int64_t size = min64(plan.shape.size[axis], ROWS);
         box_set_axis(&sample, axis, whole->size[axis] - size, size);
     }
     evaluator v[COUNT_OF(bound)];

@@ -142,9 +142,9 @@ void weigh_mutants(evidence *seen, const tile *part, const arithmetic *how,
         if (program_mutant(p, i))
             try_change(&s, program_mutant(p, i), *how, program_mutant(p, i)->mutation);
     if (s.count == 0)
-        try_allowances(&s, p, how);
-    if (s.count == 0)
         s.text = name_wrong_key(part, how, actual);
+    if (!s.text)
+        try_allowances(&s, p, how);
     seen->has_rivals = s.count > 1;
     const char *named =
         s.text

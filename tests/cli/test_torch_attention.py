@@ -90,3 +90,16 @@ def test_the_triton_example_passes_in_tritons_interpreter():
     subprocess.run(
         [sys.executable, "-c", script], cwd=ROOT / "examples", env=environment, check=True
     )
+
+
+def test_a_key_is_named_where_a_narrow_accumulator_would_also_pass():
+    def reference(q, k, v):
+        return F.scaled_dot_product_attention(q, k, v)
+
+    def drops_the_last(q, k, v):
+        return reference(q, k[:, :, :-1], v[:, :, :-1])
+
+    random = torch.Generator().manual_seed(0)
+    examples = [torch.randn(1, 2, rows, 64, generator=random).bfloat16() for rows in (40, 300, 300)]
+    with pytest.raises(AssertionError, match="key 299 is dropped"):
+        mxcheck.assert_conforms(drops_the_last, reference, *examples)
