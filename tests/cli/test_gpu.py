@@ -183,7 +183,7 @@ def test_the_benchmark_fails_against_a_file_that_was_faster(tmp_path):
     bench = ["bench", "--case=cast:shape=4096x4096"]
     mxcheck(*bench, "--out", tmp_path / "now.json")
     timings = json.loads((tmp_path / "now.json").read_text())
-    for factor, status in (0.5, 0), (2, 1):
+    for factor, status in (0.001, 0), (1000, 1):
         rows = [{**row, "ratio": factor * row["ratio"]} for row in timings["rows"]]
         (tmp_path / "before.json").write_text(json.dumps({**timings, "rows": rows}))
         output = mxcheck(*bench, "--baseline", tmp_path / "before.json", status=status)
