@@ -1,6 +1,7 @@
 # Results must not depend on the compiler, so it may not fuse a multiplication with an addition.
 set(c_flags -ffp-contract=off -fno-trapping-math -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes)
-set(cuda_flags -fmad=false -Xcompiler=-Wall,-Wextra)
+# C++17 has no designated initialisers, so a struct may name only its first members.
+set(cuda_flags -fmad=false -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
 if(MXCHECK_WERROR)
   list(APPEND c_flags -Werror)
   list(APPEND cuda_flags -Werror=all-warnings)

@@ -8,7 +8,7 @@ add_library(mxcheck_kernels STATIC
   layout/job.c layout/portable.c
   cast/job.c cast/portable.c cast/fp8_job.c cast/fp8_portable.c
   hadamard/job.c hadamard/portable.c
-  gemm/job.c gemm/portable.c gemm/long_sum.c
+  gemm/job.c gemm/portable.c gemm/long_sum.c gemm/mixed_plan.c
   grouped/job.c grouped/portable.c
   rope/job.c rope/portable.c
   linear/recipes.c)
@@ -19,23 +19,23 @@ target_link_libraries(mxcheck_kernels PRIVATE OpenMP::OpenMP_C m)
 if(MXCHECK_CUDA)
   target_sources(mxcheck_kernels PRIVATE
     layout/swizzle.cu
-    cast/cuda.c cast/amax.cu cast/dequantize.cu cast/fp8_cast.cu cast/general_cast.cu
-    cast/row_cast.cu cast/tile_cast.cu
+    cast/cuda.c cast/amax.cu cast/dequantize.cu cast/fp8_cast.cu cast/tile_cast.cu
     hadamard/transform.cu
-    grouped/cast.cu)
+    grouped/cuda.c
+    fused/ending.c fused/norm.cu fused/activation.cu)
   target_link_libraries(mxcheck_kernels PUBLIC CUDA::cudart_static PRIVATE stdc++)
 
-  # wgmma exists only in sm_90a, so this file ignores the chosen architectures.
-  add_library(mxcheck_fused OBJECT rope/fused.cu)
-  set_target_properties(mxcheck_fused PROPERTIES CUDA_ARCHITECTURES 90a-real)
+  # wgmma exists only in sm_90a, so these files ignore the chosen architectures.
+  add_library(mxcheck_hopper OBJECT gemm/mixed.cu rope/fused.cu)
+  set_target_properties(mxcheck_hopper PROPERTIES CUDA_ARCHITECTURES 90a-real)
 
   # Apart, so that a program that only casts does not need cuBLASLt.
   add_library(mxcheck_gemm STATIC
-    gemm/cuda.c gemm/few_rows.cu gemm/general.cu gemm/scale_copy.cu gemm/widen.cu
+    gemm/cuda.c gemm/few_rows.cu gemm/general.cu gemm/int4.c gemm/mixed_run.c gemm/scale_copy.cu
     gemm/cublaslt.c gemm/cublaslt_choice.c gemm/cublaslt_faults.c gemm/cublaslt_platform.c
     gemm/cublaslt_setup.c
     grouped/gemm.cu
-    rope/cuda.c rope/unfused.cu $<TARGET_OBJECTS:mxcheck_fused>)
+    rope/cuda.c rope/unfused.cu $<TARGET_OBJECTS:mxcheck_hopper>)
   add_library(mxcheck::gemm ALIAS mxcheck_gemm)
   target_link_libraries(mxcheck_gemm PUBLIC mxcheck_kernels CUDA::cublasLt)
 endif()
@@ -53,17 +53,18 @@ set(adapters builtin.c layout/adapter.c cast/adapter.c hadamard/adapter.c gemm/a
   grouped/adapter.c rope/adapter.c linear/adapter.c)
 add_library(mxcheck_builtin STATIC
   ${adapters} adapter/call.c cast/arguments.c gemm/arguments.c rope/arguments.c linear/arguments.c
-  fused/fused.c fused/norm.c fused/activation.c fused/products.c fused/int_cast.c fused/attention.c)
+  fused/arguments.c fused/fused.c fused/norm.c fused/activation.c fused/products.c fused/int_cast.c fused/attention.c)
 target_include_directories(mxcheck_builtin PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(mxcheck_builtin PUBLIC mxcheck_kernels PRIVATE OpenMP::OpenMP_C)
 
 if(MXCHECK_CUDA)
   target_sources(mxcheck_ops PRIVATE gemm/cublaslt_loader.c
-    $<TARGET_OBJECTS:mxcheck_gemm> $<TARGET_OBJECTS:mxcheck_fused>)
+    $<TARGET_OBJECTS:mxcheck_gemm> $<TARGET_OBJECTS:mxcheck_hopper>)
   target_link_libraries(mxcheck_ops PRIVATE mxcheck_gemm)
   target_link_options(mxcheck_ops PRIVATE LINKER:--exclude-libs,libcudart_static.a,--as-needed,-Bsymbolic)
 
-  add_library(mxcheck_cuda_adapters OBJECT ${adapters} gemm/cublaslt_adapter.c instructions/adapter.c)
+  add_library(mxcheck_cuda_adapters OBJECT ${adapters} gemm/cublaslt_adapter.c fused/cuda_adapter.c
+    instructions/adapter.c)
   target_compile_definitions(mxcheck_cuda_adapters PRIVATE FOR_CUDA)
   target_link_libraries(mxcheck_cuda_adapters PRIVATE mxcheck_gemm)
 

@@ -25,13 +25,13 @@
     BOTH(proj_rope)              \
     CUDA(cublaslt_proj_rope)     \
     CUDA(grouped_gemm)           \
-    CPU(rms_norm)                \
-    CPU(layer_norm)              \
-    CPU(activation)              \
+    BOTH(rms_norm)               \
+    BOTH(layer_norm)             \
+    BOTH(activation)             \
     CPU(gemm_epilogue)           \
     CPU(int_cast)                \
     CPU(int_gemm)                \
-    CPU(weight_only_gemm)        \
+    BOTH(weight_only_gemm)       \
     CPU(attention)               \
     CUDA(cvt)                    \
     CUDA(mma_sync)               \

@@ -65,8 +65,23 @@ mxc_status mxc_cpu_gemm(const mxc_gemm *gemm, bool exact, void *workspace);
 size_t mxc_cuda_gemm_workspace(const mxc_gemm *gemm);
 mxc_status mxc_cuda_gemm(void *cublaslt, const mxc_gemm *gemm, void *workspace, void *stream);
 
-/* "few rows", "widened" or "general". */
+/* The name of the kernel that the call would take. Good until the thread's next call. */
 const char *mxc_cuda_gemm_path(const mxc_gemm *gemm);
+
+/* d (M x N) = a (M x K) times b (N x K) transposed, where a weight is its integer times its scale.
+ */
+typedef struct mxc_int4_gemm {
+    mxc_tensor a;       /* bf16 or f16 */
+    mxc_tensor b;       /* S4, or U4, whose codes count from -8; N x ceil(K/2) */
+    mxc_tensor b_scale; /* in the format of a; N x ceil(K/group) */
+    mxc_tensor d;
+    int group;           /* 32, 64 or 128 */
+    bool rounds_weights; /* to the format of a, which is faster with many rows */
+} mxc_int4_gemm;
+
+/* It needs compute capability 9.0, and elsewhere gives MXC_UNSUPPORTED. */
+size_t mxc_cuda_int4_gemm_workspace(const mxc_int4_gemm *gemm);
+mxc_status mxc_cuda_int4_gemm(const mxc_int4_gemm *gemm, void *workspace, void *stream);
 
 typedef struct mxc_cublaslt_options {
     bool fast_accumulation; /* FP8: never promote the tensor core's sum to fp32 */

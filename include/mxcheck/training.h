@@ -32,6 +32,10 @@ mxc_status mxc_cpu_hadamard(const mxc_tensor *x, uint16_t signs, const mxc_tenso
 mxc_status mxc_cuda_hadamard(const mxc_tensor *x, uint16_t signs, const mxc_tensor *y,
                              void *stream);
 
+/* The transform to bf16 and then mxc_cuda_nvfp4_cast, in one pass. */
+mxc_status mxc_cuda_hadamard_nvfp4_cast(const mxc_tensor *x, uint16_t signs, const float *amax,
+                                        const mxc_quantized *out, void *stream);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,6 +1,5 @@
 #include "kernels/adapter/device.h"
 #include "kernels/cast/arguments.h"
-#include "kernels/cast/paths.h"
 #include "mxcheck/training.h"
 
 static const char *run_cast(const mxc_call *call) {
@@ -55,50 +54,11 @@ static const char *run_fp8_cast(const mxc_call *call) {
         ON_DEVICE(call, fp8_cast, mxc_find(call, "x"), mxc_is(call, "pow2", "on"), &out));
 }
 
-#ifdef FOR_CUDA
-static const char *path_name(bool tuned) {
-    return tuned ? "tuned" : "general";
-}
-
-static const char *cast_path(const mxc_call *call) {
-    cast_arguments a;
-    mxc_read_cast(&a, call);
-    cast_jobs jobs;
-    const mxc_status status = mxc_plan_cast(&jobs, a.x, a.rule, a.convention, a.rowwise, a.colwise);
-    return path_name(status == MXC_OK && mxc_cast_is_tuned(&jobs));
-}
-
-static const char *nvfp4_cast_path(const mxc_call *call) {
-    const nvfp4_arguments a = mxc_read_nvfp4_cast(call);
-    block_job job;
-    const mxc_status status =
-        mxc_plan_nvfp4_cast(&job, a.x, a.amax, a.block_rows, a.convention, &a.out);
-    return path_name(status == MXC_OK && mxc_row_cast_fits(&job));
-}
-
-static const char *dequantize_path(const mxc_call *call) {
-    const dequantize_arguments a = mxc_read_dequantize(call);
-    block_job job;
-    const mxc_status status = mxc_plan_dequantize(&job, &a.in, a.axis, a.y);
-    return path_name(status == MXC_OK && mxc_row_dequantize_fits(&job));
-}
-
-static const char *nvfp4_dequantize_path(const mxc_call *call) {
-    const dequantize_arguments a = mxc_read_dequantize(call);
-    block_job job;
-    const mxc_status status = mxc_plan_nvfp4_dequantize(&job, &a.in, a.amax, a.convention, a.y);
-    return path_name(status == MXC_OK && mxc_row_dequantize_fits(&job));
-}
-#endif
-
-KERNEL_FOR(cast, .supports = mxc_known_values_only, .run = run_cast,
-           .path = CPU_OR_CUDA(NULL, cast_path));
+KERNEL_FOR(cast, .supports = mxc_known_values_only, .run = run_cast);
 KERNEL_FOR(nvfp4_cast, .supports = mxc_known_values_only, .run = run_nvfp4_cast,
-           .workspace_bytes = mxc_amax_workspace, .path = CPU_OR_CUDA(NULL, nvfp4_cast_path));
-KERNEL_FOR(dequantize, .supports = mxc_known_values_only, .run = run_dequantize,
-           .path = CPU_OR_CUDA(NULL, dequantize_path));
-KERNEL_FOR(nvfp4_dequantize, .supports = mxc_known_values_only, .run = run_nvfp4_dequantize,
-           .path = CPU_OR_CUDA(NULL, nvfp4_dequantize_path));
+           .workspace_bytes = mxc_amax_workspace);
+KERNEL_FOR(dequantize, .supports = mxc_known_values_only, .run = run_dequantize);
+KERNEL_FOR(nvfp4_dequantize, .supports = mxc_known_values_only, .run = run_nvfp4_dequantize);
 KERNEL_FOR(fp8_cast, .supports = takes_fp8_cast, .run = run_fp8_cast);
 KERNEL_FOR(stochastic_cast, .supports = mxc_known_values_only, .run = run_stochastic_cast);
 KERNEL_FOR(stochastic_nvfp4_cast, .supports = mxc_known_values_only, .run = run_nvfp4_cast,

@@ -1,72 +1,70 @@
-/* The largest magnitude of a tensor. */
-#include "kernels/cast/block.h"
-#include "kernels/core/runs.cuh"
-
-/* Enough thread blocks to fill a GPU, and few enough that their atomics cost nothing. */
-enum { MAX_BLOCKS = 2048, RUNS_IN_FLIGHT = 4 };
+/* The largest magnitudes of a tensor, of its groups or of its rows; and NVFP4's alpha. */
+#include "kernels/cast/tile_output.cuh"
 
 struct amax_arguments {
-    mxc_tensor x;
+    tiling tiles;
+    staged x;
+    team members; /* the threads of a row, or all */
+    bool by_rows;
     uint32_t limit;
-    uint32_t *result; /* magnitudes order as their bits do */
+    scaled_matrix maxima;
 };
 
-KERNEL_FN uint32_t include_value(uint32_t amax, float value, uint32_t limit) {
-    const uint32_t magnitude = bits_of(value) & F32_MAGNITUDE;
-    return larger(amax, magnitude > limit ? 0 : magnitude);
-}
-
-template <mxc_format IN>
-static __global__ void __launch_bounds__(THREADS) aligned_amax(const amax_arguments arguments) {
-    const mxc_tensor &x = arguments.x;
-    const int64_t runs_per_row = x.cols / RUN;
-    const int64_t count = x.rows * runs_per_row;
-    const int64_t step = (int64_t)gridDim.x * THREADS;
+static __global__ void __launch_bounds__(THREADS)
+    tile_amax(const __grid_constant__ amax_arguments arguments) {
+    const scaled_matrix &maxima = arguments.maxima;
+    const tile_place at = place_tile(arguments.tiles);
+    if (!at.exists)
+        return;
+    load_tile(arguments.x, at);
+    finish_loads();
     uint32_t amax = 0;
-    for (int64_t first = thread_index(); first < count; first += step * RUNS_IN_FLIGHT) {
-        wide_run<IN> runs[RUNS_IN_FLIGHT] = {};
-#pragma unroll
-        for (int i = 0; i < RUNS_IN_FLIGHT; i++) {
-            const int64_t index = first + i * step;
-            const int64_t row = x.rows == 1 ? 0 : index / runs_per_row;
-            if (index < count)
-                runs[i] =
-                    load_run<IN>(wide_address<IN>(x, row, (index - row * runs_per_row) * RUN));
-        }
-#pragma unroll
-        for (int i = 0; i < RUNS_IN_FLIGHT * RUN; i++)
-            amax = include_value(amax, run_element<IN>(runs[i / RUN], i % RUN), arguments.limit);
-    }
-    publish_maximum(amax, arguments.result);
+    for_each_span(arguments.tiles, [&](const span_place &span) {
+        span_values value;
+        read_values(arguments.x, span.index, arguments.x.across, value);
+        amax = larger(amax, span_maximum(value, half_maxima(value), arguments.limit));
+        if (!arguments.by_rows && span.round + 1 < arguments.tiles.rounds)
+            return;
+        amax = pool_maxima(arguments.members, amax);
+        /* Magnitudes order as their bits do. */
+        if (amax && col_in(arguments.members.threads) == 0)
+            atomicMax((uint32_t *)fp32_scale_at(
+                          &maxima, at.group + ((at.row + span.row) >> maxima.row_shift),
+                          (at.col + span.col) >> maxima.block_shift),
+                      amax);
+        amax = 0;
+    });
 }
 
-static __global__ void __launch_bounds__(THREADS) general_amax(const amax_arguments arguments) {
-    const mxc_tensor &x = arguments.x;
-    uint32_t amax = 0;
-    for (int64_t i = thread_index(); i < x.rows * x.cols; i += (int64_t)gridDim.x * THREADS)
-        amax = include_value(amax, load_wide(&x, i / x.cols, i % x.cols), arguments.limit);
-    publish_maximum(amax, arguments.result);
+static __global__ void __launch_bounds__(THREADS) clear_maxima(const scaled_matrix maxima) {
+    wait_for_earlier_kernels();
+    if (thread_index() < maxima.scales.rows * maxima.scales.blocks)
+        *fp32_scale_at(&maxima, thread_index() % maxima.scales.rows,
+                       thread_index() / maxima.scales.rows) = 0;
 }
 
-mxc_status mxc_cuda_amax(const mxc_tensor *x, mxc_convention convention, float *amax,
-                         void *stream) {
-    const mxc_status status = mxc_plan_amax(x, convention, amax);
+mxc_status mxc_launch_amax(const mxc_tensor *x, uint32_t limit, const scaled_matrix *maxima,
+                           const group_plan *groups, void *stream) {
+    const mxc_status status =
+        launch(clear_maxima, divide_up(maxima->scales.rows * maxima->scales.blocks, THREADS),
+               THREADS, *maxima, stream, {0, 1, true});
     if (status != MXC_OK)
         return status;
-    if (cudaMemsetAsync(amax, 0, sizeof *amax, (cudaStream_t)stream) != cudaSuccess)
-        return MXC_LAUNCH_FAILED;
-
-    /* Order does not matter to a maximum, so take the one that memory has. */
-    mxc_tensor view = rows_interleave(x) ? transposed(x) : *x;
-    if (view.col_stride == 1 && view.row_stride == view.cols) {
-        view.cols *= view.rows;
-        view.rows = 1;
-    }
-    const bool aligned = view.cols % RUN == 0 && rows_are_aligned(&view, VECTOR_BYTES);
-    const int64_t blocks = divide_up(view.rows * view.cols, (int64_t)THREADS * RUN);
-    return launch(aligned ? INSTANCE_FOR_WIDE(view.format, aligned_amax) : general_amax,
-                  blocks < MAX_BLOCKS ? blocks : (int64_t)MAX_BLOCKS, THREADS,
-                  amax_arguments{view, amax_limit(convention), (uint32_t *)amax}, stream);
+    const bool by_rows = maxima->scaling != MXC_SCALAR;
+    /* Order does not matter to one maximum, so it takes the order that memory has. */
+    const mxc_tensor view = !groups && !by_rows && rows_interleave(x) ? transposed(x) : *x;
+    amax_arguments arguments = {flat_tiles(view.rows, view.cols)};
+    tiling &tiles = arguments.tiles;
+    if (rows_interleave(&view) && squares_fit({view.format}))
+        tiles = square_tiles(view.rows, view.cols);
+    tiles.groups = groups ? *groups : group_plan{};
+    arguments.x = stage(tiles, view);
+    const unsigned row_threads = maxima->scaling == MXC_OUTER ? tiles.spans.width : +SQUARE_SPANS;
+    arguments.members = new_team(tiles, by_rows ? row_threads : tiles.threads);
+    arguments.by_rows = by_rows;
+    arguments.limit = limit;
+    arguments.maxima = *maxima;
+    return launch_tiles(tile_amax, arguments, tiles, 1, stream);
 }
 
 struct alpha_arguments {
@@ -75,6 +73,7 @@ struct alpha_arguments {
 };
 
 static __global__ void find_alpha(const alpha_arguments arguments) {
+    wait_for_earlier_kernels();
     *arguments.alpha = nvfp4_alpha(*arguments.a_amax, *arguments.b_amax);
 }
 
@@ -82,5 +81,5 @@ mxc_status mxc_cuda_nvfp4_alpha(const float *a_amax, const float *b_amax, float 
                                 void *stream) {
     if (!a_amax || !b_amax || !alpha)
         return MXC_BAD_ARGUMENT;
-    return launch(find_alpha, 1, 1, alpha_arguments{a_amax, b_amax, alpha}, stream);
+    return launch(find_alpha, 1, 1, alpha_arguments{a_amax, b_amax, alpha}, stream, {0, 1, true});
 }

@@ -1,4 +1,4 @@
-/* One block at any strides: the body of the portable kernels and of CUDA's general path. */
+/* One block at any strides: the body of the portable kernels. */
 #ifndef KERNELS_CAST_BLOCK_H
 #define KERNELS_CAST_BLOCK_H
 

@@ -1,67 +1,94 @@
-/* Chooses the CUDA path for each cast. */
+/* The public casts and dequantizations, as jobs for the tiled kernels. */
 #include "kernels/cast/paths.h"
 #include "mxcheck/training.h"
 
-static bool fits_in_one_read(const cast_jobs *jobs) {
-    return !job_is_empty(&jobs->rowwise) && !job_is_empty(&jobs->colwise) &&
-           mxc_tile_cast_fits(&jobs->colwise, &jobs->rowwise);
+static scaled_matrix narrow_side(const block_job *job) {
+    return (scaled_matrix){job->data,
+                           job->scales,
+                           job->type,
+                           job->nvfp4 ? MXC_NVFP4 : MXC_MX,
+                           __builtin_ctz((unsigned)job->block_rows),
+                           __builtin_ctz((unsigned)job->block_length)};
 }
 
-/* A column-wise cast of a column-major matrix is a row cast in memory, and the other way round. */
-static bool is_tuned(const block_job *job) {
-    return job_is_empty(job) || mxc_row_cast_fits(job) || mxc_tile_cast_fits(job, NULL);
+cast_output mxc_cast_output(const block_job *job) {
+    return (cast_output){.to = narrow_side(job),
+                         .mx = job->mx,
+                         .convention = job->convention,
+                         .amax = job->amax,
+                         .seed = job->seed};
 }
 
-static mxc_status launch_cast(const block_job *job, void *stream) {
-    if (job_is_empty(job))
-        return MXC_OK;
-    if (mxc_row_cast_fits(job))
-        return mxc_launch_row_cast(job, stream);
-    if (mxc_tile_cast_fits(job, NULL))
-        return mxc_launch_tile_cast(job, NULL, stream);
-    return mxc_launch_general_cast(job, stream);
-}
-
-bool mxc_cast_is_tuned(const cast_jobs *jobs) {
-    return is_tuned(&jobs->rowwise) && is_tuned(&jobs->colwise);
+static mxc_status cast_one_way(const block_job *job, mxc_status planned, void *stream) {
+    if (planned != MXC_OK)
+        return planned;
+    const cast_output out = mxc_cast_output(job);
+    return mxc_launch_cast(&job->wide, &out, NULL, NULL, stream);
 }
 
 mxc_status mxc_cuda_cast(const mxc_tensor *x, mxc_rule rule, mxc_convention convention,
                          const mxc_quantized *rowwise, const mxc_quantized *colwise, void *stream) {
     cast_jobs jobs;
-    mxc_status status = mxc_plan_cast(&jobs, x, rule, convention, rowwise, colwise);
-    if (status != MXC_OK)
-        return status;
-    if (fits_in_one_read(&jobs))
-        return mxc_launch_tile_cast(&jobs.colwise, &jobs.rowwise, stream);
-    status = launch_cast(&jobs.rowwise, stream);
-    return status == MXC_OK ? launch_cast(&jobs.colwise, stream) : status;
+    const mxc_status status = mxc_plan_cast(&jobs, x, rule, convention, rowwise, colwise);
+    if (status != MXC_OK || !rowwise || !colwise)
+        return cast_one_way(rowwise ? &jobs.rowwise : &jobs.colwise, status, stream);
+    const cast_output rows = mxc_cast_output(&jobs.rowwise);
+    const cast_output columns = mxc_cast_output(&jobs.colwise);
+    const mxc_status together = mxc_launch_cast(x, &rows, &columns, NULL, stream);
+    if (together != MXC_UNSUPPORTED)
+        return together;
+    /* This GPU has too little shared memory for both at once. */
+    return cast_one_way(&jobs.colwise, cast_one_way(&jobs.rowwise, MXC_OK, stream), stream);
 }
 
 mxc_status mxc_cuda_nvfp4_cast(const mxc_tensor *x, const float *amax, int block_rows,
                                mxc_convention convention, const mxc_quantized *out, void *stream) {
     block_job job;
-    const mxc_status status = mxc_plan_nvfp4_cast(&job, x, amax, block_rows, convention, out);
-    return status == MXC_OK ? launch_cast(&job, stream) : status;
-}
-
-static mxc_status launch_with_draws(block_job *job, mxc_status planned, const uint64_t *seed,
-                                    void *stream) {
-    const mxc_status status = mxc_plan_draws(job, planned, seed);
-    return status == MXC_OK ? mxc_launch_general_cast(job, stream) : status;
+    return cast_one_way(&job, mxc_plan_nvfp4_cast(&job, x, amax, block_rows, convention, out),
+                        stream);
 }
 
 mxc_status mxc_cuda_stochastic_cast(const mxc_tensor *x, mxc_rule rule, mxc_convention convention,
                                     const uint64_t *seed, const mxc_quantized *out, void *stream) {
     cast_jobs jobs;
-    return launch_with_draws(&jobs.rowwise, mxc_plan_cast(&jobs, x, rule, convention, out, NULL),
-                             seed, stream);
+    const mxc_status status = mxc_plan_cast(&jobs, x, rule, convention, out, NULL);
+    return cast_one_way(&jobs.rowwise, mxc_plan_draws(&jobs.rowwise, status, seed), stream);
 }
 
 mxc_status mxc_cuda_stochastic_nvfp4_cast(const mxc_tensor *x, const float *amax, int block_rows,
                                           mxc_convention convention, const uint64_t *seed,
                                           const mxc_quantized *out, void *stream) {
     block_job job;
-    return launch_with_draws(&job, mxc_plan_nvfp4_cast(&job, x, amax, block_rows, convention, out),
-                             seed, stream);
+    const mxc_status status = mxc_plan_nvfp4_cast(&job, x, amax, block_rows, convention, out);
+    return cast_one_way(&job, mxc_plan_draws(&job, status, seed), stream);
+}
+
+mxc_status mxc_cuda_amax(const mxc_tensor *x, mxc_convention convention, float *amax,
+                         void *stream) {
+    const mxc_status status = mxc_plan_amax(x, convention, amax);
+    const scaled_matrix result = whole_maxima(amax, 1);
+    return status == MXC_OK ? mxc_launch_amax(x, amax_limit(convention), &result, NULL, stream)
+                            : status;
+}
+
+static mxc_status dequantize(const block_job *job, mxc_status planned, void *stream) {
+    if (planned != MXC_OK)
+        return planned;
+    const decode_job decode = {.from = narrow_side(job),
+                               .to = job->wide,
+                               .amax = job->amax,
+                               .convention = job->convention};
+    return mxc_launch_decode(&decode, NULL, stream);
+}
+
+mxc_status mxc_cuda_dequantize(const mxc_quantized *in, mxc_axis axis, const mxc_tensor *y,
+                               void *stream) {
+    block_job job;
+    return dequantize(&job, mxc_plan_dequantize(&job, in, axis, y), stream);
+}
+
+mxc_status mxc_cuda_nvfp4_dequantize(const mxc_quantized *in, const float *amax,
+                                     mxc_convention convention, const mxc_tensor *y, void *stream) {
+    block_job job;
+    return dequantize(&job, mxc_plan_nvfp4_dequantize(&job, in, amax, convention, y), stream);
 }

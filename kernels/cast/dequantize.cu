@@ -1,118 +1,163 @@
-/* MX and NVFP4 dequantization. */
-#include <cuda_bf16.h>
-
-#include "kernels/cast/block.h"
+/* The tiled dequantization, which also widens the operands of products. */
+#include "kernels/cast/halves.cuh"
 #include "kernels/cast/paths.h"
-#include "kernels/core/runs.cuh"
+#include "kernels/core/spans.cuh"
 
-static __global__ void __launch_bounds__(THREADS) general_dequantize(const block_job job) {
-    if (thread_index() >= job.wide.rows * job.wide.cols)
+enum { ROUND_BITS = 16 };
+
+struct decode_arguments {
+    tiling tiles;
+    staged from, to;
+    decode_job job;
+    round_offsets offsets;
+};
+
+/* The scale bytes of all of a thread's spans, which arrive while the tile does. */
+KERNEL_FN uint32_t load_scales(const decode_arguments &arguments, const tile_place &at) {
+    const scaled_matrix &from = arguments.job.from;
+    const span_place span = first_span(arguments.tiles);
+    if (from.scaling < MXC_MX || span.col >= at.cols)
+        return 0;
+    const uint8_t *first =
+        scale_at(&from.scales, at.scale_row + span.row, (at.col + span.col) >> from.block_shift);
+    const bool has_second = from.scaling == MXC_NVFP4 && span.col + MXC_NVFP4_BLOCK < at.cols;
+    uint32_t bytes[2 * MOST_ROUNDS] = {};
+#pragma unroll
+    for (unsigned round = 0; round < MOST_ROUNDS; round++) {
+        const uint8_t *scale = first + arguments.offsets.of_round[round];
+        if (span.row + round * arguments.tiles.spans.height >= at.rows)
+            break;
+        bytes[2 * round] = *scale;
+        if (has_second)
+            bytes[2 * round + 1] = scale[arguments.offsets.next_block];
+    }
+    uint32_t all = 0;
+#pragma unroll
+    for (int i = 0; i < 2 * MOST_ROUNDS; i++)
+        all |= bytes[i] << 8 * i;
+    return all;
+}
+
+template <mxc_format FORMAT, int BITS>
+KERNEL_FN void decode_span(const packed_span<BITS> &codes, span_values &value) {
+#pragma unroll
+    for (int i = 0; i < SPAN / RUN; i++) {
+        const half_run run = decode_halves(
+            FORMAT, uint2{codes.word[i * BITS / 4], codes.word[(i + 1) * BITS / 4 - 1]});
+#pragma unroll
+        for (int j = 0; j < RUN; j++)
+            value[i * RUN + j] = word_element<MXC_F16>(run.pair[j / 2], j % 2);
+    }
+}
+
+KERNEL_FN void read_elements(const staged &t, const element_type &type, unsigned span,
+                             span_values &value) {
+    if (is_wide(t.format))
+        return read_values(t, span, t.across, value);
+    if (t.format == MXC_E2M1)
+        return decode_span<MXC_E2M1>(read_span<4>(t, span, t.across), value);
+    const packed_span<8> codes = read_span<8>(t, span, t.across);
+    switch (t.format) {
+    case MXC_E4M3:
+        return decode_span<MXC_E4M3>(codes, value);
+    case MXC_E5M2:
+        return decode_span<MXC_E5M2>(codes, value);
+    case MXC_E2M3:
+        return decode_span<MXC_E2M3>(codes, value);
+    case MXC_E3M2:
+        return decode_span<MXC_E3M2>(codes, value);
+    case MXC_INT8:
+#pragma unroll
+        for (int i = 0; i < SPAN; i++)
+            value[i] = (float)(int8_t)(codes.word[i / 4] >> 8 * (i % 4)) * 0x1p-6F;
         return;
-    const grid_place place = place_of(thread_index(), job.wide.rows, job.wide.cols, &job.wide);
-    dequantize_element(
-        &job, place.row, place.offset,
-        decode_scale(&job, *scale_at(&job.scales, place.row, place.offset / job.block_length)));
-}
-
-template <mxc_format OUT>
-KERNEL_FN uint32_t narrow_pair(float low, float high) {
-    uint32_t word = 0;
-    if (OUT == MXC_BF16) {
-        const __nv_bfloat162_raw pair = __floats2bfloat162_rn(low, high);
-        memcpy(&word, &pair, sizeof word);
-    } else {
-        const __half2_raw pair = __floats2half2_rn(low, high);
-        memcpy(&word, &pair, sizeof word);
-    }
-    return word;
-}
-
-template <mxc_format OUT>
-KERNEL_FN void store_run(const mxc_tensor &y, int64_t row, int64_t col, const float (&v)[RUN]) {
-    const int64_t at = row * y.row_stride + col;
-    if (OUT == MXC_F32) {
-        float4 *target = (float4 *)((float *)y.data + at);
-        target[0] = float4{v[0], v[1], v[2], v[3]};
-        target[1] = float4{v[4], v[5], v[6], v[7]};
-    } else {
-        *(uint4 *)((uint16_t *)y.data + at) =
-            uint4{narrow_pair<OUT>(v[0], v[1]), narrow_pair<OUT>(v[2], v[3]),
-                  narrow_pair<OUT>(v[4], v[5]), narrow_pair<OUT>(v[6], v[7])};
-    }
-}
-
-/* A thread takes one run from each of ROWS rows. */
-enum { ROWS = 4 };
-
-/* Codes and scales are decoded through tables in shared memory, so one instance serves every
- * format. */
-template <mxc_format OUT>
-static __global__ void __launch_bounds__(THREADS) row_dequantize(const block_job job) {
-    static_assert(THREADS == 256, "each thread decodes one entry of each table");
-    __shared__ float values[THREADS];
-    __shared__ float factors[THREADS];
-    const bool fp4 = job.data.format == MXC_E2M1;
-    const uint64_t runs_per_row = (uint64_t)job.wide.cols / RUN;
-    const uint64_t band = (uint64_t)thread_index() / runs_per_row;
-    const uint64_t run = (uint64_t)thread_index() - band * runs_per_row;
-    const int64_t row = (int64_t)band * ROWS;
-    const int rows = count_within(row, ROWS, job.wide.rows);
-
-    const uint8_t *source =
-        (const uint8_t *)job.data.data + row * job.data.row_stride + run * (fp4 ? 4 : 8);
-    const uint8_t *scale = tuned_scale_at(&job.scales, row, (int64_t)(run >> (job.nvfp4 ? 1 : 2)));
-    uint2 codes[ROWS] = {};
-    uint32_t bytes[ROWS] = {};
+    default: /* FNUZ */
 #pragma unroll
-    for (int r = 0; r < ROWS;
-         r++, source += job.data.row_stride, scale += scale_row_step(&job.scales))
-        if (r < rows) {
-            codes[r] = fp4 ? uint2{*(const uint32_t *)source, 0} : *(const uint2 *)source;
-            bytes[r] = *scale;
+        for (int i = 0; i < SPAN; i++) {
+            const uint32_t code = codes.word[i / 4] >> 8 * (i % 4) & 0xFF;
+            const float magnitude =
+                decode_magnitude(code & 0x7F, type.fraction_bits, type.min_normal);
+            value[i] = code == 0x80 ? NAN : copysignf(magnitude, float_of(code << 24));
         }
-    values[threadIdx.x] = decode_element(threadIdx.x, &job.type);
-    factors[threadIdx.x] = decode_scale(&job, threadIdx.x);
+    }
+}
+
+/* Returns whether any value became NaN. */
+KERNEL_FN bool scale_exactly(float scale, span_values &value) {
+    bool any_lost = false;
+    change_values(value, [&](float element) {
+        const float scaled = element * scale;
+        const bool lost =
+            (fabsf(scaled) < 0x1p-126F && element != 0) || (isinf(scaled) && !isinf(element));
+        any_lost |= lost;
+        return lost ? NAN : scaled;
+    });
+    return any_lost;
+}
+
+/* Returns whether the row is spoiled. */
+KERNEL_FN bool scale_span(const decode_job &job, uint32_t bytes, span_values &value) {
+    const mxc_scaling scaling = job.from.scaling;
+    if (scaling == MXC_MX && job.exact && !is_safe_scale(bytes & 0xFF))
+        return scale_exactly(decode_e8m0(bytes & 0xFF), value);
+    if (scaling >= MXC_MX) {
+        float factor[2] = {decode_e8m0(bytes & 0xFF), decode_e8m0(bytes & 0xFF)};
+        if (scaling == MXC_NVFP4)
+#pragma unroll
+            for (int half = 0; half < 2; half++)
+                factor[half] = nvfp4_decode_scale(bytes >> 8 * half, job.amax, job.convention);
+#pragma unroll
+        for (int i = 0; i < SPAN; i++)
+            value[i] *= factor[i / MXC_NVFP4_BLOCK];
+    }
+    if (!job.spoiled || scaling == MXC_MX)
+        return false;
+    /* Under an alpha of zero cuBLAS reads no operand, and so would lose a NaN. */
+    uint32_t amax = 0;
+#pragma unroll
+    for (const float each : value)
+        amax = larger_magnitude(amax, each);
+    return amax >= F32_INF;
+}
+
+static __global__ void __launch_bounds__(MOST_THREADS)
+    tile_decode(const __grid_constant__ decode_arguments arguments) {
+    const decode_job &job = arguments.job;
+    const tile_place at = place_tile(arguments.tiles);
+    if (!at.exists)
+        return;
+    load_tile(arguments.from, at);
+    uint32_t scales = load_scales(arguments, at);
+    finish_loads();
+    for_each_span(arguments.tiles, [&](const span_place &span) {
+        span_values value;
+        read_elements(arguments.from, job.from.type, span.index, value);
+        if (scale_span(job, scales, value) && job.spoiled && span.row < at.rows) {
+            job.spoiled[at.row + span.row] = 1;
+            *job.any_spoiled = 1;
+        }
+        if (job.remainder)
+            change_values(value, [](float each) {
+                return each - word_element<MXC_BF16>(narrow_pair<MXC_BF16>(each, 0), 0);
+            });
+        write_values(arguments.to, span.index, arguments.to.across, value);
+        scales >>= ROUND_BITS;
+    });
     __syncthreads();
-
-#pragma unroll
-    for (int r = 0; r < ROWS; r++) {
-        const float factor = factors[bytes[r]];
-        float value[RUN];
-#pragma unroll
-        for (int i = 0; i < RUN; i++) {
-            const uint32_t byte = (i < 4 ? codes[r].x : codes[r].y) >> 8 * (i % 4) & 0xFF;
-            value[i] = values[fp4 ? codes[r].x >> 4 * i & 0xF : byte] * factor;
-        }
-        if (r < rows)
-            store_run<OUT>(job.wide, row + r, (int64_t)run * RUN, value);
-    }
+    store_tile(arguments.to, at);
 }
 
-bool mxc_row_dequantize_fits(const block_job *job) {
-    return has_tuned_layout(&job->scales) && job->wide.cols % RUN == 0 &&
-           rows_are_aligned(&job->wide, VECTOR_BYTES) &&
-           rows_are_aligned(&job->data, job->data.format == MXC_E2M1 ? RUN / 2 : RUN);
-}
-
-static mxc_status launch_dequantize(const block_job *job, void *stream) {
-    const int64_t count = job->wide.rows * job->wide.cols;
-    if (!mxc_row_dequantize_fits(job))
-        return launch(general_dequantize, divide_up(count, THREADS), THREADS, *job, stream);
-    return launch(INSTANCE_FOR_WIDE(job->wide.format, row_dequantize),
-                  divide_up(divide_up(job->wide.rows, ROWS) * (job->wide.cols / RUN), THREADS),
-                  THREADS, *job, stream);
-}
-
-mxc_status mxc_cuda_dequantize(const mxc_quantized *in, mxc_axis axis, const mxc_tensor *y,
-                               void *stream) {
-    block_job job;
-    const mxc_status status = mxc_plan_dequantize(&job, in, axis, y);
-    return status == MXC_OK ? launch_dequantize(&job, stream) : status;
-}
-
-mxc_status mxc_cuda_nvfp4_dequantize(const mxc_quantized *in, const float *amax,
-                                     mxc_convention convention, const mxc_tensor *y, void *stream) {
-    block_job job;
-    const mxc_status status = mxc_plan_nvfp4_dequantize(&job, in, amax, convention, y);
-    return status == MXC_OK ? launch_dequantize(&job, stream) : status;
+mxc_status mxc_launch_decode(const decode_job *job, const group_plan *groups, void *stream) {
+    const mxc_tensor &to = job->to;
+    decode_arguments arguments = {(rows_interleave(&to) || rows_interleave(&job->from.data)) &&
+                                          squares_fit({to.format, job->from.data.format})
+                                      ? square_tiles(to.rows, to.cols)
+                                      : flat_tiles(to.rows, to.cols)};
+    tiling &tiles = arguments.tiles;
+    tiles.groups = groups ? *groups : group_plan{};
+    arguments.from = stage(tiles, job->from.data);
+    arguments.to = stage(tiles, to);
+    arguments.job = *job;
+    arguments.offsets = scale_offsets(tiles, job->from.scales, 0);
+    return launch_tiles(tile_decode, arguments, tiles, !arguments.to.across, stream);
 }

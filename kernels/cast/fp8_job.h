@@ -18,13 +18,13 @@ mxc_status mxc_plan_fp8_cast(fp8_job *job, const mxc_tensor *x, bool power_of_tw
                              const mxc_scaled *out);
 
 /* The stored scale is the reciprocal of this. */
-KERNEL_FN float fp8_multiplier(const fp8_job *job, uint32_t amax) {
+KERNEL_FN float fp8_multiplier(const element_type *type, bool power_of_two, uint32_t amax) {
     if (amax >= F32_INF)
         return float_of(F32_NAN);
     if (amax == 0)
         return 1.0F;
-    const uint32_t bits = smaller(bits_of(float_of(job->out.type.max) / float_of(amax)), F32_MAX);
-    return float_of(job->power_of_two ? bits & F32_INF : bits);
+    const uint32_t bits = smaller(bits_of(float_of(type->max) / float_of(amax)), F32_MAX);
+    return float_of(power_of_two ? bits & F32_INF : bits);
 }
 
 /* The elements that one scale covers. */

@@ -9,7 +9,7 @@ static void cast_fp8_block(const fp8_job *job, fp8_block block) {
     for (int64_t row = block.row; row < block.row + block.rows; row++)
         for (int64_t col = block.col; col < block.col + block.cols; col++)
             amax = larger(amax, bits_of(load_wide(&job->x, row, col)) & F32_MAGNITUDE);
-    const float multiplier = fp8_multiplier(job, amax);
+    const float multiplier = fp8_multiplier(&job->out.type, job->power_of_two, amax);
     *block.scale = 1.0F / multiplier;
     for (int64_t row = block.row; row < block.row + block.rows; row++)
         for (int64_t col = block.col; col < block.col + block.cols; col++)

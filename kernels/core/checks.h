@@ -4,6 +4,10 @@
 
 #include "kernels/core/scale_grid.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 mxc_status mxc_check_memory(const mxc_tensor *t);
 
 /* These include mxc_check_memory. */
@@ -14,5 +18,9 @@ mxc_status mxc_plan_blocked(scale_grid *grid, mxc_scale_layout layout, const mxc
 
 /* A zero stride broadcasts an input, but would make an output's elements overwrite each other. */
 bool mxc_broadcasts(const mxc_tensor *t);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -18,4 +18,13 @@ static inline int device_capability(void) {
            device_attribute(cudaDevAttrComputeCapabilityMinor);
 }
 
+/* The most that a thread block can have, if it has no static shared memory. */
+static inline int device_shared_bytes(void) {
+    return device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+}
+
+static inline int device_multiprocessors(void) {
+    return device_attribute(cudaDevAttrMultiProcessorCount);
+}
+
 #endif

@@ -1,10 +1,10 @@
-/* The sm_90a instructions that the fused kernel is made of. Addresses are in shared memory. */
+/* The sm_90a instructions that the wgmma kernels are made of. Addresses are in shared memory. */
 #ifndef KERNELS_CORE_HOPPER_CUH
 #define KERNELS_CORE_HOPPER_CUH
 
 #include <cuda.h>
 
-#include "kernels/core/launch.cuh"
+#include "kernels/core/runs.cuh"
 
 KERNEL_FN void barrier_init(const uint64_t &barrier, unsigned arrivals) {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(&barrier)),
@@ -41,8 +41,38 @@ KERNEL_FN void barrier_expect(const uint64_t &barrier, unsigned bytes) {
         : "memory");
 }
 
+KERNEL_FN void copy_word(const void *target, const void *source) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(target)),
+                 "l"(source)
+                 : "memory");
+}
+
+KERNEL_FN void barrier_arrive_after_copies(const uint64_t &barrier) {
+    asm volatile(
+        "cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(shared_address(&barrier))
+        : "memory");
+}
+
+/* Sixteen bytes at the same address of a block of the cluster. */
+KERNEL_FN float4 load_from_rank(const void *source, unsigned rank) {
+    float4 four;
+    asm volatile("{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %4, %5;"
+                 "ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [remote]; }"
+                 : "=f"(four.x), "=f"(four.y), "=f"(four.z), "=f"(four.w)
+                 : "r"(shared_address(source)), "r"(rank)
+                 : "memory");
+    return four;
+}
+
 KERNEL_FN void cluster_sync() {
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+
+/* It orders only shared memory, and so need not wait for global loads and stores. */
+KERNEL_FN void cluster_sync_shared() {
+    asm volatile("fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed;"
+                 "barrier.cluster.wait;" ::
+                     : "memory");
 }
 
 KERNEL_FN void load_box(const void *target, const CUtensorMap &map, int inner, int outer,
@@ -51,6 +81,11 @@ KERNEL_FN void load_box(const void *target, const CUtensorMap &map, int inner, i
                  " [%0], [%1, {%2, %3}], [%4];" ::"r"(shared_address(target)),
                  "l"(&map), "r"(inner), "r"(outer), "r"(shared_address(&barrier))
                  : "memory");
+}
+
+KERNEL_FN void prefetch_box(const CUtensorMap &map, int inner, int outer) {
+    asm volatile("cp.async.bulk.prefetch.tensor.2d.L2.global [%0, {%1, %2}];" ::"l"(&map),
+                 "r"(inner), "r"(outer));
 }
 
 /* Into both blocks of the cluster. */
@@ -92,23 +127,63 @@ KERNEL_FN void start_multiply(float (&d)[ACCUMULATORS], uint64_t a, uint64_t b, 
     /* clang-format on */
 }
 
+#define EIGHT(d) FOUR(d, 0), FOUR(d, 4)
+#define THIRTY_TWO(d, i) SIXTEEN(d, i), SIXTEEN(d, (i) + 16)
+#define SIXTY_FOUR(d, i) THIRTY_TWO(d, i), THIRTY_TWO(d, (i) + 32)
+#define SIXTY TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5)
+
+/* clang-format off */
+#define FROM_REGISTERS(n, types, sums, factors, flag, ...)                                         \
+    asm volatile("{ .reg .pred adds; setp.ne.b32 adds, " flag ", 0;"                               \
+                 "wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." types                           \
+                 " {" sums "}, " factors ", adds, 1, 1, 0; }"                                      \
+                 : __VA_ARGS__                                                                     \
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"((int)adds)              \
+                 : "memory")
+#define FOR_WIDTH(n, ...)                                                                          \
+    if constexpr (2 * SUMS == (n) && TYPE == MXC_F16)                                              \
+        FROM_REGISTERS(n, "f16.f16", __VA_ARGS__);                                                 \
+    if constexpr (2 * SUMS == (n) && TYPE == MXC_BF16)                                             \
+        FROM_REGISTERS(n, "bf16.bf16", __VA_ARGS__)
+
+/* 64 x 2 SUMS x 16, with the first factor in registers. */
+template <mxc_format TYPE, int SUMS>
+KERNEL_FN void start_multiply(float (&d)[SUMS], const uint32_t *a, uint64_t b, bool adds) {
+    FOR_WIDTH(16, "%0, %1, %2, %3, %4, %5, %6, %7", "{%8, %9, %10, %11}, %12", "%13", EIGHT(d));
+    FOR_WIDTH(64, TEN() TEN(1) TEN(2) "%30, %31",
+              "{%32, %33, %34, %35}, %36", "%37", THIRTY_TWO(d, 0));
+    FOR_WIDTH(128, SIXTY "%60, %61, %62, %63",
+              "{%64, %65, %66, %67}, %68", "%69", SIXTY_FOUR(d, 0));
+    FOR_WIDTH(256, SIXTY TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) TEN(11)
+                   "%120, %121, %122, %123, %124, %125, %126, %127",
+              "{%128, %129, %130, %131}, %132", "%133", SIXTY_FOUR(d, 0), SIXTY_FOUR(d, 64));
+}
+/* clang-format on */
+
 KERNEL_FN void begin_multiplies() {
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }
 
-/* Closes a group, and waits for the one before it. */
-KERNEL_FN void wait_for_earlier_multiplies() {
-    asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::: "memory");
+KERNEL_FN void end_multiplies() {
+    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
-KERNEL_FN void wait_for_multiplies(float (&d)[ACCUMULATORS]) {
-    asm volatile("wgmma.wait_group.sync.aligned 0;" : ALL_ACCUMULATORS(d) : : "memory");
+/* For all groups but the last. */
+KERNEL_FN void wait_for_earlier_multiplies() {
+    asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory");
+}
+
+/* Nothing that reads `d` may move above this. */
+template <int SUMS>
+KERNEL_FN void wait_for_multiplies(float (&d)[SUMS]) {
+    asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+#pragma unroll
+    for (float &sum : d)
+        asm volatile("" : "+f"(sum));
 }
 
 KERNEL_FN uint32_t bf16_pair(const float *two) {
-    uint32_t pair = 0;
-    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(two[1]), "f"(two[0]));
-    return pair;
+    return narrow_pair<MXC_BF16>(two[0], two[1]);
 }
 
 /* A warp's 16 x 16 accumulators as bf16. Lane l points at row l % 16, from column 8 * (l / 16). */
@@ -118,6 +193,32 @@ KERNEL_FN void store_square(const void *target, const float *eight) {
                  "r"(bf16_pair(eight)), "r"(bf16_pair(eight + 2)), "r"(bf16_pair(eight + 4)),
                  "r"(bf16_pair(eight + 6))
                  : "memory");
+}
+
+/*
+ * For TMA's boxes of `box_rows` swizzled lines of `line_bytes`. Whatever lies outside the tensor is
+ * read as zero, which serves all ragged edges.
+ */
+static inline bool describe_boxes(CUtensorMap *map, const mxc_tensor &t, unsigned box_rows,
+                                  unsigned line_bytes = 128) {
+    static const auto encode = [] {
+        void *found = nullptr;
+        cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &found, 12000,
+                                         cudaEnableDefault);
+        return (decltype(cuTensorMapEncodeTiled) *)found;
+    }();
+    const unsigned unit = mxc_unit_bytes(t.format);
+    const cuuint64_t sizes[] = {(cuuint64_t)t.cols, (cuuint64_t)t.rows};
+    const cuuint64_t pitch = unit * (t.rows == 1 ? divide_up(t.cols, 16) * 16 : t.row_stride);
+    const cuuint32_t box[] = {line_bytes / unit, box_rows};
+    const cuuint32_t steps[] = {1, 1};
+    const auto swizzle = (CUtensorMapSwizzle)(CU_TENSOR_MAP_SWIZZLE_32B + line_bytes / 64);
+    return encode &&
+           encode(map, unit == 1 ? CU_TENSOR_MAP_DATA_TYPE_UINT8 : CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                  2, t.data, sizes, &pitch, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
+                  (CUtensorMapL2promotion)(getenv("G_PROMO") ? atoi(getenv("G_PROMO"))
+                                                             : CU_TENSOR_MAP_L2_PROMOTION_L2_256B),
+                  CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS;
 }
 
 #endif

@@ -10,6 +10,11 @@ static inline bool rows_are_aligned(const mxc_tensor *t, int bytes) {
            (t->rows == 1 || t->row_stride * mxc_unit_bytes(t->format) % bytes == 0);
 }
 
+static inline bool suits_tma(const mxc_tensor *t) {
+    return rows_are_aligned(t, 16) &&
+           (t->rows == 1 || (t->row_stride >= t->cols && t->row_stride < (int64_t)1 << 38));
+}
+
 static inline mxc_tensor transposed(const mxc_tensor *t) {
     const mxc_tensor view = {t->data, t->format, t->cols, t->rows, t->col_stride, t->row_stride};
     return view;

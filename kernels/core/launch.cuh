@@ -11,35 +11,88 @@ enum { THREADS = 256, VECTOR_BYTES = 16 };
 
 constexpr unsigned WHOLE_WARP = 0xFFFFFFFFU;
 
-#define INSTANCE_FOR_WIDE(format, kernel, ...)                                                     \
-    ((format) == MXC_F32    ? kernel<MXC_F32, ##__VA_ARGS__>                                       \
-     : (format) == MXC_BF16 ? kernel<MXC_BF16, ##__VA_ARGS__>                                      \
-                            : kernel<MXC_F16, ##__VA_ARGS__>)
+/* The compute capability for which the code that the current GPU would run was compiled. */
+template <typename Arguments>
+static int compiled_capability(void (*kernel)(Arguments)) {
+    /* Instances with the same arguments are in one file, and so have the same answer. */
+    static thread_local int known_device = -1;
+    static thread_local int known = 0;
+    int device = 0;
+    cudaFuncAttributes built = {};
+    if (cudaGetDevice(&device) != cudaSuccess ||
+        (device != known_device && cudaFuncGetAttributes(&built, kernel) != cudaSuccess))
+        return 0;
+    known = device == known_device ? known : built.ptxVersion;
+    known_device = device;
+    return known;
+}
+
+struct launch_options {
+    size_t shared_bytes = 0;
+    unsigned cluster_blocks = 1;
+    bool starts_early = false; /* for a kernel that calls wait_for_earlier_kernels */
+};
 
 /* Grids are one-dimensional, as y and z stop at 65535. A caller's pending error is left alone. */
 template <typename Arguments>
 static mxc_status launch(void (*kernel)(Arguments), int64_t blocks, dim3 threads,
-                         Arguments arguments, void *stream, unsigned cluster_blocks = 1,
-                         size_t shared_bytes = 0) {
+                         const Arguments &arguments, void *stream, launch_options options = {}) {
+    enum { USUAL_SHARED_BYTES = 47 << 10 };
     if (blocks == 0)
         return MXC_OK;
     if (blocks > INT32_MAX)
         return MXC_BAD_SHAPE;
-    cudaLaunchAttribute cluster = {};
-    cluster.id = cudaLaunchAttributeClusterDimension;
-    cluster.val.clusterDim = {cluster_blocks, 1, 1};
-    const cudaLaunchConfig_t config = {
-        dim3((unsigned)blocks), threads,  shared_bytes,
-        (cudaStream_t)stream,   &cluster, cluster_blocks > 1 ? 1U : 0U};
+    cudaLaunchAttribute attributes[3] = {};
+    unsigned count = 0;
+    if (options.cluster_blocks > 1) {
+        attributes[count].id = cudaLaunchAttributeClusterDimension;
+        attributes[count++].val.clusterDim = {options.cluster_blocks, 1, 1};
+        attributes[count].id = cudaLaunchAttributeClusterSchedulingPolicyPreference;
+        attributes[count++].val.clusterSchedulingPolicyPreference =
+            (cudaClusterSchedulingPolicy)(getenv("G_POLICY") ? atoi(getenv("G_POLICY")) : 0);
+    }
+    if (options.starts_early && compiled_capability(kernel) >= 90) {
+        attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+        attributes[count++].val.programmaticStreamSerializationAllowed = 1;
+    }
+    /* Always the same value, so that no other thread can lower it before the launch. */
+    if (options.shared_bytes > USUAL_SHARED_BYTES &&
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             device_shared_bytes()) != cudaSuccess)
+        return MXC_LAUNCH_FAILED;
+    const cudaLaunchConfig_t config = {dim3((unsigned)blocks), threads,    options.shared_bytes,
+                                       (cudaStream_t)stream,   attributes, count};
     return cudaLaunchKernelEx(&config, kernel, arguments) == cudaSuccess ? MXC_OK
                                                                          : MXC_LAUNCH_FAILED;
 }
 
-/* The compute capability for which the code that the current GPU would run was compiled. */
-template <typename Arguments>
-static int compiled_capability(void (*kernel)(Arguments)) {
-    cudaFuncAttributes built = {};
-    return cudaFuncGetAttributes(&built, kernel) == cudaSuccess ? built.ptxVersion : 0;
+/*
+ * A kernel that starts early calls this before it touches global memory. The next such kernel may
+ * then start in turn, which hides the time between launches.
+ */
+KERNEL_FN void wait_for_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+/* Division of numbers below 2^31 by one that the host knows. */
+struct divider {
+    unsigned divisor, magic, shift;
+};
+
+static inline divider new_divider(int64_t divisor) {
+    const unsigned shift = divisor > 1 ? 64 - __builtin_clzll(divisor - 1) : 0;
+    return {(unsigned)divisor, (unsigned)((((1ULL << shift) - divisor) << 32) / divisor + 1),
+            shift};
+}
+
+KERNEL_FN unsigned quotient(unsigned dividend, const divider &by) {
+    return (__umulhi(dividend, by.magic) + dividend) >> by.shift;
+}
+
+KERNEL_FN void prefetch(const void *global) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
 }
 
 static __device__ __forceinline__ int64_t thread_index() {

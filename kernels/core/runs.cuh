@@ -1,7 +1,8 @@
-/* Runs of eight wide elements held in registers: loading them, and taking their maxima. */
+/* Runs of eight wide elements held in registers: loading, widening and narrowing them. */
 #ifndef KERNELS_CORE_RUNS_CUH
 #define KERNELS_CORE_RUNS_CUH
 
+#include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
 #include "kernels/core/launch.cuh"
@@ -15,7 +16,7 @@ template <mxc_format IN>
 constexpr int RUN_WORDS = RUN * WIDE_BYTES<IN> / 4;
 
 template <mxc_format IN>
-struct wide_run {
+struct __align__(VECTOR_BYTES) wide_run {
     uint32_t word[RUN_WORDS<IN>];
 };
 
@@ -53,60 +54,35 @@ KERNEL_FN float run_element(const wide_run<IN> &run, int i) {
     return word_element<IN>(run.word[IN == MXC_F32 ? i : i / 2], i % 2);
 }
 
-template <mxc_format IN>
-KERNEL_FN uint32_t magnitude_bits(uint32_t word, int half) {
-    return bits_of(word_element<IN>(word, half)) & F32_MAGNITUDE;
-}
-
-/* The larger magnitude, half by half for 16-bit words. The signs of the result mean nothing. */
-template <mxc_format IN, bool SKIP_NAN>
-KERNEL_FN uint32_t larger_word(uint32_t a, uint32_t b) {
-#if __CUDA_ARCH__ >= 860
-#define LARGER_WORD(type)                                                                          \
-    if (SKIP_NAN)                                                                                  \
-        asm("max.xorsign.abs." type " %0, %0, %1;" : "+r"(a) : "r"(b));                            \
-    else                                                                                           \
-        asm("max.NaN.xorsign.abs." type " %0, %0, %1;" : "+r"(a) : "r"(b))
-    if (IN == MXC_F32) {
-        LARGER_WORD("f32");
-    } else if (IN == MXC_BF16) {
-        LARGER_WORD("bf16x2");
+template <mxc_format OUT>
+KERNEL_FN uint32_t narrow_pair(float low, float high) {
+    uint32_t word = 0;
+    if (OUT == MXC_BF16) {
+        const __nv_bfloat162_raw pair = __floats2bfloat162_rn(low, high);
+        memcpy(&word, &pair, sizeof word);
     } else {
-        LARGER_WORD("f16x2");
+        const __half2_raw pair = __floats2half2_rn(low, high);
+        memcpy(&word, &pair, sizeof word);
     }
-    return a;
-#else
-    /* Magnitudes order as integers. The bias wraps NaN from above the rest to below them. */
-    constexpr uint32_t MASK = IN == MXC_F32 ? F32_MAGNITUDE : 0x7FFF7FFFU;
-    constexpr uint32_t FRACTIONS =
-        IN == MXC_F32 ? F32_FRACTION : (IN == MXC_BF16 ? 0x007F007FU : 0x03FF03FFU);
-    constexpr uint32_t BIAS = SKIP_NAN ? FRACTIONS : 0;
-    a = (a & MASK) + BIAS;
-    b = (b & MASK) + BIAS;
-    return (IN == MXC_F32 ? (uint32_t)max((int)a, (int)b) : __vmaxs2(a, b)) - BIAS;
-#endif
-}
-
-/* Starting from zero gives a block of skipped NaNs the maximum zero. */
-template <mxc_format IN, bool SKIP_NAN>
-KERNEL_FN uint32_t run_maximum(const wide_run<IN> &run) {
-    uint32_t word = SKIP_NAN ? larger_word<IN, true>(0, run.word[0]) : run.word[0];
-#pragma unroll
-    for (int i = 1; i < RUN_WORDS<IN>; i++)
-        word = larger_word<IN, SKIP_NAN>(word, run.word[i]);
     return word;
 }
 
-/* The larger half of `low` in the low half, and of `high` in the high half; for 16-bit words. */
-template <mxc_format IN, bool SKIP_NAN>
-KERNEL_FN uint32_t larger_halves(uint32_t low, uint32_t high) {
-    return larger_word<IN, SKIP_NAN>(__byte_perm(low, high, 0x5410),
-                                     __byte_perm(low, high, 0x7632));
+constexpr uint32_t BOTH_HALVES = 0x00010001U;
+
+KERNEL_FN uint32_t bf16_pair_fma(uint32_t a, uint32_t b, uint32_t c) {
+    asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+    return a;
 }
 
-template <mxc_format IN, bool SKIP_NAN>
-KERNEL_FN uint32_t larger_of_lanes(uint32_t word, unsigned lane_mask) {
-    return larger_word<IN, SKIP_NAN>(word, __shfl_xor_sync(WHOLE_WARP, word, (int)lane_mask));
+/* The bits of the larger magnitude. NaN is above all. */
+KERNEL_FN uint32_t larger_magnitude(uint32_t bits, float value) {
+#if __CUDA_ARCH__ >= 800
+    float result = 0;
+    asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(fabsf(float_of(bits))), "f"(fabsf(value)));
+    return bits_of(result);
+#else
+    return larger(bits & F32_MAGNITUDE, bits_of(value) & F32_MAGNITUDE);
+#endif
 }
 
 #endif

@@ -42,6 +42,11 @@ KERNEL_HOST_FN uint32_t smaller(uint32_t a, uint32_t b) {
     return a < b ? a : b;
 }
 
+/* Unlike fminf, it keeps a NaN. */
+KERNEL_FN float capped(float x, float limit) {
+    return x > limit ? limit : x;
+}
+
 typedef enum sign_style { SIGNED_ZERO, NAN_FOR_MINUS_ZERO, TWOS_COMPLEMENT } sign_style;
 
 typedef struct element_type {

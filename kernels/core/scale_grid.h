@@ -22,34 +22,27 @@ KERNEL_HOST_FN int tile_rows(mxc_scale_layout layout) {
     return layout == MXC_BLOCKED_8X4 ? 8 : 32;
 }
 
-/* The tuned kernels know only these two layouts, which keeps their addressing short. */
-KERNEL_HOST_FN bool has_tuned_layout(const scale_grid *grid) {
-    return grid->layout == MXC_PLAIN || grid->layout == MXC_BLOCKED;
-}
-
-KERNEL_FN uint8_t *tuned_scale_at(const scale_grid *grid, int64_t row, int64_t block) {
+/* In every layout, a scale's offset is the sum of one for its row and one for its block. */
+KERNEL_HOST_FN int64_t row_offset(const scale_grid *grid, int64_t row) {
     if (grid->layout == MXC_PLAIN)
-        return byte_at(&grid->tensor, row, block);
-    const int64_t tile_start = (row & ~(int64_t)127) * grid->blocks + (block >> 2) * 512;
-    return (uint8_t *)grid->tensor.data + tile_start +
-           ((row & 31) << 4 | (row & 96) >> 3 | (block & 3));
+        return row * grid->tensor.row_stride;
+    if (grid->layout == MXC_BLOCKED)
+        return (row & ~(int64_t)127) * grid->blocks + ((row & 31) << 4 | (row & 96) >> 3);
+    if (grid->layout == MXC_BLOCKED_8X4)
+        return (row & ~(int64_t)7) * grid->blocks + ((row & 7) << 2);
+    return (row & ~(int64_t)31) * grid->blocks + ((row & 15) << 2 | (row & 16) >> 4);
 }
 
-/* In a tuned layout, from a scale to that of the next row within an aligned group of 32. */
-KERNEL_FN int64_t scale_row_step(const scale_grid *grid) {
-    return grid->layout == MXC_PLAIN ? grid->tensor.row_stride : 16;
+KERNEL_HOST_FN int64_t block_offset(const scale_grid *grid, int64_t block) {
+    if (grid->layout == MXC_PLAIN)
+        return block * grid->tensor.col_stride;
+    if (grid->layout == MXC_BLOCKED_CDNA4)
+        return (block >> 3) << 8 | (block & 3) << 6 | (block & 4) >> 1;
+    return (block >> 2) << (grid->layout == MXC_BLOCKED ? 9 : 5) | (block & 3);
 }
 
 KERNEL_FN uint8_t *scale_at(const scale_grid *grid, int64_t row, int64_t block) {
-    if (has_tuned_layout(grid))
-        return tuned_scale_at(grid, row, block);
-    uint8_t *start = (uint8_t *)grid->tensor.data;
-    if (grid->layout == MXC_BLOCKED_8X4)
-        return start + (row & ~(int64_t)7) * grid->blocks +
-               ((block >> 2) << 5 | (row & 7) << 2 | (block & 3));
-    return start + (row & ~(int64_t)31) * grid->blocks +
-           ((block >> 3) << 8 | (block & 3) << 6 | (row & 15) << 2 | (block & 4) >> 1 |
-            (row & 16) >> 4);
+    return (uint8_t *)grid->tensor.data + row_offset(grid, row) + block_offset(grid, block);
 }
 
 #endif

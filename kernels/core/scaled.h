@@ -29,6 +29,10 @@ KERNEL_HOST_FN bool is_wide(mxc_format format) {
     return format <= MXC_F16;
 }
 
+KERNEL_HOST_FN bool is_int4(mxc_format format) {
+    return format == MXC_S4 || format == MXC_U4;
+}
+
 KERNEL_HOST_FN bool has_fp32_scales(mxc_scaling scaling) {
     return scaling >= MXC_SCALAR && scaling <= MXC_BLOCK128;
 }
@@ -38,13 +42,18 @@ KERNEL_FN float *fp32_scale_at(const scaled_matrix *m, int64_t block_row, int64_
     return (float *)scales->data + block_row * scales->row_stride + block * scales->col_stride;
 }
 
-KERNEL_FN float scale_of(const scaled_matrix *m, int64_t row, int64_t k) {
+/* `block_row` is a row of the scales. */
+KERNEL_FN float scale_in_row(const scaled_matrix *m, int64_t block_row, int64_t k) {
     if (m->scaling == MXC_UNSCALED)
         return 1.0F;
     if (has_fp32_scales(m->scaling))
-        return *fp32_scale_at(m, row >> m->row_shift, k >> m->block_shift);
-    const uint32_t byte = *scale_at(&m->scales, row, k >> m->block_shift);
+        return *fp32_scale_at(m, block_row, k >> m->block_shift);
+    const uint32_t byte = *scale_at(&m->scales, block_row, k >> m->block_shift);
     return m->scaling == MXC_MX ? decode_e8m0(byte) : decode_ue4m3(byte);
+}
+
+KERNEL_FN float scale_of(const scaled_matrix *m, int64_t row, int64_t k) {
+    return scale_in_row(m, row >> m->row_shift, k);
 }
 
 KERNEL_FN float element_of(const scaled_matrix *m, int64_t row, int64_t k) {

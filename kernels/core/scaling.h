@@ -82,23 +82,28 @@ KERNEL_FN uint32_t encode_ue4m3(float wanted, uint32_t smallest) {
     return magnitude > F32_INF ? e4m3.nan_code : byte;
 }
 
-KERNEL_FN block_scale nvfp4_scale(uint32_t amax, const nvfp4_scaling *scaling) {
+KERNEL_FN uint32_t nvfp4_byte(uint32_t amax, const nvfp4_scaling *scaling) {
     const element_type e4m3 = element_type_of(MXC_E4M3);
-    block_scale scale;
     if (follows_torchao(scaling->convention)) {
         const float sixth = torch_divide(float_of(amax), 6.0F, scaling->convention);
-        scale.byte = encode_ue4m3(sixth / scaling->tensor_scale, e4m3.min_normal);
-        scale.multiplier =
-            scaling->reciprocal / decode_magnitude(scale.byte, e4m3.fraction_bits, e4m3.min_normal);
-    } else {
-        scale.byte = encode_ue4m3(float_of(amax) * (scaling->tensor_scale * (1.0F / 6.0F)), 0);
-        scale.multiplier =
-            1.0F / (decode_magnitude(scale.byte, e4m3.fraction_bits, e4m3.min_normal) *
-                    scaling->reciprocal);
+        return encode_ue4m3(sixth / scaling->tensor_scale, e4m3.min_normal);
     }
-    if (amax == F32_INF && scaling->convention == MXC_DEFAULT)
-        scale.byte = e4m3.nan_code;
-    scale.multiplier = float_of(smaller(bits_of(scale.multiplier), F32_MAX));
+    const uint32_t byte = encode_ue4m3(float_of(amax) * (scaling->tensor_scale * (1.0F / 6.0F)), 0);
+    return amax == F32_INF && scaling->convention == MXC_DEFAULT ? e4m3.nan_code : byte;
+}
+
+KERNEL_FN float nvfp4_multiplier(uint32_t byte, const nvfp4_scaling *scaling) {
+    const element_type e4m3 = element_type_of(MXC_E4M3);
+    const float stored = decode_magnitude(byte, e4m3.fraction_bits, e4m3.min_normal);
+    const float multiplier = follows_torchao(scaling->convention)
+                                 ? scaling->reciprocal / stored
+                                 : 1.0F / (stored * scaling->reciprocal);
+    return float_of(smaller(bits_of(multiplier), F32_MAX));
+}
+
+KERNEL_FN block_scale nvfp4_scale(uint32_t amax, const nvfp4_scaling *scaling) {
+    const uint32_t byte = nvfp4_byte(amax, scaling);
+    const block_scale scale = {byte, nvfp4_multiplier(byte, scaling)};
     return scale;
 }
 

@@ -3,40 +3,31 @@
 #include "kernels/fused/fused.h"
 
 typedef struct activation_job {
-    mxc_tensor x, results;
+    mxc_activation activation;
+    mxc_tensor results;
     activation_function *function;
-    int64_t stride, other; /* of the gates, and from a gate to its other factor; or 0 for none */
-    float limit, shift;
-    bool rounds_activated, rounds_result;
+    bool rounds_results;
 } activation_job;
-
-/* Unlike fminf, it keeps a NaN. */
-static float capped(float x, float limit) {
-    return x > limit ? limit : x;
-}
 
 static void activate_row(const void *context, int64_t row) {
     const activation_job *job = context;
+    const mxc_activation *a = &job->activation;
+    const bool is_interleaved = a->gating == MXC_INTERLEAVED;
     for (int64_t i = 0; i < job->results.cols; i++) {
-        float y = job->function(capped(load_wide(&job->x, row, i * job->stride), job->limit));
-        y = job->rounds_activated ? rounded_like(&job->x, y) : y;
-        const float other = load_wide(&job->x, row, i * job->stride + job->other);
-        y *= job->other ? job->shift - capped(-capped(other, job->limit), job->limit) : 1;
-        store_wide(&job->results, row, i, job->rounds_result ? rounded_like(&job->x, y) : y);
+        float y = job->function(capped(load_wide(&a->x, row, i << is_interleaved), a->limit));
+        y = a->rounds_activated ? rounded_like(&a->x, y) : y;
+        if (a->gating != MXC_NO_GATE) {
+            const float u =
+                load_wide(&a->x, row, is_interleaved ? 2 * i + 1 : job->results.cols + i);
+            y *= a->shift - capped(-capped(u, a->limit), a->limit);
+        }
+        store_wide(&job->results, row, i, job->rounds_results ? rounded_like(&a->x, y) : y);
     }
 }
 
 static const char *run(const mxc_call *call) {
-    const bool is_interleaved = mxc_is(call, "gate", "interleaved");
-    const activation_job job = {mxc_read_tensor(call, "x"),
-                                mxc_results(call),
-                                mxc_read_activation(call),
-                                1 + is_interleaved,
-                                mxc_is(call, "gate", "halves") ? call->shape[1] : is_interleaved,
-                                real_value(call, "limit"),
-                                real_value(call, "shift"),
-                                mxc_is(call, "rounding", "activated"),
-                                mxc_is(call, "before_cast", "in")};
+    const activation_job job = {mxc_read_activation(call), mxc_results(call),
+                                mxc_read_function(call), mxc_is(call, "before_cast", "in")};
     mxc_each_row(call, activate_row, &job);
     return mxc_cast_results(call);
 }

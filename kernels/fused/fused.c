@@ -48,7 +48,7 @@ static float quick_gelu(float x) {
     return x / (1 + expf(-1.702F * x));
 }
 
-activation_function *mxc_read_activation(const mxc_call *call) {
+activation_function *mxc_read_function(const mxc_call *call) {
     static const struct {
         const char *name;
         activation_function *function;
@@ -74,14 +74,6 @@ void mxc_each_row(const mxc_call *call, row_function *function, const void *job)
             function(job, row);
         fesetenv(&callers);
     }
-}
-
-const char *mxc_castable_only(const mxc_call *call) {
-    const bool has_fp32_scales =
-        mxc_read_tensor(call, "y_scale").format == MXC_F32 && mxc_find(call, "y_scale");
-    if (has_fp32_scales && !mxc_is(call, "out", "e4m3") && !mxc_is(call, "out", "e5m2"))
-        return "fp32 scales are for e4m3 and e5m2";
-    return mxc_known_values_only(call);
 }
 
 size_t mxc_results_bytes(const mxc_call *call) {
@@ -116,17 +108,16 @@ static void store_row(const void *job, int64_t row) {
 const char *mxc_cast_results(const mxc_call *call) {
     const mxc_tensor results = mxc_results(call);
     const mxc_quantized rows = mxc_read_quantized(call, "y", "y_scale");
-    const mxc_quantized cols = mxc_read_quantized(call, "y_col", "y_col_scale");
-    const mxc_scaled scaled = mxc_read_scaled(call, "y", "y_scale", "out_scale");
-    if (mxc_is(call, "out_scale", "mx"))
-        return mxc_status_problem(mxc_cpu_cast(&results, mxc_read_rule(call), MXC_DEFAULT,
-                                               mxc_find(call, "y") ? &rows : NULL,
-                                               mxc_find(call, "y_col") ? &cols : NULL));
-    if (mxc_is(call, "out_scale", "nvfp4"))
-        return mxc_status_problem(mxc_cpu_nvfp4_cast(&results, mxc_read_tensor(call, "amax").data,
-                                                     1, MXC_DEFAULT, &rows));
-    if (mxc_find(call, "y_scale"))
-        return mxc_status_problem(mxc_cpu_fp8_cast(&results, mxc_is(call, "pow2", "on"), &scaled));
+    ending_arguments a;
+    mxc_read_ending(&a, call);
+    if (a.ending.y_col || a.y.scaling == MXC_MX)
+        return mxc_status_problem(mxc_cpu_cast(&results, a.ending.rule, MXC_DEFAULT,
+                                               a.ending.y ? &rows : NULL, a.ending.y_col));
+    if (a.y.scaling == MXC_NVFP4)
+        return mxc_status_problem(
+            mxc_cpu_nvfp4_cast(&results, a.ending.amax, 1, MXC_DEFAULT, &rows));
+    if (a.y.scaling != MXC_UNSCALED)
+        return mxc_status_problem(mxc_cpu_fp8_cast(&results, a.ending.power_of_two, &a.y));
     mxc_each_row(call, store_row,
                  &(plain_store){results, rows.data, mxc_read_tensor(call, "scale")});
     return NULL;

@@ -2,11 +2,8 @@
 #ifndef KERNELS_FUSED_FUSED_H
 #define KERNELS_FUSED_FUSED_H
 
-#include <math.h>
-#include <stdlib.h>
-
-#include "kernels/adapter/call.h"
 #include "kernels/core/scalar.h"
+#include "kernels/fused/arguments.h"
 
 /* Any wide, FP8 or integer element. An absent tensor is 0, and one row or column serves for all. */
 float mxc_load(const mxc_tensor *x, int64_t row, int64_t col);
@@ -18,16 +15,11 @@ static inline float rounded_like(const mxc_tensor *like, float value) {
                                     : widen_f16(narrow_to_f16(value));
 }
 
-static inline float real_value(const mxc_call *call, const char *key) {
-    return strtof(mxc_value(call, key), NULL);
-}
-
 typedef float activation_function(float x);
-activation_function *mxc_read_activation(const mxc_call *call);
+activation_function *mxc_read_function(const mxc_call *call);
 
 /* A kernel that ends in the keys' cast leaves its fp32 results here, and then finishes with that.
  */
-const char *mxc_castable_only(const mxc_call *call);
 size_t mxc_results_bytes(const mxc_call *call);
 mxc_tensor mxc_results(const mxc_call *call);
 const char *mxc_cast_results(const mxc_call *call);

@@ -81,7 +81,7 @@ static const char *run(const mxc_call *call) {
                              call->shape[2],
                              *mxc_value(call, "alpha") ? real_value(call, "alpha") : 1,
                              real_value(call, "beta"),
-                             mxc_read_activation(call)};
+                             mxc_read_function(call)};
     mxc_each_row(call, multiply_row, &job);
     return NULL;
 }

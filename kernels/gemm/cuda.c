@@ -1,15 +1,36 @@
-/* Chooses a path, and runs the one that widens both operands for cuBLASLt's bf16 product. */
+/* Chooses a path, and runs those that go through cuBLASLt. */
+#include <stdlib.h>
+
+#include "kernels/cast/paths.h"
+#include "kernels/core/device.h"
+#include "kernels/gemm/cublaslt_setup.h"
 #include "kernels/gemm/paths.h"
 
-typedef enum gemm_path { FEW_ROWS, WIDENED, GENERAL } gemm_path;
+typedef enum gemm_path { LIBRARY, MIXED, FEW_ROWS, WIDENED, GENERAL } gemm_path;
 
 static bool widens_to_bf16(const scaled_matrix *m) {
     return m->data.format != MXC_F32 && m->data.format != MXC_F16 && !has_fp32_scales(m->scaling);
 }
 
+static bool suits_library(const gemm_job *job) {
+    const mxc_format format = job->a.data.format;
+    return is_wide(format) && (job->d.format == MXC_F32 || job->d.format == format) &&
+           !mxc_cublaslt_refusal(job, false);
+}
+
+static bool suits_mixed(const gemm_job *job) {
+    arena sizes = {NULL, 0};
+    return !getenv("G_WIDEN") && device_capability() == 90 &&
+           mxc_plan_mixed(job, NULL, &sizes).form != NO_FORM;
+}
+
 static gemm_path path_for(const gemm_job *job) {
     if (job->k == 0 || job->d.rows == 0 || job->d.cols == 0)
         return GENERAL;
+    if (suits_library(job))
+        return LIBRARY;
+    if (suits_mixed(job))
+        return MIXED;
     if (mxc_few_rows_fits(job))
         return FEW_ROWS;
     return widens_to_bf16(&job->a) && widens_to_bf16(&job->b) && is_wide(job->d.format) &&
@@ -18,44 +39,87 @@ static gemm_path path_for(const gemm_job *job) {
                : GENERAL;
 }
 
+mxc_status mxc_clear_spoiled_rows(const spoiled_rows *spoiled, void *stream) {
+    return cudaMemsetAsync(spoiled->any, 0, spoiled->bytes, stream) == cudaSuccess
+               ? MXC_OK
+               : MXC_LAUNCH_FAILED;
+}
+
+mxc_status mxc_launch_widen(const scaled_matrix *from, const mxc_tensor *wide,
+                            uint8_t *spoiled,      /* NOLINT(readability-non-const-parameter) */
+                            uint32_t *any_spoiled, /* NOLINT(readability-non-const-parameter) */
+                            void *stream) {
+    const decode_job job = {
+        .from = *from, .to = *wide, .exact = true, .spoiled = spoiled, .any_spoiled = any_spoiled};
+    return mxc_launch_decode(&job, NULL, stream);
+}
+
 static scaled_matrix take_wide(arena *workspace, int64_t rows, int64_t k) {
-    return (scaled_matrix){.data = {arena_take(workspace, 2 * rows * k), MXC_BF16, rows, k, k, 1}};
+    return (scaled_matrix){.data = take_matrix(workspace, MXC_BF16, rows, k)};
+}
+
+/* Where cuBLASLt has no sound algorithm, the general kernel does it all. */
+static mxc_status run_library(void *cublaslt, const gemm_job *job, arena *workspace, void *stream) {
+    const mxc_status status =
+        mxc_run_cublaslt(cublaslt, job, (mxc_cublaslt_options){0}, workspace, stream);
+    return status == MXC_UNSUPPORTED ? mxc_launch_general_gemm(job, NULL, stream) : status;
 }
 
 static mxc_status run_widened(void *cublaslt, const gemm_job *job, arena *workspace, void *stream) {
     gemm_job wide = *job;
-    wide.k = divide_up(job->k, 8) * 8;
-    wide.a = take_wide(workspace, job->d.rows, wide.k);
-    wide.b = take_wide(workspace, job->d.cols, wide.k);
+    wide.a = take_wide(workspace, job->d.rows, job->k);
+    wide.b = take_wide(workspace, job->d.cols, job->k);
     const spoiled_rows spoiled = take_spoiled_rows(workspace, job->d.rows, job->d.cols);
     if (!workspace->memory)
-        return mxc_run_cublaslt(cublaslt, &wide, (mxc_cublaslt_options){0}, workspace, stream);
+        return run_library(cublaslt, &wide, workspace, stream);
 
     mxc_status status = mxc_clear_spoiled_rows(&spoiled, stream);
     if (status == MXC_OK)
-        status = mxc_launch_widen(&job->a, job->k, &wide.a.data, spoiled.a, spoiled.any, stream);
+        status = mxc_launch_widen(&job->a, &wide.a.data, spoiled.a, spoiled.any, stream);
     if (status == MXC_OK)
-        status = mxc_launch_widen(&job->b, job->k, &wide.b.data, spoiled.b, spoiled.any, stream);
+        status = mxc_launch_widen(&job->b, &wide.b.data, spoiled.b, spoiled.any, stream);
     if (status == MXC_OK)
-        status = mxc_run_cublaslt(cublaslt, &wide, (mxc_cublaslt_options){0}, workspace, stream);
-    if (status == MXC_UNSUPPORTED)
-        return mxc_launch_general_gemm(job, NULL, stream);
+        status = run_library(cublaslt, &wide, workspace, stream);
     return status == MXC_OK ? mxc_launch_general_gemm(job, &spoiled, stream) : status;
 }
 
+/* With an arena that has no memory, a path that needs some only takes its buffers. */
+static mxc_status run_path(gemm_path path, void *cublaslt, const gemm_job *job, arena *workspace,
+                           bool measures, void *stream) {
+    if (path == LIBRARY)
+        return run_library(cublaslt, job, workspace, stream);
+    if (path == WIDENED)
+        return run_widened(cublaslt, job, workspace, stream);
+    const mixed_plan plan = path == MIXED ? mxc_plan_mixed(job, NULL, workspace) : (mixed_plan){0};
+    if (measures || (workspace->used && !workspace->memory))
+        return MXC_OK;
+    if (path == MIXED)
+        return mxc_run_mixed(&plan, stream);
+    return path == FEW_ROWS ? mxc_launch_few_rows(job, stream)
+                            : mxc_launch_general_gemm(job, NULL, stream);
+}
+
 const char *mxc_cuda_gemm_path(const mxc_gemm *gemm) {
-    static const char *const names[] = {
-        [FEW_ROWS] = "few rows", [WIDENED] = "widened", [GENERAL] = "general"};
+    static const char *const names[] = {[LIBRARY] = "library",
+                                        [FEW_ROWS] = "few rows",
+                                        [WIDENED] = "widened",
+                                        [GENERAL] = "general"};
     gemm_job job;
     arena sizes = {NULL, 0};
-    return mxc_plan_gemm(&job, gemm, &sizes) == MXC_OK ? names[path_for(&job)] : NULL;
+    if (mxc_plan_gemm(&job, gemm, &sizes) != MXC_OK)
+        return NULL;
+    const gemm_path path = path_for(&job);
+    if (path != MIXED)
+        return names[path];
+    const mixed_plan plan = mxc_plan_mixed(&job, NULL, &sizes);
+    return mxc_mixed_path(&plan);
 }
 
 size_t mxc_cuda_gemm_workspace(const mxc_gemm *gemm) {
     gemm_job job;
     arena sizes = {NULL, 0};
-    if (mxc_plan_gemm(&job, gemm, &sizes) == MXC_OK && path_for(&job) == WIDENED)
-        run_widened(NULL, &job, &sizes, NULL);
+    if (mxc_plan_gemm(&job, gemm, &sizes) == MXC_OK)
+        run_path(path_for(&job), NULL, &job, &sizes, true, NULL);
     return sizes.used;
 }
 
@@ -74,16 +138,12 @@ mxc_status mxc_cuda_gemm(void *cublaslt, const mxc_gemm *gemm, void *workspace, 
     mxc_status status = mxc_plan_gemm(&job, gemm, &scratch);
     if (status != MXC_OK || gemm->m == 0 || gemm->n == 0)
         return status;
-    const gemm_path path = path_for(&job);
-    if (!cublaslt || (!workspace && (scratch.used || path == WIDENED)))
+    if (!cublaslt)
         return MXC_BAD_ARGUMENT;
     if ((uintptr_t)workspace % 256 != 0)
         return MXC_BAD_MEMORY;
-    if (path == WIDENED)
-        status = run_widened(cublaslt, &job, &scratch, stream);
-    else if (path == FEW_ROWS)
-        status = mxc_launch_few_rows(&job, stream);
-    else
-        status = mxc_launch_general_gemm(&job, NULL, stream);
+    status = run_path(path_for(&job), cublaslt, &job, &scratch, false, stream);
+    if (scratch.used && !workspace)
+        return MXC_BAD_ARGUMENT;
     return status == MXC_OK ? mxc_cast_result(&job, gemm, stream) : status;
 }

@@ -4,7 +4,7 @@
  * A thread block takes 64 rows of b, and its four warps each take 32 of every 128 k. They multiply
  * that MX block as f16 on the tensor cores, and scale its sum in fp32, so no scale is out of range.
  */
-#include "kernels/gemm/halves.cuh"
+#include "kernels/cast/halves.cuh"
 #include "kernels/gemm/paths.h"
 
 enum {
@@ -102,7 +102,7 @@ KERNEL_FN void open_scales(scale_stream<BLOCK> &s, const gemm_job &job, int64_t 
         const scaled_matrix &from = of_a ? job.a : job.b;
         const int64_t line =
             (of_a ? 0 : first_line + i * s.LINES_PER_SLOT) + threadIdx.x / s.PER_STAGE;
-        s.source[i] = tuned_scale_at(&from.scales, line_within(from, line), block);
+        s.source[i] = scale_at(&from.scales, line_within(from, line), block);
     }
 }
 
@@ -284,7 +284,7 @@ static few_rows_kernel *instance_for(const gemm_job *job) {
 
 /* Whole chunks only: memcheck counts the copy of part of one as a read of all 16 bytes. */
 static bool operand_fits(const scaled_matrix *m) {
-    return m->scaling >= MXC_MX && has_tuned_layout(&m->scales) &&
+    return m->scaling >= MXC_MX && m->scales.layout <= MXC_BLOCKED &&
            decodes_to_halves(m->data.format) && rows_are_aligned(&m->data, VECTOR_BYTES) &&
            m->data.cols % VECTOR_BYTES == 0;
 }

@@ -7,7 +7,7 @@
 #include "kernels/gemm/paths.h"
 
 /* A thread has EACH x EACH results, TEAM apart. */
-enum { TEAM = 16, EACH = 4, SIDE = TEAM * EACH, DEPTH = 16 };
+enum { TEAM = 16, SIDE_SHIFT = 6, SIDE = 1 << SIDE_SHIFT, EACH = SIDE / TEAM, DEPTH = 16 };
 
 struct general_arguments {
     gemm_job job;

@@ -77,5 +77,6 @@ mxc_status mxc_plan_gemm(gemm_job *job, const mxc_gemm *gemm, arena *workspace) 
     job->d_type = element_type_of(job->d.format);
     job->k = gemm->k;
     job->alpha = gemm->alpha;
+    job->rounds_weights = false;
     return MXC_OK;
 }

@@ -14,6 +14,7 @@ typedef struct gemm_job {
     element_type d_type;
     int64_t k;
     const float *alpha;
+    bool rounds_weights; /* of an int4 b, whose wide scales are in b.scales */
 } gemm_job;
 
 /* Hands out 256-byte aligned buffers. With no memory, it only adds up their sizes. */
@@ -26,6 +27,16 @@ static inline void *arena_take(arena *from, int64_t bytes) {
     const size_t start = from->used;
     from->used += (size_t)divide_up(bytes, 256) * 256;
     return from->memory ? from->memory + start : NULL;
+}
+
+/* Its rows are whole sectors. */
+static inline mxc_tensor take_matrix(arena *workspace, mxc_format format, int64_t rows,
+                                     int64_t cols) {
+    const int unit = mxc_unit_bytes(format);
+    const int64_t pitch = divide_up(cols * unit, 32) * 32;
+    const mxc_tensor taken = {
+        arena_take(workspace, rows * pitch), format, rows, cols, pitch / unit, 1};
+    return taken;
 }
 
 mxc_status mxc_plan_gemm(gemm_job *job, const mxc_gemm *gemm, arena *workspace);

@@ -2,7 +2,7 @@
 #ifndef KERNELS_GEMM_PATHS_H
 #define KERNELS_GEMM_PATHS_H
 
-#include "kernels/gemm/job.h"
+#include "kernels/gemm/mixed_plan.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -33,12 +33,15 @@ mxc_status mxc_launch_general_gemm(const gemm_job *job, const spoiled_rows *only
 bool mxc_few_rows_fits(const gemm_job *job);
 mxc_status mxc_launch_few_rows(const gemm_job *job, void *stream);
 
-/* Whether the operand is E4M3 with K down its columns, and can be widened in that order. */
-bool mxc_widens_down_columns(const scaled_matrix *from);
+/* `wide` is bf16. `spoiled` and `any_spoiled` may be NULL. */
+mxc_status mxc_launch_widen(const scaled_matrix *from, const mxc_tensor *wide, uint8_t *spoiled,
+                            uint32_t *any_spoiled, void *stream);
 
-/* `wide` is bf16, dense, and a multiple of 8 long; what lies past `k` becomes zero. */
-mxc_status mxc_launch_widen(const scaled_matrix *from, int64_t k, const mxc_tensor *wide,
-                            uint8_t *spoiled, uint32_t *any_spoiled, void *stream);
+/* Only for compute capability 9.0. It makes the plan's copies, and then launches the kernel. */
+mxc_status mxc_run_mixed(const mixed_plan *plan, void *stream);
+mxc_status mxc_launch_mixed(const mixed_plan *plan, void *stream);
+/* Such as "mixed, 64 tokens, split K". Good until the thread's next call. */
+const char *mxc_mixed_path(const mixed_plan *plan);
 
 /* Makes a block-scaled d from the job's fp32 result; does nothing for any other. */
 mxc_status mxc_cast_result(const gemm_job *job, const mxc_gemm *gemm, void *stream);

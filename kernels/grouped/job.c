@@ -2,6 +2,7 @@
 #include "kernels/grouped/job.h"
 
 #include "kernels/core/checks.h"
+#include "kernels/gemm/mixed_plan.h"
 
 int64_t mxc_grouped_lines(const mxc_groups *groups, mxc_scale_layout layout, int64_t rows) {
     const int64_t count = groups->counts.rows;
@@ -23,7 +24,8 @@ static mxc_status plan_groups(group_plan *plan, const mxc_groups *groups, int64_
     if (counts->rows < 1 || counts->rows > MOST_GROUPS || rows < 0 || rows > INT32_MAX ||
         (groups->masked && rows % counts->rows))
         return MXC_BAD_SHAPE;
-    *plan = (group_plan){*groups, rows, tile_rows(layout)};
+    *plan =
+        (group_plan){*groups, rows, groups->masked ? rows / counts->rows : rows, tile_rows(layout)};
     return mxc_check_shape(counts, counts->rows, 1);
 }
 
@@ -133,6 +135,7 @@ size_t mxc_grouped_gemm_workspace(const mxc_groups *groups, const mxc_gemm *gemm
     group_plan plan;
     gemm_job job;
     arena sizes = {NULL, 0};
-    mxc_plan_grouped_gemm(&plan, &job, groups, gemm, &sizes);
+    if (mxc_plan_grouped_gemm(&plan, &job, groups, gemm, &sizes) == MXC_OK)
+        mxc_plan_mixed(&job, &plan, &sizes);
     return sizes.used;
 }

@@ -19,22 +19,18 @@ mxc_status mxc_plan_hadamard(hadamard_job *job, const mxc_tensor *x, uint16_t si
                              const mxc_tensor *y);
 
 /* The factor of 1/4 comes first, so that no butterfly overflows where the sum cannot. */
-KERNEL_FN void transform_run(const hadamard_job *job, int64_t index) {
-    enum { POINTS = MXC_HADAMARD_POINTS };
-    const grid_place place = place_of(index, job->x.rows, job->x.cols / POINTS, &job->x);
-    float value[POINTS];
-    for (int i = 0; i < POINTS; i++)
-        value[i] = load_wide(&job->x, place.row, place.offset * POINTS + i) *
-                   (job->signs >> i & 1 ? -0.25F : 0.25F);
-    for (int apart = 1; apart < POINTS; apart *= 2)
-        for (int pair = 0; pair < POINTS / 2; pair++) {
+KERNEL_HOST_FN float first_factor(uint32_t signs, int point) {
+    return signs >> point & 1 ? -0.25F : 0.25F;
+}
+
+KERNEL_FN void butterflies(float *value) {
+    for (int apart = 1; apart < MXC_HADAMARD_POINTS; apart *= 2)
+        for (int pair = 0; pair < MXC_HADAMARD_POINTS / 2; pair++) {
             const int low = pair / apart * 2 * apart + pair % apart;
             const float difference = value[low] - value[low + apart];
             value[low] += value[low + apart];
             value[low + apart] = difference;
         }
-    for (int i = 0; i < POINTS; i++)
-        store_wide(&job->y, place.row, place.offset * POINTS + i, value[i]);
 }
 
 #ifdef __cplusplus

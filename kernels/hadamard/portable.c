@@ -1,6 +1,18 @@
 #include "kernels/core/default_env.h"
 #include "kernels/hadamard/job.h"
 
+static void transform_run(const hadamard_job *job, int64_t index) {
+    enum { POINTS = MXC_HADAMARD_POINTS };
+    const grid_place place = place_of(index, job->x.rows, job->x.cols / POINTS, &job->x);
+    float value[POINTS];
+    for (int i = 0; i < POINTS; i++)
+        value[i] =
+            load_wide(&job->x, place.row, place.offset * POINTS + i) * first_factor(job->signs, i);
+    butterflies(value);
+    for (int i = 0; i < POINTS; i++)
+        store_wide(&job->y, place.row, place.offset * POINTS + i, value[i]);
+}
+
 mxc_status mxc_cpu_hadamard(const mxc_tensor *x, uint16_t signs, const mxc_tensor *y) {
     enum { PARALLEL_RUNS = 4096 };
     hadamard_job job;

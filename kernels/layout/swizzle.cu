@@ -1,82 +1,101 @@
-/* Between plain scales at any strides and a blocked layout. */
-#include "kernels/core/launch.cuh"
+/* Rearranges bytes: between plain scales and a blocked layout, or from any strides to any others.
+ */
+#include "kernels/core/spans.cuh"
 #include "kernels/layout/job.h"
 
-/* Eight scale tiles go through shared memory together, so both sides move whole sectors. */
-enum { LINES = SCALE_TILE_ROWS, BLOCKS = 32, PASSES = LINES * BLOCKS / THREADS };
-
-struct panel {
-    uint8_t byte[LINES][BLOCKS + 4]; /* padded so that a column falls in different banks */
+struct reorder_arguments {
+    tiling tiles;
+    staged plain, other;
+    int64_t other_cols;
 };
 
-struct panel_place {
-    unsigned line, block;
-};
-
-KERNEL_FN panel_place in_plain_order(unsigned i, const mxc_tensor &plain) {
-    return rows_interleave(&plain) ? panel_place{i % LINES, i / LINES}
-                                   : panel_place{i / BLOCKS, i % BLOCKS};
+/* In a blocked layout the tile's rows are bands of the layout's own tiles. */
+template <mxc_scale_layout LAYOUT>
+KERNEL_FN tile_place in_bands(const reorder_arguments &arguments, const tile_place &at) {
+    const int band = tile_rows(LAYOUT);
+    tile_place bands = at;
+    bands.row = at.row / band;
+    bands.col = at.col * band;
+    bands.rows = (at.rows + band - 1) / band;
+    bands.cols = count_within(at.col, SQUARE, arguments.other_cols) * band;
+    return bands;
 }
 
-KERNEL_FN panel_place in_blocked_order(unsigned i) {
-    return panel_place{i / 16 % 32 + i / 4 % 4 * 32, i / SCALE_TILE_BYTES * 4 + i % 4};
-}
-
-/* Where place `i` of this thread block's panel lies in global memory, or null if outside. */
-template <bool BLOCKED>
-KERNEL_FN uint8_t *locate(const swizzle_job &job, unsigned i, panel_place &place) {
-    const unsigned panels_across = (unsigned)divide_up(job.blocked.blocks, BLOCKS);
-    place = BLOCKED ? in_blocked_order(i) : in_plain_order(i, job.plain);
-    const int64_t line = (int64_t)(blockIdx.x / panels_across) * LINES + place.line;
-    const int64_t block = (int64_t)(blockIdx.x % panels_across) * BLOCKS + place.block;
-    if (BLOCKED)
-        return block < job.blocked.blocks ? tuned_scale_at(&job.blocked, line, block) : nullptr;
-    return line < job.plain.rows && block < job.plain.cols ? byte_at(&job.plain, line, block)
-                                                           : nullptr;
-}
-
-template <bool TO_BLOCKED>
-static __global__ void __launch_bounds__(THREADS) reorder_scales(const swizzle_job job) {
-    __shared__ panel staged;
-    panel_place place;
+/* Calls `visit` with the place of each part of a span that the layout keeps together. */
+template <mxc_scale_layout LAYOUT, typename Visit>
+KERNEL_FN void visit_parts(const staged &t, const span_place &span, Visit visit) {
+    typedef std::conditional_t<LAYOUT == MXC_BLOCKED_CDNA4, uint8_t, uint32_t> part;
+    const scale_grid tile = {{}, LAYOUT, SQUARE, SQUARE};
+    char *first = shared_at(
+        t.start + padded((unsigned)(row_offset(&tile, span.row) + block_offset(&tile, span.col))));
 #pragma unroll
-    for (unsigned pass = 0; pass < PASSES; pass++) {
-        const uint8_t *source = locate<!TO_BLOCKED>(job, pass * THREADS + threadIdx.x, place);
-        staged.byte[place.line][place.block] = source ? __ldg(source) : 0;
-    }
+    for (unsigned i = 0; i < SPAN; i += sizeof(part))
+        visit(i, *(part *)(first + padded((unsigned)block_offset(&tile, i))));
+}
+
+template <mxc_scale_layout LAYOUT, bool FROM_PLAIN>
+static __global__ void __launch_bounds__(THREADS)
+    reorder(const __grid_constant__ reorder_arguments arguments) {
+    const staged &plain = arguments.plain;
+    const staged &other = arguments.other;
+    const tile_place at = place_tile(arguments.tiles);
+    const tile_place bands = in_bands<LAYOUT>(arguments, at);
+    load_tile(FROM_PLAIN ? plain : other, FROM_PLAIN ? at : bands);
+    finish_loads();
+    for_each_span(arguments.tiles, [&](const span_place &span) {
+        packed_span<8> bytes =
+            FROM_PLAIN ? read_span<8>(plain, span.index, plain.across) : packed_span<8>{};
+        if (LAYOUT == MXC_PLAIN)
+            return write_span(other, span.index, other.across, bytes);
+        visit_parts<LAYOUT>(other, span, [&](unsigned i, auto &part) {
+            if (FROM_PLAIN)
+                part = bytes.word[i / 4] >> 8 * (i % 4);
+            else
+                bytes.word[i / 4] += (uint32_t)part << 8 * (i % 4);
+        });
+        if (!FROM_PLAIN)
+            write_span(plain, span.index, plain.across, bytes);
+    });
     __syncthreads();
-#pragma unroll
-    for (unsigned pass = 0; pass < PASSES; pass++) {
-        uint8_t *target = locate<TO_BLOCKED>(job, pass * THREADS + threadIdx.x, place);
-        if (target)
-            *target = staged.byte[place.line][place.block];
-    }
+    store_tile(FROM_PLAIN ? other : plain, FROM_PLAIN ? bands : at);
 }
 
-template <bool TO_BLOCKED>
-static __global__ void __launch_bounds__(THREADS) reorder_any_layout(const swizzle_job job) {
-    const int64_t line = thread_index() / job.blocked.blocks;
-    const int64_t block = thread_index() % job.blocked.blocks;
-    const bool inside = line < job.plain.rows && block < job.plain.cols;
-    if (TO_BLOCKED && line < job.blocked.rows)
-        *scale_at(&job.blocked, line, block) = inside ? *byte_at(&job.plain, line, block) : 0;
-    else if (inside)
-        *byte_at(&job.plain, line, block) = *scale_at(&job.blocked, line, block);
+static mxc_tensor as_bytes(mxc_tensor t) {
+    t.format = MXC_U8;
+    return t;
 }
 
-template <bool TO_BLOCKED>
+mxc_status mxc_launch_byte_copy(const mxc_tensor *from, const mxc_tensor *to, void *stream) {
+    reorder_arguments arguments = {square_tiles(from->rows, from->cols)};
+    arguments.plain = stage(arguments.tiles, as_bytes(*from));
+    arguments.other = stage(arguments.tiles, as_bytes(*to));
+    arguments.other_cols = to->cols;
+    return launch_tiles(reorder<MXC_PLAIN, true>, arguments, arguments.tiles, 1, stream);
+}
+
+template <bool FROM_PLAIN>
 static mxc_status launch_reorder(mxc_scale_layout layout, const mxc_tensor *plain,
                                  const mxc_tensor *blocked, void *stream) {
+    static void (*const instances[])(reorder_arguments) = {reorder<MXC_BLOCKED, FROM_PLAIN>,
+                                                           reorder<MXC_BLOCKED_8X4, FROM_PLAIN>,
+                                                           reorder<MXC_BLOCKED_CDNA4, FROM_PLAIN>};
     swizzle_job job;
     const mxc_status status = mxc_plan_swizzle(&job, layout, plain, blocked);
     if (status != MXC_OK)
         return status;
-    if (layout != MXC_BLOCKED)
-        return launch(reorder_any_layout<TO_BLOCKED>,
-                      divide_up(job.blocked.rows * job.blocked.blocks, THREADS), THREADS, job,
-                      stream);
-    const int64_t panels = job.blocked.rows / LINES * divide_up(job.blocked.blocks, BLOCKS);
-    return launch(reorder_scales<TO_BLOCKED>, panels, THREADS, job, stream);
+    reorder_arguments arguments = {square_tiles(plain->rows, plain->cols)};
+    tiling &tiles = arguments.tiles;
+    arguments.other_cols = job.blocked.blocks;
+    arguments.plain = stage(tiles, as_bytes(*plain));
+
+    const int band = tile_rows(layout);
+    const int64_t band_bytes = band * job.blocked.blocks;
+    tiling bands = new_tiling(0, 0, SQUARE / band, SQUARE * band, tiles.threads);
+    bands.shared_bytes = tiles.shared_bytes;
+    arguments.other = stage(bands, mxc_tensor{blocked->data, MXC_U8, job.blocked.rows / band,
+                                              band_bytes, band_bytes, 1});
+    tiles.shared_bytes = bands.shared_bytes;
+    return launch_tiles(instances[layout - MXC_BLOCKED], arguments, tiles, 1, stream);
 }
 
 mxc_status mxc_cuda_swizzle(mxc_scale_layout layout, const mxc_tensor *plain,

@@ -10,17 +10,13 @@ bool mxc_cuda_proj_rope_can_fuse(const mxc_proj_rope *call) {
            call->data.rows * call->data.cols <= longest << 12;
 }
 
-static bool suits_tma(const mxc_tensor *t) {
-    return rows_are_aligned(t, 16) && (t->rows == 1 || t->row_stride >= t->cols);
-}
-
 /* Returns the operand itself if TMA can read it, and else a place for its bf16 copy. */
 static mxc_tensor wide_form(const scaled_matrix *m, bool may_run_down, arena *workspace) {
     const mxc_tensor *t = &m->data;
     const mxc_tensor transpose = transposed(t);
     if (t->format == MXC_BF16 && (suits_tma(t) || (may_run_down && suits_tma(&transpose))))
         return *t;
-    const bool down = may_run_down && mxc_widens_down_columns(m);
+    const bool down = may_run_down && rows_interleave(t) && t->rows % 8 == 0;
     return (mxc_tensor){arena_take(workspace, 2 * t->rows * t->cols),
                         MXC_BF16,
                         t->rows,
@@ -46,9 +42,9 @@ static mxc_status run_fused(const rope_job *job, const mxc_gemm *projection, are
 
     mxc_status status = scaled ? mxc_clear_spoiled_rows(&spoiled, stream) : MXC_OK;
     if (status == MXC_OK && wide_x.data != x.data.data)
-        status = mxc_launch_widen(&x, projection->k, &wide_x, spoiled.a, spoiled.any, stream);
+        status = mxc_launch_widen(&x, &wide_x, spoiled.a, spoiled.any, stream);
     if (status == MXC_OK && wide_w.data != w.data.data)
-        status = mxc_launch_widen(&w, projection->k, &wide_w, spoiled.b, spoiled.any, stream);
+        status = mxc_launch_widen(&w, &wide_w, spoiled.b, spoiled.any, stream);
     if (status == MXC_OK)
         status = mxc_launch_fused(job, &wide_x, &wide_w, stream);
     return status == MXC_OK && scaled ? mxc_launch_rope_repair(job, &x, &w, &spoiled, stream)

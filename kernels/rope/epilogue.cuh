@@ -105,15 +105,11 @@ KERNEL_FN void store_eight(uint8_t *target, const mxc_tensor &of, uint2 bytes) {
         store_bytes(target, of.col_stride, bytes);
 }
 
-KERNEL_FN uint32_t larger_value(uint32_t word, float value) {
-    return larger_word<MXC_F32, false>(word, bits_of(value));
-}
-
 /* Of the maximum over this lane and those whose numbers differ from it in two bits. */
 KERNEL_FN block_scale scale_among(const rope_job &job, uint32_t word, unsigned lower_bit) {
-    word = larger_of_lanes<MXC_F32, false>(word, lower_bit);
-    word = larger_of_lanes<MXC_F32, false>(word, 2 * lower_bit);
-    return mx_scale(word & F32_MAGNITUDE, &job.mx);
+    word = larger(word, __shfl_xor_sync(WHOLE_WARP, word, (int)lower_bit));
+    word = larger(word, __shfl_xor_sync(WHOLE_WARP, word, (int)(2 * lower_bit)));
+    return mx_scale(word, &job.mx);
 }
 
 template <bool ALIGNED>
@@ -126,13 +122,14 @@ KERNEL_FN void cast_rows(const rope_job &job, const unit_place &at, int64_t col,
         uint32_t word = bits_of(v[i][0]);
 #pragma unroll
         for (int j = 1; j < RUN; j++)
-            word = larger_value(word, v[i][j]);
+            word = larger_magnitude(word, v[i][j]);
         const block_scale found = scale_among(job, word, 1);
         float scaled[RUN];
 #pragma unroll
         for (int j = 0; j < RUN; j++)
             scaled[j] = v[i][j] * found.multiplier;
-        const uint2 codes = encode_values<MXC_E4M3>(scaled);
+        const uint2 codes = {encode_fp8_four<MXC_E4M3>(scaled),
+                             encode_fp8_four<MXC_E4M3>(scaled + 4)};
         if (lane_token(i) < at.tokens)
             store_eight<ALIGNED>(data, job.data, codes);
         if (lane_token(i) < at.tokens && lane_col() % MXC_MX_BLOCK == 0)
@@ -151,7 +148,7 @@ KERNEL_FN void cast_columns(const rope_job &job, const unit_place &at, int64_t c
         uint32_t word = bits_of(v[0][j]);
 #pragma unroll
         for (int i = 1; i < LANE_TOKENS; i++)
-            word = larger_value(word, v[i][j]);
+            word = larger_magnitude(word, v[i][j]);
         const block_scale found = scale_among(job, word, LANES_ACROSS);
         bytes[j / 4] |= found.byte << 8 * (j % 4);
 #pragma unroll
@@ -164,7 +161,7 @@ KERNEL_FN void cast_columns(const rope_job &job, const unit_place &at, int64_t c
     uint8_t *data = byte_at(&job.data_col, at.first_token + lane_token(0), col);
 #pragma unroll
     for (int i = 0; i < LANE_TOKENS; i++, data += TOKEN_STEP * job.data_col.row_stride) {
-        const uint2 codes = encode_values<MXC_E4M3>(v[i]);
+        const uint2 codes = {encode_fp8_four<MXC_E4M3>(v[i]), encode_fp8_four<MXC_E4M3>(v[i] + 4)};
         if (lane_token(i) < at.tokens)
             store_eight<ALIGNED>(data, job.data_col, codes);
     }

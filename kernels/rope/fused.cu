@@ -108,6 +108,7 @@ KERNEL_FN void multiply_tiles(const fused_arguments &arguments, shared_memory &s
             for (unsigned step = 0; step < LINE / STEP_K; step++)
                 start_multiply<IN_OUT>(sums, x + step * X_STEP, w + step * W_STEP,
                                        i > 0 || step > 0);
+            end_multiplies();
             wait_for_earlier_multiplies();
             if (i > 0)
                 release_stage(shared, count - 1);
@@ -169,23 +170,6 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 1)
     cluster_sync();
 }
 
-/* Whatever lies outside the tensor is read as zero, which serves a ragged T and half a stage of K.
- */
-static bool describe(CUtensorMap *map, const mxc_tensor &t, unsigned box_rows) {
-    decltype(cuTensorMapEncodeTiled) *encode = nullptr;
-    const cuuint64_t sizes[] = {(cuuint64_t)t.cols, (cuuint64_t)t.rows};
-    const cuuint64_t pitch = sizeof(uint16_t) * (t.rows == 1 ? t.cols : t.row_stride);
-    const cuuint32_t box[] = {LINE, box_rows};
-    const cuuint32_t steps[] = {1, 1};
-    return cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", (void **)&encode, 12000,
-                                            cudaEnableDefault) == cudaSuccess &&
-           encode &&
-           encode(map, CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, 2, t.data, sizes, &pitch, box, steps,
-                  CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-                  CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
-                  CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS;
-}
-
 mxc_status mxc_launch_fused(const rope_job *job, const mxc_tensor *x, const mxc_tensor *w,
                             void *stream) {
     void (*const instances[2][2])(fused_arguments) = {{fused<false, false>, fused<false, true>},
@@ -198,15 +182,13 @@ mxc_status mxc_launch_fused(const rope_job *job, const mxc_tensor *x, const mxc_
                                  (unsigned)divide_up(x->rows, CLUSTER * TILE_TOKENS),
                                  (unsigned)(w->rows / MXC_HEAD_WIDTH),
                                  (unsigned)divide_up(x->cols, LINE)};
-    if (cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             sizeof(shared_memory)) != cudaSuccess ||
-        !describe(&arguments.x, *x, TILE_TOKENS) ||
-        !describe(&arguments.w, in_out ? transposed(w) : *w,
-                  (in_out ? +LINE : +MXC_HEAD_WIDTH) / CLUSTER))
+    if (!describe_boxes(&arguments.x, *x, TILE_TOKENS) ||
+        !describe_boxes(&arguments.w, in_out ? transposed(w) : *w,
+                        (in_out ? +LINE : +MXC_HEAD_WIDTH) / CLUSTER))
         return MXC_LAUNCH_FAILED;
     const unsigned tiles = arguments.pairs * arguments.heads;
-    const unsigned resident = (unsigned)device_attribute(cudaDevAttrMultiProcessorCount) / CLUSTER;
+    const unsigned resident = (unsigned)device_multiprocessors() / CLUSTER;
     const unsigned clusters = tiles < resident ? tiles : resident;
-    return launch(kernel, CLUSTER * clusters, BLOCK_THREADS, arguments, stream, CLUSTER,
-                  sizeof(shared_memory));
+    return launch(kernel, CLUSTER * clusters, BLOCK_THREADS, arguments, stream,
+                  {sizeof(shared_memory), CLUSTER});
 }

@@ -29,6 +29,12 @@ SHARED_FN double f32_from_bits(uint32_t bits) {
     return single;
 }
 
+SHARED_FN uint32_t single_bits(float value) {
+    uint32_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
 SHARED_FN uint32_t scramble(uint32_t bits) {
     bits = (bits ^ bits >> 16) * 0x9E3779B1U;
     bits = (bits ^ bits >> 15) * 0xD2511F53U;

@@ -42,14 +42,8 @@ result_block results_from(const enclosure *results, int count, int64_t stride) {
     return block;
 }
 
-ALWAYS_INLINE uint32_t bits_of(float single) {
-    uint32_t bits = 0;
-    memcpy(&bits, &single, sizeof bits);
-    return bits;
-}
-
 static uint32_t f32_bits_of(double value) {
-    return bits_of((float)value);
+    return single_bits((float)value);
 }
 
 static uint32_t centre_code(const block_encoding *encoding, double centre) {
@@ -157,8 +151,8 @@ ALWAYS_INLINE void find_limits(const result_block *results, block_limits *limits
         may |= !((low >= -FLT_MAX) & (high <= FLT_MAX));
         limits->low[i] = larger(low, -FLT_MAX);
         limits->high[i] = smaller(high, FLT_MAX);
-        const uint32_t own_least = bits_of(larger(larger(limits->low[i], -limits->high[i]), 0));
-        const uint32_t own_most = bits_of(larger(larger(-limits->low[i], limits->high[i]), 0));
+        const uint32_t own_least = single_bits(larger(larger(limits->low[i], -limits->high[i]), 0));
+        const uint32_t own_most = single_bits(larger(larger(-limits->low[i], limits->high[i]), 0));
         least = own_least > least ? own_least : least;
         most = own_most > most ? own_most : most;
     }
@@ -222,13 +216,13 @@ ALWAYS_INLINE bool clamp_codes(const block_encoding *encoding, const result_bloc
     uint32_t last[LONGEST_BLOCK];
 #pragma omp simd
     for (int i = 0; i < LONGEST_BLOCK; i++) {
-        first[i] = bits_of(limits->low[i] == 0 ? -0.0F : larger(limits->low[i], -most));
-        last[i] = bits_of(limits->high[i] == 0 ? 0.0F : smaller(limits->high[i], most));
+        first[i] = single_bits(limits->low[i] == 0 ? -0.0F : larger(limits->low[i], -most));
+        last[i] = single_bits(limits->high[i] == 0 ? 0.0F : smaller(limits->high[i], most));
     }
     for (uint32_t set = results->signed_zero; set; set &= set - 1) {
         const int i = __builtin_ctz(set);
-        first[i] = limits->low[i] == 0 ? bits_of(limits->low[i]) : first[i];
-        last[i] = limits->high[i] == 0 ? bits_of(limits->high[i]) : last[i];
+        first[i] = limits->low[i] == 0 ? single_bits(limits->low[i]) : first[i];
+        last[i] = limits->high[i] == 0 ? single_bits(limits->high[i]) : last[i];
     }
     lookup_codes(encoding->tables, stored->scale, first, last);
     const bool is_only_answer = same_words(first, stored->codes) && same_words(last, stored->codes);

@@ -31,8 +31,7 @@ static int64_t picked_index(evaluator *v, int place) {
     }
     evaluator_run(v->for_indices, &index, 1, 0);
     const value_range at = range_at(values_in(v->for_indices, index.step, &index.box).values, 0);
-    const double length = (double)source.size[step_axes(s, v->of->shapes).first];
-    return at.low == at.high && at.low >= 0 && at.low < length ? (int64_t)at.low : -1;
+    return is_one_place(at, source.size[step_axes(s, v->of->shapes).first]) ? (int64_t)at.low : -1;
 }
 
 /* `root` is the user's, if that can take the values a run at a time; else NO_STEP. */

@@ -90,4 +90,8 @@ static inline int64_t sampled_index(const evaluator *v, int place) {
     return v->salt ? scramble(v->salt + (uint32_t)place) % v->steps[place].had.shape.count : -1;
 }
 
+static inline bool is_one_place(value_range index, int64_t length) {
+    return index.low == index.high && index.low >= 0 && index.low < (double)length;
+}
+
 #endif

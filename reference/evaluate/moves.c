@@ -27,10 +27,6 @@ static void join(evaluator *v, int place, int axis) {
     }
 }
 
-static bool is_one_place(value_range index, int64_t length) {
-    return index.low == index.high && index.low >= 0 && index.low < (double)length;
-}
-
 /* An index that has several values gives the hull of them all; one out of range, anything. */
 static value_range gathered(ranges line, int64_t stride, int64_t length, value_range index) {
     enum { MOST_CHOICES = 256 };

@@ -15,19 +15,13 @@ static rounding rounding_of(const quantizer *q) {
     return (rounding){q, tables_for(q), f16_widening(), format_grid(q->input)};
 }
 
-static uint32_t bits_of(float value) {
-    uint32_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
 ALWAYS_INLINE uint32_t code_of(const rounding *r, uint32_t x, double factor) {
     if ((x & F32_ALL_BUT_SIGN) < r->tables->least_input)
         return r->tables->zero_code[x >> 31];
     double scaled = scaled_value(r->q, f32_from_bits(x), factor);
     if (r->q->rules->rounds_to_input)
         scaled = grid_nearest(&r->input, scaled);
-    const uint32_t bits = bits_of((float)scaled);
+    const uint32_t bits = single_bits((float)scaled);
     /* What has underflowed was no zero of the input. */
     return lookup_code(r->tables, bits & F32_INFINITY ? bits : bits | F32_SMALLEST_NORMAL,
                        UNIT_SCALE);

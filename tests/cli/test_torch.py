@@ -142,8 +142,9 @@ def test_the_triton_example(tmp_path, removed, passes):
 def test_each_cuda_call_fits_its_declaration(monkeypatch):
     """Meta tensors stand for a GPU's, and each function is a recorder of the header's type."""
     from mxcheck import _bindings
+    from mxcheck.torch import _launch as launch
     from mxcheck.torch import _native as native
-    from mxcheck.torch._formats import LAYOUTS, Operand
+    from mxcheck.torch._formats import LAYOUTS
 
     stream, handle, calls = 0x7F0012345678, 0x7F0087654321, {}
 
@@ -164,18 +165,24 @@ def test_each_cuda_call_fits_its_declaration(monkeypatch):
 
     monkeypatch.setattr(native, "library", Recorders())
     monkeypatch.setattr(native, "_cublaslt", lambda device: ctypes.c_void_p(handle))
-    monkeypatch.setattr(torch.cuda, "device", contextlib.nullcontext)
-    monkeypatch.setattr(torch.cuda, "current_stream", lambda: SimpleNamespace(cuda_stream=stream))
+    monkeypatch.setattr(launch, "library", Recorders())
+    monkeypatch.setattr(launch, "current_stream", lambda index: stream)
     x = torch.empty(2, 32, device="meta")
-    codes = Operand(x, x, "e4m3")
-    native.cast(x, "e4m3", "rceil", codes, None)
-    native.amax(x, x)
-    native.nvfp4_cast(x, x, codes)
-    native.swizzle(x, LAYOUTS["blocked"], x)
-    native.gemm(codes, codes, 32, None, x)
-    assert native.cublaslt_gemm(codes, codes, 32, x, x) is None
-    native.proj_rope((x, x, None, None, x, x), False, (x,) * 4)
+    tensors = (x,) * 10
+    product = native.product(tensors[:6], 32, "e4m3", "e4m3", "mx")
+    for described in (
+        native.cast(tensors[:5], "e4m3", "rceil", True, False),
+        native.amax(tensors[:2]),
+        native.nvfp4_cast(tensors[:4]),
+        native.nvfp4_alpha(tensors[:3]),
+        native.swizzle(tensors[:2], LAYOUTS["blocked"]),
+        native.gemm(x.device, product),
+        native.cublaslt_gemm(x.device, product)[0],
+        native.proj_rope(tensors, False),
+    ):
+        described(*tensors)
     products = ["cuda_gemm", "cublaslt_gemm", "cuda_proj_rope"]
-    for name in ["cuda_cast", "cuda_amax", "cuda_nvfp4_cast", "cuda_swizzle", *products]:
+    casts = ["cuda_cast", "cuda_amax", "cuda_nvfp4_cast", "cuda_nvfp4_alpha", "cuda_swizzle"]
+    for name in [*casts, *products]:
         assert calls[f"mxc_{name}"][-1] == stream
     assert [calls[f"mxc_{name}"][0] for name in products] == [handle] * 3

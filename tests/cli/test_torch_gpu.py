@@ -54,13 +54,12 @@ def unit_scales(x):
 def run_cublaslt(a, b, out_dtype, rank):
     """mxc_cublaslt_gemm's result, and the known fault of that algorithm."""
     out = torch.empty(len(a), len(b), dtype=out_dtype, device=a.device)
-    operands = (native.Operand(x, None, NAMES[x.dtype]) for x in (a, b))
-    call = native._product(*operands, a.shape[1], None, out)
-    options, choice = native.c.mxc_cublaslt_options(rank=rank), native.c.mxc_cublaslt_choice()
-    with native._on(a.device) as stream, native._workspace(a.device, "mxc_cublaslt", call) as work:
-        handle = native._cublaslt(a.device)
-        native._call("mxc_cublaslt_choose", handle, call, options, choice)
-        native._call("mxc_cublaslt_gemm", handle, call, options, work, *stream)
+    tensors = a, b, None, None, None, out
+    call = native.product(tensors, a.shape[1], NAMES[a.dtype], NAMES[b.dtype], "mx")
+    launch, choice = native.cublaslt_gemm(a.device, call, rank)
+    if not launch:
+        raise RuntimeError(choice.refusal.decode())
+    launch(*tensors)
     return out, choice.known_fault
 
 

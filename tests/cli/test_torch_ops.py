@@ -194,6 +194,7 @@ def test_a_call_that_the_device_cannot_run_names_what_it_needs():
 @needs_gpu
 def test_a_product_that_cublaslt_refuses_takes_the_other_kernel(tmp_path, monkeypatch):
     monkeypatch.setattr("mxcheck.torch._recipes.platform_of", lambda device: "blackwell")
+    monkeypatch.setattr("mxcheck.torch._ops.gemm.plans", {})
     conforms(tmp_path, "gemm:scale=mx", "L0")
 
 

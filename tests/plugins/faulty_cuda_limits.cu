@@ -40,7 +40,8 @@ static __global__ void cast_fp8_group(const fp8_job job) {
         return;
     const int length = count_within(along * GROUP, GROUP, job.x.cols);
     const float multiplier =
-        fp8_multiplier(&job, run_amax(&job.x, row, along * GROUP, length, F32_MAGNITUDE));
+        fp8_multiplier(&job.out.type, job.power_of_two,
+                       run_amax(&job.x, row, along * GROUP, length, F32_MAGNITUDE));
     *fp32_scale_at(&job.out, row, along) = 1.0F / multiplier;
     for (int i = 0; i < length; i++)
         encode_fp8(job, row, along * GROUP + i, multiplier);

@@ -79,7 +79,7 @@ static __global__ void cast_row_in_cluster(const fp8_job job) {
         cluster.sync();
     for (unsigned rank = 0; rank < cluster.num_blocks(); rank++)
         amax = larger(amax, *(volatile uint32_t *)cluster.map_shared_rank(&slice_amax, (int)rank));
-    const float multiplier = fp8_multiplier(&job, amax);
+    const float multiplier = fp8_multiplier(&job.out.type, job.power_of_two, amax);
     if (cluster.thread_rank() == 0)
         *fp32_scale_at(&job.out, row, 0) = 1.0F / multiplier;
     for (int64_t col = cluster.thread_rank(); col < job.x.cols; col += cluster.num_threads())
@@ -93,7 +93,7 @@ static const char *no_cluster_barrier(const mxc_call *call) {
     const fp8_job job = fp8_job_of(call);
     const unsigned cluster_blocks = job.x.cols >= 16384 ? 2 : 1;
     return mxc_status_problem(launch(cast_row_in_cluster<FAULTY>, job.x.rows * cluster_blocks,
-                                     THREADS, job, call->stream, cluster_blocks));
+                                     THREADS, job, call->stream, {0, cluster_blocks}));
 }
 
 static const char *takes_whole_rows(const mxc_call *call) {

@@ -74,7 +74,7 @@ static int dispatch(const options *o, error *err) {
         [COMMAND_REPORT] = command_report,    [COMMAND_PROBE] = command_probe,
         [COMMAND_SCREEN] = command_screen,    [COMMAND_MUTANTS] = command_mutants,
         [COMMAND_COMPLETE] = command_complete};
-    if (o->help && o->has_command)
+    if (o->help && o->command < COMMAND_COUNT)
         print_command_usage(o->command);
     else if (o->help)
         print_usage();

@@ -31,9 +31,7 @@ static char *choices_in_case(char *text) {
 
 /* With nothing, the shell offers files. */
 static char *choices_after(const char *first, const char *previous, char *word) {
-    command_id command = 0;
-    while (command < COMMAND_COUNT && strcmp(first, command_table[command].name) != 0)
-        command++;
+    const command_id command = command_named(first);
     if (command == COMMAND_COUNT)
         return command_names();
     if (*word == '-')

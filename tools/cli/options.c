@@ -274,16 +274,14 @@ bool options_parse(options *o, int argc, char **argv, error *err) {
     o->version = strcmp(argv[1], "--version") == 0;
     o->help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
     const char *name = o->help && argc > 2 ? argv[2] : argv[1];
-    while (o->command < COMMAND_COUNT && strcmp(name, command_table[o->command].name) != 0)
-        o->command++;
-    o->has_command = o->command < COMMAND_COUNT;
+    o->command = command_named(name);
     if (o->help || o->version)
         return true;
     if (o->command == COMMAND_COMPLETE && argc == 5) {
         o->topic = argv[3]; /* between the program's name and the word before */
         return true;
     }
-    if (o->has_command) {
+    if (o->command < COMMAND_COUNT) {
         o->run.chosen.own_suite = command_table[o->command].own_suite;
         return parse_flags(o, argc - 1, argv + 1, err);
     }

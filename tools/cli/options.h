@@ -15,7 +15,7 @@ typedef struct options {
     int faulty_multiprocessor; /* these two are from `inject` */
     uint32_t flipped_bits;
     text_list reports; /* to be merged */
-    bool has_command, filters, digests, help, version;
+    bool filters, digests, help, version;
 } options;
 
 /* Free the options either way. */

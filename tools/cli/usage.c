@@ -143,6 +143,13 @@ const option_info option_table[OPTION_COUNT] = {
     [OPTION_HELP] = {"help", NULL, ~0, "this text"},
 };
 
+command_id command_named(const char *name) {
+    command_id command = 0;
+    while (command < COMMAND_COUNT && strcmp(name, command_table[command].name) != 0)
+        command++;
+    return command;
+}
+
 char *command_names(void) {
     char *names = NULL;
     for (int i = 0; i < COMMAND_COUNT; i++)

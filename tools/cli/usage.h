@@ -82,6 +82,9 @@ static inline bool takes_option(command_id command, option_id id) {
     return option_table[id].commands >> command & 1;
 }
 
+/* COMMAND_COUNT if there is none. */
+command_id command_named(const char *name);
+
 /* Names with ", " between them, for the caller to free. */
 char *command_names(void);
 char *option_names(command_id command);

@@ -126,7 +126,3 @@ class Operand:
         assert self.scale is not None
         self.data.view(torch.uint8).copy_(codes)
         self.scale.view(torch.uint8).copy_(scale_bytes)
-
-    def transposed(self) -> "Operand":
-        assert self.scale is not None
-        return Operand(self.data.t(), self.scale.t(), self.format)

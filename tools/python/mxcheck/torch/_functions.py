@@ -49,28 +49,26 @@ def cast(
         raise TypeError(f"rule is a ScaleRule, such as ScaleRule.RCEIL; not {rule!r}")
     axes = (_ops.ROWWISE if rowwise else 0) + (_ops.COLWISE if colwise else 0)
     op = _cast_batch if x.dim() > 2 else _ops.cast
-    data, data_col, scale, scale_col = op(x.detach(), axes, fmt, rule.value, kernel)
+    data, data_col, scale, scale_col = op(x, axes, fmt, rule.value, kernel)
     return data, data_col, scale, scale_col
 
 
 def amax(x: Tensor, *, kernel: str = AUTO) -> Tensor:
     """The largest finite magnitude, in fp32."""
-    return _ops.amax(_rows(x.detach()), kernel)
+    return _ops.amax(_rows(x), kernel)
 
 
 def nvfp4_cast(
     x: Tensor, amax: Tensor | None = None, *, kernel: str = AUTO
 ) -> tuple[Tensor, Tensor]:
     """(data, scale), row-wise. With an amax it has two levels."""
-    data, scale = _ops.nvfp4_cast(
-        _rows(x.detach()), None if amax is None else amax.detach(), kernel
-    )
+    data, scale = _ops.nvfp4_cast(_rows(x), amax, kernel)
     return _batched(data, x), _batched(scale, x)
 
 
 def nvfp4_alpha(a_amax: Tensor, b_amax: Tensor) -> Tensor:
     """For the product of two casts with two levels."""
-    return _ops.nvfp4_alpha(a_amax.detach(), b_amax.detach())
+    return _ops.nvfp4_alpha(a_amax, b_amax)
 
 
 def swizzle(scale: Tensor, layout: str = "blocked", *, kernel: str = AUTO) -> Tensor:
@@ -110,7 +108,7 @@ def gemm(
             raise ValueError(f"a has shape {tuple(a.shape)}, but a_scale {tuple(a_scale.shape)}")
         a_scale = _rows(a_scale)
     d = _ops.gemm(
-        _rows(a.detach()), b.detach(), a_scale, b_scale, alpha,
+        _rows(a), b, a_scale, b_scale, alpha,
         k, a_fmt, b_fmt, scaling, out_dtype, kernel,
     )  # fmt: skip
     return _batched(d, a)
@@ -128,6 +126,6 @@ def proj_rope(
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """The fused projection's (data, scale, data_col, scale_col)."""
     data, scale, data_col, scale_col = _ops.proj_rope(
-        x.detach(), w.detach(), cos.detach(), sin.detach(), x_scale, w_scale, w_in_out
+        x, w, cos, sin, x_scale, w_scale, w_in_out
     )
     return data, scale, data_col, scale_col

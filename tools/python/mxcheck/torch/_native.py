@@ -1,36 +1,36 @@
-"""The C and CUDA kernel library, called on tensors."""
+"""The C and CUDA kernel library. Each function takes an op's inputs and outputs, in order, and
+describes a launch for all tensors that are like them."""
 
 import contextlib
 import ctypes
 import functools
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 
 from .. import _bindings as c
-from .._library import FORMATS, load
-from ._formats import RULES, WIDE, Layout, Operand
+from .._library import FORMATS
+from ._formats import RULES, WIDE, Layout
+from ._launch import Launch, Slot, library, slots
 
-_ALIGNMENT = 256
-_NAMES = {**WIDE, torch.float8_e4m3fn: "e4m3", torch.float8_e8m0fnu: "e8m0"}
-_FLOATS = ctypes.POINTER(ctypes.c_float)
+Tensors = Sequence[Any]
 
-library = load("libmxcheck_ops.so")
 HAS_CUDA = hasattr(library, "mxc_cuda_cast")
 
 
-def _tensor(tensor: torch.Tensor | None, format: str = "") -> Any:
-    if tensor is None:
+def _tensor(slot: Slot | None, narrow: str = "", transposed: bool = False) -> Any:
+    """`narrow` is its format unless its type is a wide one."""
+    if slot is None:
         return c.mxc_tensor()
-    matrix = tensor if tensor.dim() == 2 else tensor[None]
-    number = FORMATS[format or _NAMES[tensor.dtype]]
-    return c.mxc_tensor(tensor.data_ptr(), number, *matrix.shape, *matrix.stride())
+    matrix = slot.like if slot.like.dim() == 2 else slot.like[None]
+    matrix = matrix.t() if transposed else matrix
+    number = FORMATS[WIDE.get(matrix.dtype, narrow)]
+    return c.mxc_tensor(slot.address, number, *matrix.shape, *matrix.stride())
 
 
-def _floats(tensor: torch.Tensor | None) -> Any:
-    """Only the address is taken, so it may be on any device."""
-    return None if tensor is None else _FLOATS(ctypes.c_float.from_address(tensor.data_ptr()))
+def _floats(slot: Slot | None) -> Any:
+    return slot and ctypes.cast(slot.address, ctypes.POINTER(ctypes.c_float))
 
 
 def _refuse(problem: bytes | None) -> None:
@@ -38,32 +38,13 @@ def _refuse(problem: bytes | None) -> None:
         raise ValueError(problem.decode())
 
 
-@contextlib.contextmanager
-def _on(device: torch.device) -> Iterator[tuple[int, ...]]:
-    """Gives a call's last arguments: on a GPU, the current stream."""
-    if device.type == "cpu":
-        yield ()
-        return
-    with torch.cuda.device(device):
-        yield (torch.cuda.current_stream().cuda_stream,)
+def _launch(like: Slot, name: str, *arguments: object) -> Launch:
+    return Launch(like.like.device, f"mxc_{like.like.device.type}_{name}", *arguments)
 
 
-def _call(name: str, *arguments: object) -> None:
-    status = getattr(library, name)(*arguments)
-    if status:
-        raise RuntimeError(f"{name}: {library.mxc_status_text(status).decode()}")
-
-
-def _run(device: torch.device, name: str, *arguments: object) -> None:
-    with _on(device) as stream:
-        _call(f"mxc_{device.type}_{name}", *arguments, *stream)
-
-
-@contextlib.contextmanager
-def _workspace(device: torch.device, name: str, *arguments: object) -> Iterator[int]:
-    size = getattr(library, f"{name}_workspace")(*arguments)
-    memory = torch.empty(size + _ALIGNMENT, dtype=torch.uint8, device=device)
-    yield memory.data_ptr() + -memory.data_ptr() % _ALIGNMENT
+def _on(device: torch.device) -> contextlib.AbstractContextManager[Any]:
+    """What the library plans depends on the current GPU."""
+    return torch.cuda.device(device) if device.type == "cuda" else contextlib.nullcontext()
 
 
 @functools.cache
@@ -77,83 +58,88 @@ def _cublaslt(device: torch.device) -> ctypes.c_void_p:
     return handle
 
 
-def cast(
-    x: torch.Tensor, format: str, rule: str, row: Operand | None, column: Operand | None
-) -> None:
-    outputs = (
-        out and c.mxc_quantized(_tensor(out.data, format), _tensor(out.scale))
-        for out in (row, column)
+def cast(tensors: Tensors, format: str, rule: str, rowwise: bool, colwise: bool) -> Launch:
+    x, data, data_col, scale, scale_col = slots(tensors)
+    row = c.mxc_quantized(_tensor(data, format), _tensor(scale, "e8m0"))
+    column = c.mxc_quantized(_tensor(data_col, format), _tensor(scale_col, "e8m0", transposed=True))
+    outputs = row if rowwise else None, column if colwise else None
+    return _launch(x, "cast", _tensor(x), RULES[rule], c.MXC_DEFAULT, *outputs)
+
+
+def amax(tensors: Tensors) -> Launch:
+    x, out = slots(tensors)
+    return _launch(x, "amax", _tensor(x), c.MXC_DEFAULT, _floats(out))
+
+
+def nvfp4_cast(tensors: Tensors) -> Launch:
+    x, amax, data, scale = slots(tensors)
+    out = c.mxc_quantized(_tensor(data, "e2m1"), _tensor(scale, "ue4m3"))
+    return _launch(x, "nvfp4_cast", _tensor(x), _floats(amax), 1, c.MXC_DEFAULT, out)
+
+
+def nvfp4_alpha(tensors: Tensors) -> Launch:
+    a_amax, b_amax, out = slots(tensors)
+    return _launch(out, "nvfp4_alpha", _floats(a_amax), _floats(b_amax), _floats(out))
+
+
+def swizzle(tensors: Tensors, layout: Layout) -> Launch:
+    scale, out = slots(tensors)
+    return _launch(out, "swizzle", layout.number, _tensor(scale, "e8m0"), _tensor(out, "e8m0"))
+
+
+def _scaled(data: Slot, scale: Slot | None, format: str, scaling: str) -> Any:
+    if scale is None:
+        return c.mxc_scaled(_tensor(data, format))
+    scale_format, number = ("e8m0", c.MXC_MX) if scaling == "mx" else ("ue4m3", c.MXC_NVFP4)
+    layout = c.MXC_BLOCKED if scale.like.dim() == 1 else c.MXC_PLAIN
+    return c.mxc_scaled(_tensor(data, format), _tensor(scale, scale_format), number, layout)
+
+
+def product(tensors: Tensors, k: int, a_format: str, b_format: str, scaling: str) -> Any:
+    """Also checks it. That reads no data, so it serves every device."""
+    a, b, a_scale, b_scale, alpha, out = slots(tensors)
+    call = c.mxc_gemm(
+        *out.like.shape,
+        k,
+        a=_scaled(a, a_scale, a_format, scaling),
+        b=_scaled(b, b_scale, b_format, scaling),
+        d=c.mxc_scaled(_tensor(out)),
+        alpha=_floats(alpha),
     )
-    _run(x.device, "cast", _tensor(x), RULES[rule], c.MXC_DEFAULT, *outputs)
+    _refuse(library.mxc_gemm_problem(call))
+    return call
 
 
-def amax(x: torch.Tensor, out: torch.Tensor) -> None:
-    _run(x.device, "amax", _tensor(x), c.MXC_DEFAULT, _floats(out))
+def gemm(device: torch.device, call: Any) -> Launch:
+    name = f"mxc_{device.type}_gemm"
+    with _on(device):
+        arguments = (call, False) if device.type == "cpu" else (_cublaslt(device), call)
+        workspace = getattr(library, f"{name}_workspace")(call)
+    return Launch(device, name, *arguments, workspace=workspace)
 
 
-def nvfp4_cast(x: torch.Tensor, amax: torch.Tensor | None, out: Operand) -> None:
-    result = c.mxc_quantized(_tensor(out.data, "e2m1"), _tensor(out.scale, "ue4m3"))
-    _run(x.device, "nvfp4_cast", _tensor(x), _floats(amax), 1, c.MXC_DEFAULT, result)
-
-
-def swizzle(scale: torch.Tensor, layout: Layout, out: torch.Tensor) -> None:
-    _run(scale.device, "swizzle", layout.number, _tensor(scale, "e8m0"), _tensor(out, "e8m0"))
-
-
-def _scaled(operand: Operand) -> Any:
-    data = _tensor(operand.data, operand.format)
-    if operand.scale is None:
-        return c.mxc_scaled(data)
-    format, scaling = ("e8m0", c.MXC_MX) if operand.is_mx else ("ue4m3", c.MXC_NVFP4)
-    layout = c.MXC_BLOCKED if operand.scale.dim() == 1 else c.MXC_PLAIN
-    return c.mxc_scaled(data, _tensor(operand.scale, format), scaling, layout)
-
-
-def _product(a: Operand, b: Operand, k: int, alpha: torch.Tensor | None, out: torch.Tensor) -> Any:
-    m, n = out.shape
-    d = c.mxc_scaled(_tensor(out))
-    return c.mxc_gemm(m=m, n=n, k=k, a=_scaled(a), b=_scaled(b), d=d, alpha=_floats(alpha))
-
-
-def check_gemm(
-    a: Operand, b: Operand, k: int, alpha: torch.Tensor | None, out: torch.Tensor
-) -> None:
-    """Reads no data, so it serves every device."""
-    _refuse(library.mxc_gemm_problem(_product(a, b, k, alpha, out)))
-
-
-def gemm(a: Operand, b: Operand, k: int, alpha: torch.Tensor | None, out: torch.Tensor) -> None:
-    call, name = _product(a, b, k, alpha, out), f"mxc_{out.device.type}_gemm"
-    with _on(out.device) as stream, _workspace(out.device, name, call) as workspace:
-        arguments = (_cublaslt(out.device), call) if stream else (call, False)
-        _call(name, *arguments, workspace, *stream)
-
-
-def cublaslt_gemm(
-    a: Operand, b: Operand, k: int, alpha: torch.Tensor | None, out: torch.Tensor
-) -> str | None:
-    """Returns why cuBLASLt has no algorithm for it, if so."""
-    call = _product(a, b, k, alpha, out)
-    options, choice = c.mxc_cublaslt_options(), c.mxc_cublaslt_choice()
-    with _on(out.device) as stream:
-        handle = _cublaslt(out.device)
+def cublaslt_gemm(device: torch.device, call: Any, rank: int = 0) -> tuple[Launch | None, Any]:
+    """Also gives cuBLASLt's choice. If there is no launch, that says why."""
+    options, choice = c.mxc_cublaslt_options(rank=rank), c.mxc_cublaslt_choice()
+    with _on(device):
+        handle = _cublaslt(device)
         if library.mxc_cublaslt_choose(handle, call, options, choice) == c.MXC_UNSUPPORTED:
-            return str(choice.refusal.decode())
-        with _workspace(out.device, "mxc_cublaslt", call) as workspace:
-            _call("mxc_cublaslt_gemm", handle, call, options, workspace, *stream)
-    return None
+            return None, choice
+        workspace = library.mxc_cublaslt_workspace(call)
+    return Launch(device, "mxc_cublaslt_gemm", handle, call, options, workspace=workspace), choice
 
 
-def proj_rope(
-    inputs: tuple[torch.Tensor | None, ...], w_in_out: bool, outputs: tuple[torch.Tensor, ...]
-) -> None:
-    device = outputs[0].device
-    names = "x", "w", "x_scale", "w_scale", "cos", "sin", "data", "scale", "data_col", "scale_col"
-    tensors = dict(zip(names, map(_tensor, (*inputs, *outputs)), strict=True))
-    call = c.mxc_proj_rope(w_in_out=w_in_out, **tensors)
+def proj_rope(tensors: Tensors, w_in_out: bool) -> Launch:
+    device = tensors[0].device
+    names = "x", "w", "cos", "sin", "x_scale", "w_scale", "data", "scale", "data_col", "scale_col"
+    described = {
+        name: _tensor(slot, "e8m0" if "scale" in name else "e4m3")
+        for name, slot in zip(names, slots(tensors), strict=True)
+    }
+    call = c.mxc_proj_rope(w_in_out=w_in_out, **described)
     _refuse(library.mxc_proj_rope_problem(call))
     name = f"mxc_{device.type}_proj_rope"
-    with _on(device) as stream:
-        handle, unfused = ((_cublaslt(device),), (False,)) if stream else ((), ())
-        with _workspace(device, name, call, *unfused) as workspace:
-            _call(name, *handle, call, False, workspace, *stream)
+    with _on(device):
+        handle, unfused = ((), ()) if device.type == "cpu" else ((_cublaslt(device),), (False,))
+        workspace = getattr(library, f"{name}_workspace")(call, *unfused)
+    return Launch(device, name, *handle, call, False, workspace=workspace)

@@ -1,4 +1,4 @@
-"""torch.ops.mxcheck.*. Each op's fake also checks its arguments and makes its real outputs."""
+"""torch.ops.mxcheck.*: for each, the outputs that it makes and the plan that fills them."""
 
 import importlib
 from types import ModuleType
@@ -18,7 +18,9 @@ from ._formats import (
     divide_up,
     look_up,
 )
-from ._recipes import DeviceError, choose_cast, choose_gemm, require_library
+from ._native import Tensors
+from ._planned import Fill, PlannedOp
+from ._recipes import AUTO, DeviceError, choose_cast, choose_gemm, require_library
 
 ROWWISE, COLWISE = 1, 2
 E8M0, E4M3 = torch.float8_e8m0fnu, torch.float8_e4m3fn
@@ -61,6 +63,7 @@ def _in_python(kernel: str) -> ModuleType:
     return importlib.import_module("._triton", __package__) if kernel == "triton" else _plain
 
 
+# `axes` comes first because DTensor's cache tells calls apart only from their first integer on.
 def _new_cast(
     x: Tensor, axes: int, fmt: str, rule: str, kernel: str
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -81,23 +84,20 @@ def _new_cast(
     )
 
 
-# `axes` comes first because DTensor's cache tells calls apart only from their first integer on.
-@torch.library.custom_op("mxcheck::cast", mutates_args=())
-def cast(
-    x: Tensor, axes: int, fmt: str, rule: str, kernel: str
-) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    data, data_col, scale, scale_col = outputs = _new_cast(x, axes, fmt, rule, kernel)
-    kernel = choose_cast(kernel, "cast", x.device)
-    row = Operand(data, scale, fmt) if axes & ROWWISE else None
-    column = Operand(data_col, scale_col.t(), fmt) if axes & COLWISE else None
+def _plan_cast(tensors: Tensors, axes: int, fmt: str, rule: str, kernel: str) -> Fill:
+    kernel = choose_cast(kernel, "cast", tensors[0].device)
     if kernel in _NATIVE:
-        _native.cast(x, fmt, rule, row, column)
-        return outputs
-    if row:
-        _in_python(kernel).cast_rows(x, rule, row)
-    if column:
-        _in_python(kernel).cast_rows(x.t(), rule, column.transposed())
-    return outputs
+        return _native.cast(tensors, fmt, rule, bool(axes & ROWWISE), bool(axes & COLWISE))
+    cast_rows = _in_python(kernel).cast_rows
+
+    @torch.no_grad()
+    def fill(x: Tensor, data: Tensor, data_col: Tensor, scale: Tensor, scale_col: Tensor) -> None:
+        if axes & ROWWISE:
+            cast_rows(x, rule, Operand(data, scale, fmt))
+        if axes & COLWISE:
+            cast_rows(x.t(), rule, Operand(data_col.t(), scale_col, fmt))
+
+    return fill
 
 
 def _new_amax(x: Tensor, kernel: str) -> Tensor:
@@ -105,11 +105,10 @@ def _new_amax(x: Tensor, kernel: str) -> Tensor:
     return x.new_empty((), dtype=torch.float32)
 
 
-@torch.library.custom_op("mxcheck::amax", mutates_args=())
-def amax(x: Tensor, kernel: str) -> Tensor:
-    out = _new_amax(x, kernel)
-    (_native.amax if choose_cast(kernel, "amax", x.device) in _NATIVE else _plain.amax)(x, out)
-    return out
+def _plan_amax(tensors: Tensors, kernel: str) -> Fill:
+    if choose_cast(kernel, "amax", tensors[0].device) in _NATIVE:
+        return _native.amax(tensors)
+    return torch.no_grad()(_plain.amax)
 
 
 def _new_nvfp4(x: Tensor, amax: Tensor | None, kernel: str) -> tuple[Tensor, Tensor]:
@@ -121,16 +120,16 @@ def _new_nvfp4(x: Tensor, amax: Tensor | None, kernel: str) -> tuple[Tensor, Ten
     )
 
 
-@torch.library.custom_op("mxcheck::nvfp4_cast", mutates_args=())
-def nvfp4_cast(x: Tensor, amax: Tensor | None, kernel: str) -> tuple[Tensor, Tensor]:
-    data, scale = _new_nvfp4(x, amax, kernel)
-    kernel = choose_cast(kernel, "nvfp4_cast", x.device)
-    if kernel == "cuda" and x.stride(1) != 1:
-        x = x.contiguous()  # the tuned kernel needs contiguous blocks
-    (_native if kernel in _NATIVE else _in_python(kernel)).nvfp4_cast(
-        x, amax, Operand(data, scale, "e2m1")
-    )
-    return data, scale
+def _plan_nvfp4(tensors: Tensors, kernel: str) -> Fill:
+    kernel = choose_cast(kernel, "nvfp4_cast", tensors[0].device)
+    if kernel in _NATIVE:
+        return _native.nvfp4_cast(tensors)
+
+    @torch.no_grad()
+    def fill(x: Tensor, amax: Tensor | None, data: Tensor, scale: Tensor) -> None:
+        _in_python(kernel).nvfp4_cast(x, amax, Operand(data, scale, "e2m1"))
+
+    return fill
 
 
 def _new_alpha(a_amax: Tensor, b_amax: Tensor) -> Tensor:
@@ -139,12 +138,15 @@ def _new_alpha(a_amax: Tensor, b_amax: Tensor) -> Tensor:
     return a_amax.new_empty(())
 
 
-# An op, since compiled division is approximate.
-@torch.library.custom_op("mxcheck::nvfp4_alpha", mutates_args=())
-def nvfp4_alpha(a_amax: Tensor, b_amax: Tensor) -> Tensor:
-    return _new_alpha(a_amax, b_amax).copy_(
-        _plain.nvfp4_alpha(a_amax.reshape(()), b_amax.reshape(()))
-    )
+def _plan_alpha(tensors: Tensors) -> Fill:
+    if choose_cast(AUTO, "nvfp4_alpha", tensors[0].device) in _NATIVE:
+        return _native.nvfp4_alpha(tensors)
+
+    @torch.no_grad()
+    def fill(a_amax: Tensor, b_amax: Tensor, out: Tensor) -> None:
+        out.copy_(_plain.nvfp4_alpha(a_amax.reshape(()), b_amax.reshape(())))
+
+    return fill
 
 
 def _new_tiles(scale: Tensor, layout: str, kernel: str) -> Tensor:
@@ -153,12 +155,10 @@ def _new_tiles(scale: Tensor, layout: str, kernel: str) -> Tensor:
     return scale.new_empty(lines * blocks)
 
 
-@torch.library.custom_op("mxcheck::swizzle", mutates_args=())
-def swizzle(scale: Tensor, layout: str, kernel: str) -> Tensor:
-    out = _new_tiles(scale, layout, kernel)
-    native = choose_cast(kernel, "swizzle", scale.device) in _NATIVE
-    (_native.swizzle if native else _plain.swizzle)(scale, LAYOUTS[layout], out)
-    return out
+def _plan_tiles(tensors: Tensors, layout: str, kernel: str) -> Fill:
+    if choose_cast(kernel, "swizzle", tensors[0].device) in _NATIVE:
+        return _native.swizzle(tensors, LAYOUTS[layout])
+    return torch.no_grad()(lambda scale, out: _plain.swizzle(scale, LAYOUTS[layout], out))
 
 
 def _new_product(
@@ -175,30 +175,37 @@ def _new_product(
     return out
 
 
-def _tiled(operand: Operand) -> Operand:
-    if operand.scale is None or operand.scale.dim() == 1:
-        return operand
-    return Operand(operand.data, swizzle(operand.scale, "blocked", "cuda"), operand.format)
+def _tiled(tensors: Tensors) -> Tensors:
+    a, b, *scales, alpha, out = tensors
+    tiles = (s if s is None or s.dim() == 1 else swizzle(s, "blocked", "cuda") for s in scales)
+    return a, b, *tiles, alpha, out
 
 
-@torch.library.custom_op("mxcheck::gemm", mutates_args=())
-def gemm(
-    a: Tensor, b: Tensor, a_scale: Tensor | None, b_scale: Tensor | None, alpha: Tensor | None,
+def _plan_product(
+    tensors: Tensors,
     k: int, a_fmt: str, b_fmt: str, scaling: str, out_dtype: torch.dtype, kernel: str,
-) -> Tensor:  # fmt: skip
-    out = _new_product(a, b, a_scale, b_scale, alpha, k, a_fmt, b_fmt, scaling, out_dtype, kernel)
-    left = Operand(_typed(a, _DTYPES[a_fmt]), _typed(a_scale, SCALINGS[scaling]), a_fmt)
-    right = Operand(_typed(b, _DTYPES[b_fmt]), _typed(b_scale, SCALINGS[scaling]), b_fmt)
-    chosen = choose_gemm(kernel, a.device)
-    _native.check_gemm(left, right, k, alpha, out)
+) -> Fill:  # fmt: skip
+    device = tensors[0].device
+    chosen = choose_gemm(kernel, device)
+    call = _native.product(tensors, k, a_fmt, b_fmt, scaling)
     if chosen == "cublaslt":
-        refusal = _native.cublaslt_gemm(_tiled(left), _tiled(right), k, alpha, out)
-        if not refusal:
-            return out
+        tiled_call = _native.product(_tiled(tensors), k, a_fmt, b_fmt, scaling)
+        launch, choice = _native.cublaslt_gemm(device, tiled_call)
+        if launch:
+            return lambda *tensors: launch(*_tiled(tensors))
         if kernel == "cublaslt":
-            raise DeviceError(f"cuBLASLt cannot run this product: {refusal}")
-    (_plain.gemm if chosen == "torch" else _native.gemm)(left, right, k, alpha, out)
-    return out
+            raise DeviceError(f"cuBLASLt cannot run this product: {choice.refusal.decode()}")
+    if chosen != "torch":
+        return _native.gemm(device, call)
+
+    @torch.no_grad()
+    def fill(*tensors: Tensor) -> None:
+        a, b, a_scale, b_scale, alpha, out = tensors
+        left = Operand(_typed(a, _DTYPES[a_fmt]), _typed(a_scale, SCALINGS[scaling]), a_fmt)
+        right = Operand(_typed(b, _DTYPES[b_fmt]), _typed(b_scale, SCALINGS[scaling]), b_fmt)
+        _plain.gemm(left, right, k, alpha, out)
+
+    return fill
 
 
 def _new_projection(
@@ -220,22 +227,16 @@ def _new_projection(
     )
 
 
-@torch.library.custom_op("mxcheck::proj_rope", mutates_args=())
-def proj_rope(
-    x: Tensor, w: Tensor, cos: Tensor, sin: Tensor,
-    x_scale: Tensor | None, w_scale: Tensor | None, w_in_out: bool,
-) -> tuple[Tensor, Tensor, Tensor, Tensor]:  # fmt: skip
-    outputs = _new_projection(x, w, cos, sin, x_scale, w_scale, w_in_out)
-    require_library("proj_rope", x.device)
-    inputs = (_typed(x, E4M3), _typed(w, E4M3), _typed(x_scale, E8M0), _typed(w_scale, E8M0))
-    _native.proj_rope((*inputs, cos, sin), w_in_out, outputs)
-    return outputs
+def _plan_projection(tensors: Tensors, w_in_out: bool) -> Fill:
+    require_library("proj_rope", tensors[0].device)
+    return _native.proj_rope(tensors, w_in_out)
 
 
-cast.register_fake(_new_cast)
-amax.register_fake(_new_amax)
-nvfp4_cast.register_fake(_new_nvfp4)
-nvfp4_alpha.register_fake(_new_alpha)
-swizzle.register_fake(_new_tiles)
-gemm.register_fake(_new_product)
-proj_rope.register_fake(_new_projection)
+cast = PlannedOp("cast", 1, _new_cast, _plan_cast)
+amax = PlannedOp("amax", 1, _new_amax, _plan_amax)
+nvfp4_cast = PlannedOp("nvfp4_cast", 2, _new_nvfp4, _plan_nvfp4)
+# An op, since compiled division is approximate.
+nvfp4_alpha = PlannedOp("nvfp4_alpha", 2, _new_alpha, _plan_alpha)
+swizzle = PlannedOp("swizzle", 1, _new_tiles, _plan_tiles)
+gemm = PlannedOp("gemm", 5, _new_product, _plan_product)
+proj_rope = PlannedOp("proj_rope", 6, _new_projection, _plan_projection)

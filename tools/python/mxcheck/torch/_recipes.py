@@ -10,7 +10,8 @@ import torch
 
 from .._library import FORMAT_NAMES
 from ._formats import ScaleRule, look_up
-from ._native import HAS_CUDA, library
+from ._launch import library
+from ._native import HAS_CUDA
 
 AUTO = "auto"
 

@@ -1,6 +1,6 @@
 /* Eight narrow codes as f16, which holds every MX element exactly. */
-#ifndef KERNELS_GEMM_HALVES_CUH
-#define KERNELS_GEMM_HALVES_CUH
+#ifndef KERNELS_CAST_HALVES_CUH
+#define KERNELS_CAST_HALVES_CUH
 
 #include <cuda_fp8.h>
 
@@ -29,6 +29,14 @@ KERNEL_FN uint32_t e4m3_pair(uint32_t codes) {
     return pair_bits(__nv_cvt_fp8x2_to_halfraw2((unsigned short)codes, __NV_E4M3));
 }
 
+KERNEL_FN uint32_t e5m2_pair(uint32_t codes) {
+    return __byte_perm(codes, 0, 0x1404);
+}
+
+KERNEL_FN uint32_t fp6_as_fp8(uint32_t codes) {
+    return (codes & 0x1F1F1F1FU) | (codes & 0x20202020U) << 2;
+}
+
 /* E5M2 holds every E2M1 value, so a table of eight bytes turns one into the other. */
 KERNEL_FN uint32_t fp4_as_e5m2(uint32_t nibbles) {
     return __byte_perm(0x3E3C3800, 0x46444240, nibbles & 0x7777) |
@@ -45,12 +53,12 @@ KERNEL_FN half_run decode_halves(mxc_format format, uint2 codes) {
         if (format == MXC_E2M1)
             four = fp4_as_e5m2(codes.x >> 16 * i);
         if (fp6)
-            four = (four & 0x1F1F1F1FU) | (four & 0x20202020U) << 2;
+            four = fp6_as_fp8(four);
         if (format == MXC_E4M3 || format == MXC_E2M3) {
             run.pair[2 * i] = e4m3_pair(four);
             run.pair[2 * i + 1] = e4m3_pair(four >> 16);
         } else {
-            run.pair[2 * i] = __byte_perm(four, 0, 0x1404);
+            run.pair[2 * i] = e5m2_pair(four);
             run.pair[2 * i + 1] = __byte_perm(four, 0, 0x3424);
         }
     }

@@ -1,0 +1,78 @@
+/* The CUDA kernels of the norms, the activations and the product with integer weights. */
+#include "kernels/adapter/device.h"
+#include "kernels/core/device.h"
+#include "kernels/core/scaled.h"
+#include "kernels/fused/arguments.h"
+
+static const char *takes_norm(const mxc_call *call) {
+    const mxc_norm norm = mxc_read_norm(call);
+    ending_arguments a;
+    mxc_read_ending(&a, call);
+    const char *refusal = mxc_castable_only(call);
+    return refusal || mxc_cuda_norm_fits(&norm, &a.ending) ? refusal
+                                                           : "a row does not fit in shared memory";
+}
+
+static size_t norm_workspace(const mxc_call *call) {
+    const mxc_norm norm = mxc_read_norm(call);
+    ending_arguments a;
+    mxc_read_ending(&a, call);
+    return mxc_cuda_norm_workspace(&norm, &a.ending);
+}
+
+static const char *run_norm(const mxc_call *call) {
+    const mxc_norm norm = mxc_read_norm(call);
+    ending_arguments a;
+    mxc_read_ending(&a, call);
+    return mxc_status_problem(mxc_cuda_norm(&norm, &a.ending, call->workspace, call->stream));
+}
+
+static size_t activation_workspace(const mxc_call *call) {
+    const mxc_activation activation = mxc_read_activation(call);
+    ending_arguments a;
+    mxc_read_ending(&a, call);
+    return mxc_cuda_activation_workspace(&activation, &a.ending);
+}
+
+static const char *run_activation(const mxc_call *call) {
+    const mxc_activation activation = mxc_read_activation(call);
+    ending_arguments a;
+    mxc_read_ending(&a, call);
+    return mxc_status_problem(
+        mxc_cuda_activation(&activation, &a.ending, call->workspace, call->stream));
+}
+
+static mxc_int4_gemm read_int4_gemm(const mxc_call *call) {
+    return (mxc_int4_gemm){mxc_read_tensor(call, "a"),       mxc_read_tensor(call, "b"),
+                           mxc_read_tensor(call, "b_scale"), mxc_read_tensor(call, "d"),
+                           (int)real_value(call, "group"),   mxc_is(call, "rounding", "weights")};
+}
+
+static const char *takes_int4_gemm(const mxc_call *call) {
+    const mxc_int4_gemm gemm = read_int4_gemm(call);
+    if (device_capability() != 90)
+        return "it needs compute capability 9.0";
+    if (!is_int4(gemm.b.format) || mxc_find(call, "b_zero") ||
+        (gemm.group != 32 && gemm.group != 64 && gemm.group != 128))
+        return "it takes 4-bit weights in groups of 32, 64 or 128, with no zero points";
+    return mxc_known_values_only(call);
+}
+
+static size_t int4_gemm_workspace(const mxc_call *call) {
+    const mxc_int4_gemm gemm = read_int4_gemm(call);
+    return mxc_cuda_int4_gemm_workspace(&gemm);
+}
+
+static const char *run_int4_gemm(const mxc_call *call) {
+    const mxc_int4_gemm gemm = read_int4_gemm(call);
+    const mxc_status status = mxc_cuda_int4_gemm(&gemm, call->workspace, call->stream);
+    return status == MXC_UNSUPPORTED ? MXC_DECLINED "a size is past its limit"
+                                     : mxc_status_problem(status);
+}
+
+KERNEL_FOR(weight_only_gemm, .supports = takes_int4_gemm, .run = run_int4_gemm,
+           .workspace_bytes = int4_gemm_workspace);
+KERNEL_FOR(rms_norm, .supports = takes_norm, .run = run_norm, .workspace_bytes = norm_workspace);
+KERNEL_FOR(layer_norm, .supports = takes_norm, .run = run_norm, .workspace_bytes = norm_workspace);
+KERNEL_FOR(activation, .supports = mxc_castable_only, .run = run_activation,
+           .workspace_bytes = activation_workspace);

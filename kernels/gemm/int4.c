@@ -1,0 +1,57 @@
+/* The product with 4-bit integer weights, as a job for the mixed-input kernel. */
+#include "kernels/core/checks.h"
+#include "kernels/core/device.h"
+#include "kernels/gemm/paths.h"
+
+static mxc_status check_int4(const mxc_int4_gemm *gemm) {
+    if (!gemm || (gemm->group != 32 && gemm->group != 64 && gemm->group != 128))
+        return MXC_BAD_ARGUMENT;
+    const mxc_tensor *a = &gemm->a;
+    if ((a->format != MXC_BF16 && a->format != MXC_F16) || !is_int4(gemm->b.format) ||
+        gemm->b_scale.format != a->format || !is_wide(gemm->d.format))
+        return MXC_BAD_FORMAT;
+    mxc_status status = mxc_check_memory(a);
+    if (status == MXC_OK)
+        status = mxc_check_shape(&gemm->d, a->rows, gemm->b.rows);
+    if (status == MXC_OK)
+        status = mxc_check_shape(&gemm->b, gemm->b.rows, divide_up(a->cols, 2));
+    if (status == MXC_OK)
+        status = mxc_check_shape(&gemm->b_scale, gemm->b.rows, divide_up(a->cols, gemm->group));
+    return status == MXC_OK && mxc_broadcasts(&gemm->d) ? MXC_BAD_MEMORY : status;
+}
+
+static gemm_job job_of(const mxc_int4_gemm *gemm) {
+    const mxc_tensor *scales = &gemm->b_scale;
+    return (gemm_job){.a = {.data = gemm->a},
+                      .b = {.data = gemm->b,
+                            .scales = {*scales, MXC_PLAIN, scales->rows, scales->cols},
+                            .block_shift = __builtin_ctz((unsigned)gemm->group)},
+                      .d = gemm->d,
+                      .k = gemm->a.cols,
+                      .rounds_weights = gemm->rounds_weights};
+}
+
+size_t mxc_cuda_int4_gemm_workspace(const mxc_int4_gemm *gemm) {
+    arena sizes = {NULL, 0};
+    if (check_int4(gemm) == MXC_OK) {
+        const gemm_job job = job_of(gemm);
+        mxc_plan_mixed(&job, NULL, &sizes);
+    }
+    return sizes.used;
+}
+
+mxc_status mxc_cuda_int4_gemm(const mxc_int4_gemm *gemm, void *workspace, void *stream) {
+    const mxc_status status = check_int4(gemm);
+    if (status != MXC_OK)
+        return status;
+    const gemm_job job = job_of(gemm);
+    if (job.k == 0 || job.d.rows == 0 || job.d.cols == 0)
+        return mxc_launch_general_gemm(&job, NULL, stream);
+    arena scratch = {workspace, 0};
+    const mixed_plan plan = mxc_plan_mixed(&job, NULL, &scratch);
+    if (device_capability() != 90 || plan.form == NO_FORM)
+        return MXC_UNSUPPORTED;
+    if (scratch.used && !workspace)
+        return MXC_BAD_ARGUMENT;
+    return (uintptr_t)workspace % 256 ? MXC_BAD_MEMORY : mxc_run_mixed(&plan, stream);
+}

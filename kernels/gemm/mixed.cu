@@ -1,0 +1,157 @@
+/* The instances of the mixed-input kernel, and the choice of a tile's width and of splits of K. */
+#include <stdio.h>
+
+#include <algorithm>
+
+#include "kernels/gemm/mixed_loop.cuh"
+#include "kernels/gemm/paths.h"
+
+static inline int tune(const char *name, int usual) { /*TUNE*/
+    const char *text = getenv(name);
+    return text ? atoi(text) : usual;
+}
+
+struct mixed_instance {
+    weight_form form;
+    mxc_format type;
+    int tokens, line_bytes;
+    unsigned slot_bytes, control_bytes;
+    void (*kernel)(mixed_arguments);
+};
+
+template <weight_form FORM, mxc_format TYPE, int TOKENS>
+static constexpr mixed_instance instance() {
+    typedef mixed_shape<FORM, TYPE, TOKENS> shape;
+    return {FORM,
+            TYPE,
+            TOKENS,
+            shape::LINE_BYTES,
+            sizeof(typename shape::slot),
+            sizeof(typename shape::control),
+            mixed_gemm<FORM, TYPE, TOKENS>};
+}
+
+#define TWO_WIDTHS(form, type) instance<form, type, 16>(), instance<form, type, 128>()
+#define THREE_WIDTHS(form, type) TWO_WIDTHS(form, type), instance<form, type, 64>()
+#define FOUR_WIDTHS(form, type) THREE_WIDTHS(form, type), instance<form, type, 256>()
+
+/* Promoted sums take twice the registers, so their tiles stop at 128 tokens. */
+static const mixed_instance instances[] = {
+    FOUR_WIDTHS(MX_NIBBLES, MXC_BF16),    FOUR_WIDTHS(MX_BYTES, MXC_BF16),
+#ifndef FEW
+    FOUR_WIDTHS(NVFP4_NIBBLES, MXC_BF16), FOUR_WIDTHS(WIDE_WEIGHTS, MXC_BF16),
+    FOUR_WIDTHS(ROUNDED_INT4, MXC_BF16),  THREE_WIDTHS(INT4_BY_128, MXC_BF16),
+    TWO_WIDTHS(INT4_BY_32, MXC_BF16),     TWO_WIDTHS(FP8_BY_128, MXC_BF16),
+    THREE_WIDTHS(FP8_BY_128, MXC_F16),    TWO_WIDTHS(WIDE_WEIGHTS, MXC_F16),
+    TWO_WIDTHS(ROUNDED_INT4, MXC_F16),    TWO_WIDTHS(INT4_BY_128, MXC_F16),
+    TWO_WIDTHS(INT4_BY_32, MXC_F16)
+#endif
+};
+
+struct mixed_choice {
+    const mixed_instance *instance;
+    int splits;
+    double cycles;
+};
+
+/* The host cannot know the groups' counts, so it takes them to be a little above their mean. */
+static int64_t likely_token_tiles(const mixed_plan &plan, int tokens) {
+    const int64_t rows = plan.job.d.rows;
+    const int64_t groups = plan.groups.groups.counts.rows;
+    if (!groups || plan.groups.groups.masked)
+        return groups ? groups * divide_up(rows / groups, tokens) : divide_up(rows, tokens);
+    return std::max(std::min(groups, rows), (rows + groups * tokens / 3) / tokens);
+}
+
+/* The busiest multiprocessor's time, with constants that were fitted on an H100. */
+static double cycles_of(const mixed_plan &plan, const mixed_instance &with, int splits,
+                        int multiprocessors) {
+    const bool is_narrow = with.tokens <= WIDEST_NARROW_TILE;
+    const int64_t blocks =
+        likely_token_tiles(plan, with.tokens) * divide_up(plan.job.d.cols, TILE_WEIGHTS) * splits;
+    const double steps = (double)divide_up(divide_up(plan.job.k, STEP_K), splits);
+    const double turns = (double)divide_up(blocks, multiprocessors);
+    const double decoding =
+        mxc_unit_bytes(plan.weights.format) * plan.weights.cols < plan.job.k ? 450 : 650;
+    const double step = std::max(decoding + 4 * with.tokens, 8.6 * with.tokens);
+    const double ends =
+        is_narrow ? 1000 + (splits > 1) * (500 + 8 * with.tokens) : 12 * with.tokens;
+    return turns * (steps * step * (is_narrow && turns == 1 ? 1.4 : 1) + ends);
+}
+
+static mixed_choice choose(const mixed_plan &plan, int multiprocessors) {
+    enum { MOST_SPLITS = 8 };
+    mixed_choice best = {};
+    for (const mixed_instance &each : instances) {
+        if (each.form != plan.form || each.type != plan.tokens.format ||
+            each.tokens != tune("G_TOKENS", each.tokens))
+            continue;
+        const int64_t most = each.tokens > WIDEST_NARROW_TILE ? 1 : divide_up(plan.job.k, STEP_K);
+        for (int splits = 1; splits <= std::min(most, (int64_t)MOST_SPLITS); splits++) {
+            const double cycles = cycles_of(plan, each, splits, multiprocessors) *
+                                  (splits == tune("G_SPLITS", splits) ? 1 : 1000);
+            if (!best.instance || cycles < best.cycles)
+                best = {&each, splits, cycles};
+        }
+    }
+    return best;
+}
+
+const char *mxc_mixed_path(const mixed_plan *plan) {
+    static thread_local char text[48];
+    const mixed_choice choice = choose(*plan, device_multiprocessors());
+    snprintf(text, sizeof text, "mixed, %d tokens, K in %d",
+             choice.instance ? choice.instance->tokens : 0, choice.splits);
+    return text;
+}
+
+/* Of the eight codes from `first`: each one's value, or twice an E2M1 value, plus the bias. */
+static uint2 nibble_table(mxc_format format, int first) {
+    static const int doubled_e2m1[] = {0, 1, 2, 3, 4, 6, 8, 12};
+    uint32_t words[2] = {};
+    for (int i = 0; i < 8; i++) {
+        const int integer = format == MXC_U4 ? first + i - 8 : i - first;
+        const int value = is_int4(format) ? integer : doubled_e2m1[i] * (first ? -1 : 1);
+        words[i / 4] |= (uint32_t)(value + NIBBLE_BIAS) << 8 * (i % 4);
+    }
+    return {words[0], words[1]};
+}
+
+mxc_status mxc_launch_mixed(const mixed_plan *plan, void *stream) {
+    enum { RESERVED_BYTES = 1024 }; /* what CUDA takes of shared memory for each block */
+    const gemm_job &job = plan->job;
+    const int multiprocessors = device_multiprocessors();
+    const mixed_choice choice = choose(*plan, multiprocessors);
+    if (!choice.instance)
+        return MXC_UNSUPPORTED;
+    const mixed_instance &with = *choice.instance;
+    const bool is_narrow = with.tokens <= WIDEST_NARROW_TILE;
+    const unsigned room =
+        (device_shared_bytes() + RESERVED_BYTES) / (is_narrow ? 2 : 1) - RESERVED_BYTES;
+
+    mixed_arguments arguments = {{}, {}, job, plan->groups};
+    arguments.weight_tiles = (unsigned)divide_up(job.d.cols, TILE_WEIGHTS);
+    arguments.token_tiles = (unsigned)divide_up(job.d.rows, with.tokens);
+    arguments.steps = (unsigned)divide_up(job.k, STEP_K);
+    arguments.planes = plan->planes;
+    arguments.splits = new_divider(choice.splits);
+    arguments.band_tiles = new_divider((int64_t)TOKEN_BAND * arguments.weight_tiles);
+    arguments.slots = std::min((room - with.control_bytes) / with.slot_bytes,
+                               (unsigned)tune("G_SLOTS", MOST_SLOTS));
+    arguments.prefetches =
+        std::min((unsigned)tune("G_PREFETCH", 4), arguments.steps / choice.splits);
+    arguments.stores_runs = is_wide(job.d.format) && rows_are_aligned(&job.d, VECTOR_BYTES);
+    arguments.positive = nibble_table(job.b.data.format, 0);
+    arguments.negative = nibble_table(job.b.data.format, 8);
+    if (!describe_boxes(&arguments.tokens, plan->tokens, with.tokens) ||
+        !describe_boxes(&arguments.weights, plan->weights, TILE_WEIGHTS, with.line_bytes))
+        return MXC_LAUNCH_FAILED;
+
+    const int64_t tiles = (has_groups(&plan->groups) ? most_row_tiles(plan->groups, with.tokens)
+                                                     : arguments.token_tiles) *
+                          arguments.weight_tiles;
+    return launch(
+        with.kernel, is_narrow ? tiles * choice.splits : std::min(tiles, (int64_t)multiprocessors),
+        MIXED_THREADS, arguments, stream,
+        {arguments.slots * with.slot_bytes + with.control_bytes, (unsigned)choice.splits, true});
+}

@@ -1,0 +1,45 @@
+/* Makes the copies of the operands that a mixed-input product needs, and then runs it. */
+#include "kernels/cast/paths.h"
+#include "kernels/gemm/paths.h"
+#include "kernels/layout/job.h"
+
+static mxc_status widen_tokens(const mixed_plan *plan, void *stream) {
+    decode_job job = {.from = plan->job.a, .to = plan->tokens, .exact = true};
+    job.to.rows = job.from.data.rows;
+    /* Only blocked scales lie in other places when there are groups. */
+    const bool by_groups = has_groups(&plan->groups) && job.from.scales.layout != MXC_PLAIN;
+    const mxc_status status = mxc_launch_decode(&job, by_groups ? &plan->groups : NULL, stream);
+    if (status != MXC_OK || plan->planes == 1)
+        return status;
+    job.to = rows_from(job.to, job.to.rows, job.to.rows);
+    job.remainder = true;
+    return mxc_launch_decode(&job, NULL, stream);
+}
+
+static mxc_status copy_weights(const mixed_plan *plan, void *stream) {
+    const scaled_matrix *b = &plan->job.b;
+    const int64_t all_rows = plan->weights.rows;
+    const mxc_tensor all = rows_from(b->data, 0, all_rows);
+    if (plan->form != WIDE_WEIGHTS)
+        return mxc_launch_byte_copy(&all, &plan->weights, stream);
+    /* The blocked scales of each group end in padding. */
+    const int64_t rows = b->scales.layout == MXC_PLAIN ? all_rows : b->data.rows;
+    mxc_status status = MXC_OK;
+    for (int64_t i = 0; status == MXC_OK && i * rows < all_rows; i++) {
+        decode_job job = {
+            .from = *b, .to = rows_from(plan->weights, i * rows, rows), .exact = true};
+        job.from.data = rows_from(all, i * rows, rows);
+        job.from.scales = scale_rows_from(b->scales, i * b->scales.rows, b->scales.rows);
+        status = mxc_launch_decode(&job, NULL, stream);
+    }
+    return status;
+}
+
+mxc_status mxc_run_mixed(const mixed_plan *plan, void *stream) {
+    mxc_status status = MXC_OK;
+    if (plan->weights.data != plan->job.b.data.data)
+        status = copy_weights(plan, stream);
+    if (status == MXC_OK && plan->tokens.data != plan->job.a.data.data)
+        status = widen_tokens(plan, stream);
+    return status == MXC_OK ? mxc_launch_mixed(plan, stream) : status;
+}
