@@ -1,11 +1,9 @@
 """PyTorch tensors, the torchao adapters and the Triton example, where those are installed."""
 
-import contextlib
 import ctypes
 import gc
 import re
 import runpy
-from types import SimpleNamespace
 
 import mxcheck
 import numpy as np

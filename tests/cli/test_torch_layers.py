@@ -40,6 +40,29 @@ def test_a_converted_model_is_near_the_original_and_compiles_to_the_same(recipe)
         torch.testing.assert_close(traced, eager)
 
 
+@pytest.mark.parametrize("recipe", ["mxfp8_cublas_rceil", "nvfp4"])
+@pytest.mark.parametrize("tokens", [0, 37])
+def test_repeated_launches_give_what_the_ops_give(recipe, tokens):
+    """The profiler sees each op, so under it nothing is repeated."""
+    kernel = "cuda" if DEVICE == "cuda" else "portable"
+
+    def results(x, w):
+        y = mx.linear(x, w, recipe=recipe, gemm_kernel=kernel)
+        return [y, *torch.autograd.grad(y, (x, w), y.detach())]
+
+    square = torch.randn(37, 72, device=DEVICE, requires_grad=True)
+    pairs = [(square, square)] + [
+        [torch.randn(rows, 72, device=DEVICE, requires_grad=True) for rows in (tokens, 37)]
+        for _ in range(3)
+    ]
+    for x, w in [*pairs, pairs[0]]:
+        with torch.autograd.profiler.profile() as profile:
+            expected = results(x, w)
+        assert any(event.name == "mxcheck::gemm" for event in profile.function_events)
+        for ours, theirs in zip(results(x, w), expected, strict=True):
+            assert torch.equal(ours, theirs)
+
+
 def test_autocast_frozen_weights_and_a_broadcast_gradient():
     layer = mx.MXLinear(64, 32, device=DEVICE)
     layer.weight.requires_grad_(False)

@@ -125,7 +125,5 @@ def proj_rope(
     w_in_out: bool = False,
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """The fused projection's (data, scale, data_col, scale_col)."""
-    data, scale, data_col, scale_col = _ops.proj_rope(
-        x, w, cos, sin, x_scale, w_scale, w_in_out
-    )
+    data, scale, data_col, scale_col = _ops.proj_rope(x, w, cos, sin, x_scale, w_scale, w_in_out)
     return data, scale, data_col, scale_col

@@ -68,15 +68,18 @@ class Launch:
             *([self.stream] if self.is_on_gpu else []),
         )
 
-    def __call__(self, *tensors: Any) -> None:
+    def __call__(self, *tensors: torch.Tensor | None) -> None:
+        self.run([0 if tensor is None else tensor.data_ptr() for tensor in tensors])
+
+    def run(self, addresses: list[int]) -> None:
         if self.is_on_gpu:
             stream = current_stream(self.device.index)
             if stream is None:
                 with torch.cuda.device(self.device):
-                    return self(*tensors)
+                    return self.run(addresses)
             self.stream.value = stream
         for word, place in self.addresses:
-            word.value = tensors[place].data_ptr()
+            word.value = addresses[place]
         if self.workspace_bytes:
             memory = torch.empty(self.workspace_bytes, dtype=torch.uint8, device=self.device)
             self.workspace.value = -(-memory.data_ptr() // ALIGNMENT) * ALIGNMENT

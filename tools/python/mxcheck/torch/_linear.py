@@ -9,6 +9,7 @@ from torch import Tensor
 from ._formats import look_up
 from ._functions import amax, cast, gemm, nvfp4_alpha, nvfp4_cast
 from ._recipes import RECIPES
+from ._replay import Replayed, Results
 
 DEFAULT_RECIPE = "mxfp8_cublas_rceil"
 
@@ -57,28 +58,44 @@ class Method(NamedTuple):
         )
 
 
+@Replayed
+def _forward(tensors: tuple[Tensor, ...], method: Method, needs: tuple[bool, bool]) -> Results:
+    """y, and the casts for the backward pass. For MX, one read of a tensor makes both casts."""
+    (x, w), (needs_dx, needs_dw) = tensors, needs
+    x_rows, x_columns = method.quantize(x, True, needs_dw)
+    w_rows, w_columns = method.quantize(w, True, needs_dx)
+    return method.multiply(x_rows, w_rows, x.shape[1], x.dtype), *x_columns, *w_columns
+
+
+@Replayed
+def _backward(
+    tensors: tuple[Tensor, ...],
+    method: Method,
+    needs: tuple[bool, bool],
+    dtypes: tuple[torch.dtype, torch.dtype],
+) -> Results:
+    grad, x_columns, w_columns = tensors[0], Quantized(*tensors[1:4]), Quantized(*tensors[4:])
+    needs_dx, needs_dw = needs
+    rows, columns = method.quantize(grad, needs_dx, needs_dw)
+    dx = method.multiply(rows, w_columns, grad.shape[1], dtypes[0]) if needs_dx else None
+    dw = method.multiply(columns, x_columns, grad.shape[0], dtypes[1]) if needs_dw else None
+    return dx, dw
+
+
 class _Linear(torch.autograd.Function):
-    """Only casts are kept for the backward pass. For MX, one read of a tensor makes both."""
+    """Only casts are kept for the backward pass."""
 
     @staticmethod
-    def forward(
-        ctx: Any, x: Tensor, w: Tensor, method: Method, needs_dx: bool, needs_dw: bool
-    ) -> Tensor:
-        x_rows, x_columns = method.quantize(x, True, needs_dw)
-        w_rows, w_columns = method.quantize(w, True, needs_dx)
-        ctx.method, ctx.needs, ctx.dtypes = method, (needs_dx, needs_dw), (x.dtype, w.dtype)
-        ctx.save_for_backward(*x_columns, *w_columns)
-        return method.multiply(x_rows, w_rows, x.shape[1], x.dtype)
+    def forward(ctx: Any, x: Tensor, w: Tensor, method: Method, needs: tuple[bool, bool]) -> Any:
+        y, *casts = _forward((x, w), method, needs)
+        ctx.options = method, needs, (x.dtype, w.dtype)
+        ctx.save_for_backward(*casts)
+        return y
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        method, (needs_dx, needs_dw), saved = ctx.method, ctx.needs, ctx.saved_tensors
-        x_columns, w_columns = Quantized(*saved[:3]), Quantized(*saved[3:])
-        rows, columns = method.quantize(grad, needs_dx, needs_dw)
-        dx = method.multiply(rows, w_columns, grad.shape[1], ctx.dtypes[0]) if needs_dx else None
-        dw = method.multiply(columns, x_columns, grad.shape[0], ctx.dtypes[1]) if needs_dw else None
-        return dx, dw, None, None, None
+        return *_backward((grad, *ctx.saved_tensors), *ctx.options), None, None
 
 
 def linear(
@@ -100,13 +117,13 @@ def linear(
         dtype = torch.get_autocast_dtype(x.device.type)
         x, weight = x.to(dtype), weight.to(dtype)
     tracked = torch.is_grad_enabled()
-    y = _Linear.apply(
-        x.flatten(0, -2) if x.dim() > 1 else x[None],
-        weight,
-        Method(recipe, cast_kernel, gemm_kernel),
-        tracked and x.requires_grad,
-        tracked and weight.requires_grad,
-    ).reshape(*x.shape[:-1], weight.shape[0])
+    needs = tracked and x.requires_grad, tracked and weight.requires_grad
+    method = Method(recipe, cast_kernel, gemm_kernel)
+    if x.dim() == 2:
+        y = _Linear.apply(x, weight, method, needs)
+    else:
+        rows = x.flatten(0, -2) if x.dim() > 1 else x[None]
+        y = _Linear.apply(rows, weight, method, needs).reshape(*x.shape[:-1], weight.shape[0])
     return y if bias is None else y + bias.to(y.dtype)
 
 

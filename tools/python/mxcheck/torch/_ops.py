@@ -59,6 +59,11 @@ def _typed(tensor: Tensor | None, dtype: torch.dtype) -> Tensor | None:
     return tensor.view(dtype) if tensor is not None and tensor.dtype == torch.uint8 else tensor
 
 
+def _outside_autograd(fill: Fill) -> Fill:
+    untracked: Fill = torch.no_grad()(fill)
+    return untracked
+
+
 def _in_python(kernel: str) -> ModuleType:
     return importlib.import_module("._triton", __package__) if kernel == "triton" else _plain
 
@@ -90,14 +95,13 @@ def _plan_cast(tensors: Tensors, axes: int, fmt: str, rule: str, kernel: str) ->
         return _native.cast(tensors, fmt, rule, bool(axes & ROWWISE), bool(axes & COLWISE))
     cast_rows = _in_python(kernel).cast_rows
 
-    @torch.no_grad()
     def fill(x: Tensor, data: Tensor, data_col: Tensor, scale: Tensor, scale_col: Tensor) -> None:
         if axes & ROWWISE:
             cast_rows(x, rule, Operand(data, scale, fmt))
         if axes & COLWISE:
             cast_rows(x.t(), rule, Operand(data_col.t(), scale_col, fmt))
 
-    return fill
+    return _outside_autograd(fill)
 
 
 def _new_amax(x: Tensor, kernel: str) -> Tensor:
@@ -108,7 +112,7 @@ def _new_amax(x: Tensor, kernel: str) -> Tensor:
 def _plan_amax(tensors: Tensors, kernel: str) -> Fill:
     if choose_cast(kernel, "amax", tensors[0].device) in _NATIVE:
         return _native.amax(tensors)
-    return torch.no_grad()(_plain.amax)
+    return _outside_autograd(_plain.amax)
 
 
 def _new_nvfp4(x: Tensor, amax: Tensor | None, kernel: str) -> tuple[Tensor, Tensor]:
@@ -125,11 +129,10 @@ def _plan_nvfp4(tensors: Tensors, kernel: str) -> Fill:
     if kernel in _NATIVE:
         return _native.nvfp4_cast(tensors)
 
-    @torch.no_grad()
     def fill(x: Tensor, amax: Tensor | None, data: Tensor, scale: Tensor) -> None:
         _in_python(kernel).nvfp4_cast(x, amax, Operand(data, scale, "e2m1"))
 
-    return fill
+    return _outside_autograd(fill)
 
 
 def _new_alpha(a_amax: Tensor, b_amax: Tensor) -> Tensor:
@@ -142,11 +145,10 @@ def _plan_alpha(tensors: Tensors) -> Fill:
     if choose_cast(AUTO, "nvfp4_alpha", tensors[0].device) in _NATIVE:
         return _native.nvfp4_alpha(tensors)
 
-    @torch.no_grad()
     def fill(a_amax: Tensor, b_amax: Tensor, out: Tensor) -> None:
         out.copy_(_plain.nvfp4_alpha(a_amax.reshape(()), b_amax.reshape(())))
 
-    return fill
+    return _outside_autograd(fill)
 
 
 def _new_tiles(scale: Tensor, layout: str, kernel: str) -> Tensor:
@@ -158,7 +160,7 @@ def _new_tiles(scale: Tensor, layout: str, kernel: str) -> Tensor:
 def _plan_tiles(tensors: Tensors, layout: str, kernel: str) -> Fill:
     if choose_cast(kernel, "swizzle", tensors[0].device) in _NATIVE:
         return _native.swizzle(tensors, LAYOUTS[layout])
-    return torch.no_grad()(lambda scale, out: _plain.swizzle(scale, LAYOUTS[layout], out))
+    return _outside_autograd(lambda scale, out: _plain.swizzle(scale, LAYOUTS[layout], out))
 
 
 def _new_product(
@@ -198,14 +200,13 @@ def _plan_product(
     if chosen != "torch":
         return _native.gemm(device, call)
 
-    @torch.no_grad()
     def fill(*tensors: Tensor) -> None:
         a, b, a_scale, b_scale, alpha, out = tensors
         left = Operand(_typed(a, _DTYPES[a_fmt]), _typed(a_scale, SCALINGS[scaling]), a_fmt)
         right = Operand(_typed(b, _DTYPES[b_fmt]), _typed(b_scale, SCALINGS[scaling]), b_fmt)
         _plain.gemm(left, right, k, alpha, out)
 
-    return fill
+    return _outside_autograd(fill)
 
 
 def _new_projection(

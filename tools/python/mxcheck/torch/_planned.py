@@ -1,27 +1,66 @@
 """Ops whose checks and choices are made once for all calls on tensors of the same form."""
 
+import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
 MOST_PLANS = 4096
-_PLAIN = (Tensor, torch.nn.Parameter, type(None))
+_PLAIN = (Tensor, torch.nn.Parameter)
 
 # It takes an op's tensors and then its outputs, and fills those.
 Fill = Callable[..., object]
 
 
-def _is_observed() -> bool:
-    """Whether something other than the caller needs to see the call as an op."""
-    return bool(
-        torch._C._len_torch_dispatch_stack()
+class Recording(threading.local):
+    """While it is a list, each op adds its fill, and that fill's inputs and outputs."""
+
+    fills: list[tuple[Fill, Sequence[Any], list[Tensor]]] | None = None
+
+
+recording = Recording()
+
+
+def is_plain_call(tensors: Sequence[Any]) -> bool:
+    """Whether nothing but the caller needs to see the call as an op."""
+    if (
+        torch.compiler.is_compiling()
+        or torch._C._len_torch_dispatch_stack()
         or torch._C._is_torch_function_mode_enabled()
         or torch._C._are_functorch_transforms_active()
-        or torch._C._get_tracing_state()
+        or torch._C._is_tracing()
         or torch._C._autograd._profiler_enabled()
+    ):
+        return False
+    for t in tensors:
+        if t is not None and (type(t) not in _PLAIN or t.is_meta or t.is_neg()):
+            return False
+    return True
+
+
+def key_of(tensors: Sequence[Any], options: tuple[Any, ...]) -> tuple[Any, ...]:
+    """All that a plan depends on. Threads do not share plans, since a launch holds addresses."""
+    forms = [
+        t is not None and (t.shape, t.stride(), t.dtype, t.device, t.data_ptr() % 16)
+        for t in tensors
+    ]
+    return threading.get_ident(), options, *forms
+
+
+def remember(plans: dict[Any, Any], key: tuple[Any, ...], plan: Any) -> Any:
+    if len(plans) >= MOST_PLANS:
+        plans.clear()
+    plans[key] = plan
+    return plan
+
+
+def maker_of(tensor: Tensor) -> Callable[[], Tensor]:
+    """Makes new tensors like it."""
+    return functools.partial(
+        torch.empty_strided, tensor.shape, tensor.stride(), dtype=tensor.dtype, device=tensor.device
     )
 
 
@@ -46,40 +85,22 @@ class PlannedOp:
         made = self.new(*arguments)
         outputs = made if isinstance(made, tuple) else (made,)
         tensors, options = arguments[: self.tensor_count], arguments[self.tensor_count :]
-        forms = [(each.shape, each.stride(), each.dtype, each.device) for each in outputs]
-        return forms, self.plan((*tensors, *outputs), *options)
+        return list(map(maker_of, outputs)), self.plan((*tensors, *outputs), *options)
 
     def run(self, *arguments: Any) -> Any:
         tensors = arguments[: self.tensor_count]
-        key = (
-            threading.get_ident(),
-            arguments[self.tensor_count :],
-            *[
-                t is not None and (t.shape, t.stride(), t.dtype, t.device, t.data_ptr() % 16)
-                for t in tensors
-            ],
-        )
-        plan = self.plans.get(key)
-        if plan is None:
-            if len(self.plans) >= MOST_PLANS:
-                self.plans.clear()
-            plan = self.plans[key] = self._make_plan(arguments)
-        forms, fill = plan
-        outputs = [
-            torch.empty_strided(shape, strides, dtype=dtype, device=device)
-            for shape, strides, dtype, device in forms
-        ]
+        key = key_of(tensors, arguments[self.tensor_count :])
+        makers, fill = self.plans.get(key) or remember(self.plans, key, self._make_plan(arguments))
+        outputs = [make() for make in makers]
         fill(*tensors, *outputs)
+        if recording.fills is not None:
+            recording.fills.append((fill, tensors, outputs))
         return tuple(outputs) if len(outputs) > 1 else outputs[0]
 
     def __call__(self, *arguments: Any) -> Any:
-        """Outside autograd. A plain eager call leaves out the dispatcher, which takes longer."""
+        """Outside autograd. A plain call leaves out the dispatcher, which takes longer than it."""
         tensors = arguments[: self.tensor_count]
-        if not torch.compiler.is_compiling() and not _is_observed():
-            for t in tensors:
-                if type(t) not in _PLAIN or (t is not None and (t.is_meta or t.is_neg())):
-                    break
-            else:
-                return self.run(*arguments)
+        if is_plain_call(tensors):
+            return self.run(*arguments)
         detached = [t if t is None else t.detach() for t in tensors]
         return self.op(*detached, *arguments[self.tensor_count :])
