@@ -71,12 +71,10 @@ static double cycles_of(const mixed_plan &plan, const mixed_instance &with, int 
         likely_token_tiles(plan, with.tokens) * divide_up(plan.job.d.cols, TILE_WEIGHTS) * splits;
     const double steps = (double)divide_up(divide_up(plan.job.k, STEP_K), splits);
     const double turns = (double)divide_up(blocks, multiprocessors);
-    const double decoding =
-        mxc_unit_bytes(plan.weights.format) * plan.weights.cols < plan.job.k ? 450 : 650;
-    const double step = std::max(decoding + 4 * with.tokens, 8.6 * with.tokens);
-    const double ends =
-        is_narrow ? 1000 + (splits > 1) * (500 + 8 * with.tokens) : 12 * with.tokens;
-    return turns * (steps * step * (is_narrow && turns == 1 ? 1.4 : 1) + ends);
+    const bool has_nibbles = mxc_unit_bytes(plan.weights.format) * plan.weights.cols < plan.job.k;
+    const double step = (has_nibbles ? 900 : 1250) + (has_nibbles ? 6.6 : 6.1) * with.tokens;
+    const double ends = is_narrow ? 3000 + (splits > 1) * (2000 + 30 * with.tokens) : 4000;
+    return turns * (steps * step * (is_narrow && turns == 1 ? 1.1 : 1) + ends);
 }
 
 static mixed_choice choose(const mixed_plan &plan, int multiprocessors) {

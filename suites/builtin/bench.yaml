@@ -31,9 +31,13 @@ sweeps:
   - {op: hadamard, out: [bf16, e2m1], shape: [64x7168, 6151x5616, 8192x7168]}
   - {op: grouped_cast, scales: blocked, groups: 16, shape: *casts}
   - {op: grouped_nvfp4_cast, scales: blocked, groups: 16, shape: *casts}
+  - {op: rms_norm, out: e4m3, out_scale: [vec128, mx], shape: &rows [64x7168, 6151x5608, 16384x7168]}
+  - {op: layer_norm, out: e4m3, shape: *casts}
+  - {op: activation, out: e4m3, out_scale: [vec128, mx], shape: *rows}
   - {op: gemm, scale: mx, out: bf16, shape: &products [1x4096x4096, 47x11000x5152, 2048x4096x4096]}
   - {op: gemm, a: bf16, b: e2m1, scale: mx, out: bf16, shape: *products}
   - {op: gemm, a: e4m3, scale: block128, out: bf16, shape: *products}
+  - {op: weight_only_gemm, rounding: all, shape: *products}
   - {op: grouped_gemm, scale: mx, out: bf16, groups: 8, shape: [128x2048x2048, 1000x1408x2080, 4096x2048x4096]}
   - {op: proj_rope, shape: [16x24576x1536, 1000x12288x1536]}
 
