@@ -72,6 +72,7 @@ function(add_unit_tests)
       SKIP_RETURN_CODE 77 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endforeach()
 
+  set_property(TEST unit.probe APPEND PROPERTY LABELS long)
   target_link_libraries(unit_float_env PRIVATE mxcheck_commands)
   target_link_libraries(unit_api PRIVATE mxcheck_commands)
   target_link_libraries(unit_reach PRIVATE mxcheck_commands)
@@ -158,7 +159,7 @@ set_property(TEST L1.cpu ${slowest} APPEND PROPERTY LABELS ci)
 # Only the nightly run has these under the sanitizers too.
 set_property(TEST L1.cpu share_of_L1.cpu cli.generated cli.detection cli.faults cli.gemm_seeds cli.install cli.l1_digests cli.torch_layers
   cli.torch_ops cli.torchao_vectors cli.browser cli.proj_rope cli.evidence cli.gemm_input cli.hunt cli.shards cli.probe
-  unit.probe APPEND PROPERTY LABELS long)
+  APPEND PROPERTY LABELS long)
 # The longest start first, so that none is left running alone.
 set_tests_properties(L1.cpu share_of_L1.cpu PROPERTIES COST 200)
 set_tests_properties(cli.evidence cli.faults cli.torch ${slowest} PROPERTIES COST 100)
