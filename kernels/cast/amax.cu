@@ -72,8 +72,9 @@ struct alpha_arguments {
     float *alpha;
 };
 
+/* It lets no kernel start early, since cuBLASLt would then read alpha too soon (NVIDIA's
+ * CUB-10409). */
 static __global__ void find_alpha(const alpha_arguments arguments) {
-    wait_for_earlier_kernels();
     *arguments.alpha = nvfp4_alpha(*arguments.a_amax, *arguments.b_amax);
 }
 
@@ -81,5 +82,5 @@ mxc_status mxc_cuda_nvfp4_alpha(const float *a_amax, const float *b_amax, float 
                                 void *stream) {
     if (!a_amax || !b_amax || !alpha)
         return MXC_BAD_ARGUMENT;
-    return launch(find_alpha, 1, 1, alpha_arguments{a_amax, b_amax, alpha}, stream, {0, 1, true});
+    return launch(find_alpha, 1, 1, alpha_arguments{a_amax, b_amax, alpha}, stream);
 }

@@ -102,10 +102,10 @@ KERNEL_FN bool scale_span(const decode_job &job, uint32_t bytes, span_values &va
         return scale_exactly(decode_e8m0(bytes & 0xFF), value);
     if (scaling >= MXC_MX) {
         float factor[2] = {decode_e8m0(bytes & 0xFF), decode_e8m0(bytes & 0xFF)};
-        if (scaling == MXC_NVFP4)
-#pragma unroll
-            for (int half = 0; half < 2; half++)
-                factor[half] = nvfp4_decode_scale(bytes >> 8 * half, job.amax, job.convention);
+        if (scaling == MXC_NVFP4) {
+            factor[0] = nvfp4_decode_scale(bytes, job.amax, job.convention);
+            factor[1] = nvfp4_decode_scale(bytes >> 8, job.amax, job.convention);
+        }
 #pragma unroll
         for (int i = 0; i < SPAN; i++)
             value[i] *= factor[i / MXC_NVFP4_BLOCK];

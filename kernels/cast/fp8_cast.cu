@@ -4,7 +4,6 @@
 #include "kernels/core/tiling.cuh"
 
 static __global__ void __launch_bounds__(THREADS) maxima_to_scales(const cast_output out) {
-    wait_for_earlier_kernels();
     const scale_grid &grid = out.to.scales;
     if (thread_index() >= grid.rows * grid.blocks)
         return;
@@ -36,5 +35,5 @@ mxc_status mxc_cuda_fp8_cast(const mxc_tensor *x, bool power_of_two, const mxc_s
     if (status != MXC_OK || !cast.holds_maxima)
         return status;
     return launch(maxima_to_scales, divide_up(out->scale.rows * out->scale.cols, THREADS), THREADS,
-                  cast, stream, {0, 1, true});
+                  cast, stream);
 }

@@ -40,7 +40,8 @@ KERNEL_FN uint4 *vectors_along(const staged &t, unsigned span) {
 }
 
 /* Each 8x8 matrix has two lines of each of four spans, which is how the lanes get them. */
-KERNEL_FN void read_halves_across(const staged &t, unsigned span, uint32_t *word) {
+template <int BITS>
+KERNEL_FN void read_halves_across(const staged &t, unsigned span, uint32_t (&word)[BITS]) {
     const unsigned lane = threadIdx.x % 32;
     const unsigned line = lane % 8 / 2 * SPAN + lane / 8 * 2 + lane % 2;
     const unsigned first =
@@ -65,7 +66,7 @@ KERNEL_FN packed_span<BITS> read_span(const staged &t, unsigned span, bool acros
             s.word[i + 2] = vector.z;
             s.word[i + 3] = vector.w;
         }
-    } else if (BITS == 16) {
+    } else if constexpr (BITS == 16) {
         read_halves_across(t, span, s.word);
     } else {
 #pragma unroll

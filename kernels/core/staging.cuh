@@ -97,58 +97,57 @@ KERNEL_FN uint4 load_unaligned(const char *source) {
     return shifted(word, shift);
 }
 
-KERNEL_FN void load_any_lines(const staged &t, const tile_part &part) {
-    const unsigned step = t.vectors.height;
-#pragma unroll 1
-    for (unsigned byte = col_in(t.vectors) * VECTOR_BYTES; byte < t.pitch;
-         byte += t.vectors.width * VECTOR_BYTES) {
-        const auto target = [&](unsigned line) {
-            return shared_at(offset_in(t, line * t.pitch + byte));
-        };
-        unsigned line = row_in(t.vectors);
-        char *source = part.start + line * t.line_step;
-        const bool whole = byte + VECTOR_BYTES <= part.bytes;
-        if (part.aligned && whole) {
-#pragma unroll 1
-            for (; line < part.lines; line += step, source += step * t.line_step)
-                start_copy(target(line), source + byte, true);
-        } else if (t.contiguous && whole) {
-            /* These loads wait for each other, so the first fetches the lines of all. */
-#pragma unroll 1
-            for (unsigned later = step; line + later < part.lines; later += step)
-                prefetch(source + later * t.line_step + byte);
-#pragma unroll 1
-            for (; line < part.lines; line += step, source += step * t.line_step)
-                *(uint4 *)target(line) = load_unaligned(source + byte);
-        } else if (byte < part.bytes) {
-#pragma unroll 1
-            for (; line < part.lines; line += step, source += step * t.line_step) {
-                uint32_t word[4] = {};
+/* Byte by byte, with zeros past the line's `bytes`. */
+KERNEL_FN uint4 gather_vector(const staged &t, char *line, unsigned byte, unsigned bytes) {
+    uint32_t word[4] = {};
 #pragma unroll
-                for (unsigned i = 0; i < VECTOR_BYTES; i++)
-                    if (byte + i < part.bytes)
-                        word[i / 4] |= *(const uint8_t *)byte_in_line(t, source, byte + i)
-                                       << 8 * (i % 4);
-                *(uint4 *)target(line) = uint4{word[0], word[1], word[2], word[3]};
-            }
-        }
-#pragma unroll 1
-        for (; line < t.lines; line += step)
-            *(uint4 *)target(line) = uint4{};
-    }
+    for (unsigned i = 0; i < VECTOR_BYTES; i++)
+        if (byte + i < bytes)
+            word[i / 4] |= *(const uint8_t *)byte_in_line(t, line, byte + i) << 8 * (i % 4);
+    return {word[0], word[1], word[2], word[3]};
 }
 
-/* Waits for earlier kernels first. Outside the tensor the tile is zero. finish_loads must follow.
- */
+/* The vector at `byte` of each of this thread's lines. */
+KERNEL_FN void load_any_vectors(const staged &t, const tile_part &part, unsigned byte) {
+    const auto target = [&](unsigned line) {
+        return shared_at(offset_in(t, line * t.pitch + byte));
+    };
+    const unsigned step = t.vectors.height;
+    unsigned line = row_in(t.vectors);
+    char *source = part.start + line * t.line_step;
+    const bool whole = byte + VECTOR_BYTES <= part.bytes;
+    if (part.aligned && whole) {
+#pragma unroll 1
+        for (; line < part.lines; line += step, source += t.global_step)
+            start_copy(target(line), source + byte, true);
+    } else if (t.contiguous && whole) {
+        /* These loads wait for each other, so the first fetches the lines of all. */
+#pragma unroll 1
+        for (unsigned later = step; line + later < part.lines; later += step)
+            prefetch(source + later * t.line_step + byte);
+#pragma unroll 1
+        for (; line < part.lines; line += step, source += t.global_step)
+            *(uint4 *)target(line) = load_unaligned(source + byte);
+    } else if (byte < part.bytes) {
+#pragma unroll 1
+        for (; line < part.lines; line += step, source += t.global_step)
+            *(uint4 *)target(line) = gather_vector(t, source, byte, part.bytes);
+    }
+#pragma unroll 1
+    for (; line < t.lines; line += step)
+        *(uint4 *)target(line) = uint4{};
+}
+
+/* It waits for earlier kernels, and puts zeros outside the tensor. finish_loads must follow. */
 KERNEL_FN void load_tile(const staged &t, const tile_place &at) {
     const tile_part part = part_of(t, at);
     wait_for_earlier_kernels();
     if (part.aligned && part.bytes % VECTOR_BYTES == 0)
-        move_vectors(t, part, [](char *shared, char *global, bool is_inside) {
-            start_copy(shared, global, is_inside);
-        });
-    else
-        load_any_lines(t, part);
+        return move_vectors(t, part, start_copy);
+#pragma unroll 1
+    for (unsigned byte = col_in(t.vectors) * VECTOR_BYTES; byte < t.pitch;
+         byte += t.vectors.width * VECTOR_BYTES)
+        load_any_vectors(t, part, byte);
 }
 
 KERNEL_FN void finish_loads() {
@@ -189,7 +188,7 @@ KERNEL_FN void store_unaligned_line(const staged &t, const tile_part &part, unsi
 KERNEL_FN void store_tile(const staged &t, const tile_place &at) {
     const tile_part part = part_of(t, at);
     if (part.aligned && part.bytes % VECTOR_BYTES == 0)
-        return move_vectors(t, part, [](char *shared, char *global, bool is_inside) {
+        return move_vectors(t, part, [](const char *shared, char *global, bool is_inside) {
             if (is_inside)
                 *(uint4 *)global = *(const uint4 *)shared;
         });

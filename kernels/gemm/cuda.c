@@ -24,19 +24,28 @@ static bool suits_mixed(const gemm_job *job) {
            mxc_plan_mixed(job, NULL, &sizes).form != NO_FORM;
 }
 
+static bool suits_widening(const gemm_job *job) {
+    return widens_to_bf16(&job->a) && widens_to_bf16(&job->b) && is_wide(job->d.format) &&
+           job->d.col_stride == 1;
+}
+
+/* With this many rows, one wide copy of b costs less than decoding it for each tile. */
+static bool gains_from_widening(const gemm_job *job) {
+    enum { MANY_ROWS = 4096, LONG_SIDE = 1024 };
+    return suits_widening(job) && job->d.rows >= MANY_ROWS && job->d.cols >= LONG_SIDE &&
+           job->k >= LONG_SIDE && job->k % 8 == 0 && rows_are_aligned(&job->d, 16);
+}
+
 static gemm_path path_for(const gemm_job *job) {
     if (job->k == 0 || job->d.rows == 0 || job->d.cols == 0)
         return GENERAL;
     if (suits_library(job))
         return LIBRARY;
-    if (suits_mixed(job))
+    if (suits_mixed(job) && (getenv("G_MIXED") || !gains_from_widening(job)))
         return MIXED;
     if (mxc_few_rows_fits(job))
         return FEW_ROWS;
-    return widens_to_bf16(&job->a) && widens_to_bf16(&job->b) && is_wide(job->d.format) &&
-                   job->d.col_stride == 1
-               ? WIDENED
-               : GENERAL;
+    return suits_widening(job) ? WIDENED : GENERAL;
 }
 
 mxc_status mxc_clear_spoiled_rows(const spoiled_rows *spoiled, void *stream) {
@@ -54,8 +63,11 @@ mxc_status mxc_launch_widen(const scaled_matrix *from, const mxc_tensor *wide,
     return mxc_launch_decode(&job, NULL, stream);
 }
 
-static scaled_matrix take_wide(arena *workspace, int64_t rows, int64_t k) {
-    return (scaled_matrix){.data = take_matrix(workspace, MXC_BF16, rows, k)};
+/* With an alpha, even a bf16 operand is copied, since that is where its NaNs are looked for. */
+static scaled_matrix wide_form(const gemm_job *job, const scaled_matrix *m, arena *workspace) {
+    if (m->data.format == MXC_BF16 && suits_tma(&m->data) && !job->alpha)
+        return *m;
+    return (scaled_matrix){.data = take_matrix(workspace, MXC_BF16, m->data.rows, job->k)};
 }
 
 /* Where cuBLASLt has no sound algorithm, the general kernel does it all. */
@@ -67,16 +79,16 @@ static mxc_status run_library(void *cublaslt, const gemm_job *job, arena *worksp
 
 static mxc_status run_widened(void *cublaslt, const gemm_job *job, arena *workspace, void *stream) {
     gemm_job wide = *job;
-    wide.a = take_wide(workspace, job->d.rows, job->k);
-    wide.b = take_wide(workspace, job->d.cols, job->k);
+    wide.a = wide_form(job, &job->a, workspace);
+    wide.b = wide_form(job, &job->b, workspace);
     const spoiled_rows spoiled = take_spoiled_rows(workspace, job->d.rows, job->d.cols);
     if (!workspace->memory)
         return run_library(cublaslt, &wide, workspace, stream);
 
     mxc_status status = mxc_clear_spoiled_rows(&spoiled, stream);
-    if (status == MXC_OK)
+    if (status == MXC_OK && wide.a.data.data != job->a.data.data)
         status = mxc_launch_widen(&job->a, &wide.a.data, spoiled.a, spoiled.any, stream);
-    if (status == MXC_OK)
+    if (status == MXC_OK && wide.b.data.data != job->b.data.data)
         status = mxc_launch_widen(&job->b, &wide.b.data, spoiled.b, spoiled.any, stream);
     if (status == MXC_OK)
         status = run_library(cublaslt, &wide, workspace, stream);

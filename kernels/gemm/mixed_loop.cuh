@@ -65,16 +65,13 @@ struct slot_ring {
 
 static __device__ const float no_scale = 1.0F;
 
-template <typename Shape, int TOKENS>
-KERNEL_FN void load_token_scales(const scaled_matrix &a, const mixed_tile &tile, int k,
-                                 const slot_ring<Shape> &ring) {
-#pragma unroll 1
-    for (unsigned token = threadIdx.x % 32; token < TOKENS; token += 32)
-        copy_word((float *)ring.control->token_scales[ring.index] + token,
-                  a.scaling == MXC_UNSCALED ? &no_scale
-                                            : fp32_scale_at(&a, token_scale_row(a, tile, token),
-                                                            (int64_t)k >> a.block_shift));
-    barrier_arrive_after_copies(ring.control->loaded[ring.index]);
+/* The fp32 scale of the tile's first step, for the token that this loading thread has. */
+KERNEL_FN const float *first_token_scale(const scaled_matrix &a, const mixed_tile &tile,
+                                         unsigned token) {
+    return a.scaling == MXC_UNSCALED
+               ? &no_scale
+               : fp32_scale_at(&a, token_scale_row(a, tile, token),
+                               (int64_t)tile.first_step * STEP_K >> a.block_shift);
 }
 
 template <typename Shape, int TOKENS>
@@ -83,12 +80,13 @@ KERNEL_FN void load_tile(const mixed_arguments &arguments, const mixed_tile &til
     constexpr int K_SHIFT = Shape::facts::BITS == 4;
     const int token = (int)(tile.token + plane * (unsigned)arguments.job.d.rows);
     const int weight = (int)(tile.group * (unsigned)arguments.job.d.cols + tile.weight);
-    /* L2 is coherent, so the first weights may be on their way before earlier kernels have ended.
-     */
-    if (threadIdx.x % 32 < arguments.prefetches)
+    const unsigned loader = threadIdx.x - 32 * MULTIPLYING_WARPS;
+    const scaled_matrix &a = arguments.job.a;
+    const float *token_scale = Shape::SCALES_TOKENS ? first_token_scale(a, tile, loader) : nullptr;
+    /* L2 is coherent, so the first weights may be on their way before earlier kernels end. */
+    if (loader < arguments.prefetches)
         prefetch_box(arguments.weights,
-                     (int)(tile.first_step * STEP_K + threadIdx.x % 32 * Shape::SLOT_K) >> K_SHIFT,
-                     weight);
+                     (int)(tile.first_step * STEP_K + loader * Shape::SLOT_K) >> K_SHIFT, weight);
     wait_for_earlier_kernels();
 #pragma unroll 1
     for (int k = (int)tile.first_step * STEP_K; k < (int)tile.end_step * STEP_K;
@@ -96,15 +94,18 @@ KERNEL_FN void load_tile(const mixed_arguments &arguments, const mixed_tile &til
         const auto &slot = ring.slots[ring.index];
         const uint64_t &loaded = ring.control->loaded[ring.index];
         barrier_wait(ring.control->used[ring.index], ring.parity ^ 1);
-        if (threadIdx.x % 32 == 0) {
+        if (loader == 0) {
             barrier_expect(loaded, sizeof slot);
             load_box(slot.weights, arguments.weights, k >> K_SHIFT, weight, loaded);
 #pragma unroll
             for (int line = 0; line < Shape::SLOT_K / LINE_K; line++)
                 load_box(slot.tokens[line], arguments.tokens, k + line * LINE_K, token, loaded);
         }
-        if constexpr (Shape::SCALES_TOKENS)
-            load_token_scales<Shape, TOKENS>(arguments.job.a, tile, k, ring);
+        if (Shape::SCALES_TOKENS && loader < TOKENS) {
+            copy_word((float *)ring.control->token_scales[ring.index] + loader, token_scale);
+            barrier_arrive_after_copies(loaded);
+            token_scale += a.block_shift == ALL_SHIFT ? 0 : a.scales.tensor.col_stride;
+        }
         __syncwarp();
         ring.advance();
     }
@@ -134,6 +135,40 @@ KERNEL_FN float2 promotion_scales(const step_scales<FORM> &scales,
         return {float_of(scales.of_row[0][0]), float_of(scales.of_row[0][1])};
     const uint32_t pair = FORM == INT4_BY_32 ? decoder.factors_of(block) : decoder.factors[0];
     return {word_element<TYPE>(pair, 0), word_element<TYPE>(pair, 1)};
+}
+
+/* For the chunk that starts `k` into its step. A promoted block starts its sums afresh. */
+template <typename Shape, mxc_format TYPE, int SUMS, int WORDS>
+KERNEL_FN void start_chunk(float (&sums)[SUMS], uint32_t (&pairs)[WORDS],
+                           const typename Shape::slot &slot, int k) {
+#pragma unroll
+    for (uint32_t &pair : pairs)
+        asm volatile("" : "+r"(pair)); /* decoding must end before the multiplies begin */
+    const uint64_t tokens = matrix_descriptor(slot.tokens, 16);
+    begin_multiplies();
+#pragma unroll
+    for (int i = 0; i < Shape::CHUNK_K; i += MMA_K) {
+        const int in_slot = (k + i) % Shape::SLOT_K;
+        const int offset = in_slot / LINE_K * (int)sizeof *slot.tokens + in_slot % LINE_K * 2;
+        start_multiply<TYPE>(sums, pairs + i / 4, tokens + offset / VECTOR_BYTES,
+                             !Shape::facts::IS_PROMOTED || (k + i) % Shape::facts::PERIOD);
+    }
+    end_multiplies();
+}
+
+/* After the chunk from `k` has been started, and those before it have ended. */
+template <typename Shape>
+KERNEL_FN void leave_chunk(slot_ring<Shape> &ring, int k, int &in_use) {
+    if (!Shape::facts::IS_PROMOTED && k % Shape::SLOT_K == 0 && in_use >= 0)
+        ring.release(in_use);
+    if ((k + Shape::CHUNK_K) % Shape::SLOT_K)
+        return;
+    if (Shape::facts::IS_PROMOTED) {
+        __syncwarp();
+        ring.release(ring.index);
+    }
+    in_use = (int)ring.index;
+    ring.advance();
 }
 
 /* While one chunk of weights is being multiplied, the next is decoded into other registers. */
@@ -167,37 +202,14 @@ KERNEL_FN void multiply_tile(const mixed_arguments &arguments, const mixed_tile 
                 arguments.job, lane,
                 weight_lines<shape::LINE_BYTES>{shared_address(slot.weights) + lane.first_vector},
                 k / BLOCK_K, pairs);
-#pragma unroll
-            for (uint32_t &pair : pairs)
-                asm volatile("" : "+r"(pair));
-
-            const uint64_t tokens = matrix_descriptor(slot.tokens, 16);
-            begin_multiplies();
-#pragma unroll
-            for (int i = 0; i < shape::CHUNK_K; i += MMA_K) {
-                const int in_slot = (k + i) % shape::SLOT_K;
-                const int offset = 2 * (in_slot / LINE_K * TOKENS * LINE_K + in_slot % LINE_K);
-                start_multiply<TYPE>(facts::IS_PROMOTED ? partial : sums, pairs + i / 4,
-                                     tokens + offset / VECTOR_BYTES,
-                                     !facts::IS_PROMOTED || (k + i) % facts::PERIOD);
-            }
-            end_multiplies();
+            start_chunk<shape, TYPE>(facts::IS_PROMOTED ? partial : sums, pairs, slot, k);
             if (facts::IS_PROMOTED && (k + shape::CHUNK_K) % facts::PERIOD == 0) {
                 wait_for_multiplies(partial);
                 promote(sums, partial, promotion_scales(scales, decoder, k / BLOCK_K), ring);
             } else {
                 wait_for_earlier_multiplies();
             }
-            if (!facts::IS_PROMOTED && k % shape::SLOT_K == 0 && in_use >= 0)
-                ring.release(in_use);
-            if ((k + shape::CHUNK_K) % shape::SLOT_K)
-                continue;
-            if (facts::IS_PROMOTED) {
-                __syncwarp();
-                ring.release(ring.index);
-            }
-            in_use = (int)ring.index;
-            ring.advance();
+            leave_chunk(ring, k, in_use);
         }
     }
     if (!facts::IS_PROMOTED) {
@@ -282,7 +294,7 @@ static __global__ void __launch_bounds__(MIXED_THREADS, TOKENS <= WIDEST_NARROW_
     slot_ring<shape> ring = {slots, (typename shape::control *)(slots + arguments.slots),
                              arguments.slots};
     if (threadIdx.x < arguments.slots) {
-        barrier_init(ring.control->loaded[threadIdx.x], 1 + 32 * shape::SCALES_TOKENS);
+        barrier_init(ring.control->loaded[threadIdx.x], 1 + TOKENS * shape::SCALES_TOKENS);
         barrier_init(ring.control->used[threadIdx.x], MULTIPLYING_WARPS);
         asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
@@ -294,7 +306,7 @@ static __global__ void __launch_bounds__(MIXED_THREADS, TOKENS <= WIDEST_NARROW_
     const unsigned warp = __shfl_sync(WHOLE_WARP, threadIdx.x / 32, 0);
     if (warp >= MULTIPLYING_WARPS) {
         asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(shape::IS_NARROW ? 32 : 40));
-        if (warp == MULTIPLYING_WARPS)
+        if ((warp - MULTIPLYING_WARPS) * 32 < (shape::SCALES_TOKENS ? TOKENS : 1))
             for_each_tile<TOKENS>(arguments, [&](const mixed_tile &tile) {
 #pragma unroll 1
                 for (unsigned plane = 0; plane < arguments.planes; plane++)

@@ -141,7 +141,7 @@ KERNEL_FN void store_patch(const mixed_arguments &arguments, const mixed_tile &t
         results[i] = value[i];
         lost |= (unsigned)(i < cols && isnan(value[i])) << i;
     }
-    if (MAY_RECOMPUTE && __any_sync(WHOLE_WARP, lost))
+    if (MAY_RECOMPUTE && __any_sync(WHOLE_WARP, lost != 0))
         recompute(job, tile, patch, lost, ending.alpha, results);
 #pragma unroll 1
     for (int i = 0; i < (is_simple ? 0 : cols); i++)

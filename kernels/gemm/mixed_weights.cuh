@@ -199,6 +199,7 @@ template <weight_form FORM, mxc_format TYPE>
 struct step_decoder {
     typedef form_facts<FORM> facts;
     static constexpr uint32_t HIGH_BYTE = TYPE == MXC_F16 ? 0x64 : 0x43;
+    static constexpr uint32_t BIAS = (HIGH_BYTE << 8 | NIBBLE_BIAS) * BOTH_HALVES;
     uint32_t bytes, factors[facts::SCALES];
     bool is_unsafe;
 
@@ -238,6 +239,15 @@ struct step_decoder {
                     factors[0], bytes, Lines{lines.first & -16U}, job.b.type.sign_bit);
     }
 
+    /* `offset` takes the bias away. Its product with a block scale is exact, but not with a wide
+     * one. */
+    __device__ static uint32_t weights_of(uint32_t biased, uint32_t factor, uint32_t offset) {
+        if (!facts::IS_INT4)
+            return bf16_pair_fma(biased, factor, offset);
+        const uint32_t integers = pair_difference<TYPE>(biased, BIAS);
+        return FORM == ROUNDED_INT4 ? pair_product<TYPE>(integers, factor) : integers;
+    }
+
     /*
      * A table lookup gives a byte for each code, which then becomes the low bits of a number whose
      * last place is 1. Selectors reach only eight bytes, so each sign has a table, which gives zero
@@ -246,7 +256,6 @@ struct step_decoder {
     template <typename Lines>
     __device__ void decode_nibbles(const lane_constants &lane, const Lines &lines, int block,
                                    uint32_t *pairs) const {
-        constexpr uint32_t BIAS = (HIGH_BYTE << 8 | NIBBLE_BIAS) * BOTH_HALVES;
         const uint4 codes[2] = {lines.vector_at(block, 0), lines.vector_at(block, 1)};
         uint32_t factor = 0;
         uint32_t offset = 0;
@@ -263,16 +272,10 @@ struct step_decoder {
                 const uint32_t low_bytes = permute(lane.positive.x, lane.positive.y, four) +
                                            permute(lane.negative.x, lane.negative.y, four ^ 0x8888);
 #pragma unroll
-                for (int j = 0; j < 2; j++) {
-                    uint32_t pair = __byte_perm(low_bytes, lane.high_byte, j ? 0x4342 : 0x4140);
-                    /* The bias times a block scale is exact, but not times a wide one. */
-                    pair = facts::IS_INT4 ? pair_difference<TYPE>(pair, BIAS)
-                                          : bf16_pair_fma(pair, half_twice(factor, half),
-                                                          half_twice(offset, half));
-                    if (FORM == ROUNDED_INT4)
-                        pair = pair_product<TYPE>(pair, half_twice(factor, half));
-                    pairs[4 * i + 2 * j + half] = pair;
-                }
+                for (int j = 0; j < 2; j++)
+                    pairs[4 * i + 2 * j + half] =
+                        weights_of(__byte_perm(low_bytes, lane.high_byte, j ? 0x4342 : 0x4140),
+                                   half_twice(factor, half), half_twice(offset, half));
             }
         }
     }
