@@ -6,7 +6,7 @@
 #include "kernels/gemm/cublaslt_setup.h"
 #include "kernels/gemm/paths.h"
 
-typedef enum gemm_path { LIBRARY, MIXED, FEW_ROWS, WIDENED, GENERAL } gemm_path;
+typedef enum gemm_path { LIBRARY, MIXED, WIDENED, GENERAL } gemm_path;
 
 static bool widens_to_bf16(const scaled_matrix *m) {
     return m->data.format != MXC_F32 && m->data.format != MXC_F16 && !has_fp32_scales(m->scaling);
@@ -20,8 +20,8 @@ static bool suits_library(const gemm_job *job) {
 
 static bool suits_mixed(const gemm_job *job) {
     arena sizes = {NULL, 0};
-    return !getenv("G_WIDEN") && device_capability() == 90 &&
-           mxc_plan_mixed(job, NULL, &sizes).form != NO_FORM;
+    const mixed_plan plan = mxc_plan_mixed(job, NULL, &sizes);
+    return !getenv("G_WIDEN") && mxc_mixed_fits(&plan);
 }
 
 static bool suits_widening(const gemm_job *job) {
@@ -31,7 +31,9 @@ static bool suits_widening(const gemm_job *job) {
 
 /* With this many rows, one wide copy of b costs less than decoding it for each tile. */
 static bool gains_from_widening(const gemm_job *job) {
-    enum { MANY_ROWS = 4096, LONG_SIDE = 1024 };
+    enum { FEW_ROWS = 64, MANY_ROWS = 4096, LONG_SIDE = 1024 };
+    if (device_capability() != 90)
+        return suits_widening(job) && job->d.rows > FEW_ROWS;
     return suits_widening(job) && job->d.rows >= MANY_ROWS && job->d.cols >= LONG_SIDE &&
            job->k >= LONG_SIDE && job->k % 8 == 0 && rows_are_aligned(&job->d, 16);
 }
@@ -43,8 +45,7 @@ static gemm_path path_for(const gemm_job *job) {
         return LIBRARY;
     if (suits_mixed(job) && (getenv("G_MIXED") || !gains_from_widening(job)))
         return MIXED;
-    if (mxc_few_rows_fits(job))
-        return FEW_ROWS;
+
     return suits_widening(job) ? WIDENED : GENERAL;
 }
 
@@ -105,15 +106,13 @@ static mxc_status run_path(gemm_path path, void *cublaslt, const gemm_job *job, 
     const mixed_plan plan = path == MIXED ? mxc_plan_mixed(job, NULL, workspace) : (mixed_plan){0};
     if (measures || (workspace->used && !workspace->memory))
         return MXC_OK;
-    if (path == MIXED)
-        return mxc_run_mixed(&plan, stream);
-    return path == FEW_ROWS ? mxc_launch_few_rows(job, stream)
-                            : mxc_launch_general_gemm(job, NULL, stream);
+    return path == MIXED ? mxc_run_mixed(&plan, stream)
+                         : mxc_launch_general_gemm(job, NULL, stream);
 }
 
 const char *mxc_cuda_gemm_path(const mxc_gemm *gemm) {
     static const char *const names[] = {[LIBRARY] = "library",
-                                        [FEW_ROWS] = "few rows",
+
                                         [WIDENED] = "widened",
                                         [GENERAL] = "general"};
     gemm_job job;

@@ -1,300 +1,366 @@
 /*
- * Up to 16 rows of a by any number of rows of b, reading b once, packed.
+ * The mixed-input product of few tokens, dense or grouped, by mma.sync on sm_80 and later.
  *
- * A thread block takes 64 rows of b, and its four warps each take 32 of every 128 k. They multiply
- * that MX block as f16 on the tensor cores, and scale its sum in fp32, so no scale is out of range.
+ * It is limited by memory, so every multiprocessor must have the same share of the weights. A
+ * thread block takes any number of strips of 16, with a warp for each. Several such teams take
+ * turns at the steps along K, and add their sums in a fixed order.
  */
-#include "kernels/cast/halves.cuh"
+#include <stdio.h>
+
+#include <algorithm>
+
+#include "kernels/gemm/mixed_results.cuh"
+#include "kernels/gemm/mixed_weights.cuh"
 #include "kernels/gemm/paths.h"
 
-enum {
-    TEAM = 128,
-    A_ROWS = 16,
-    B_ROWS = 64,
-    LINES = B_ROWS + A_ROWS, /* b's come first */
-    STAGE_K = 128,
-    STAGES = 4,
-    CHUNKS = STAGE_K / VECTOR_BYTES,
-    LINES_PER_COPY = TEAM / CHUNKS,
-    TILES = B_ROWS / 16
+static inline int tune(const char *name, int usual) { /*TUNE*/
+    const char *text = getenv(name);
+    return text ? atoi(text) : usual;
+}
+#ifndef F_SLOTS
+#define F_SLOTS 4
+#endif
+#ifndef F_HINT
+#define F_HINT ".L2::256B"
+#endif
+
+enum { MMA_TOKENS = 8, TOKEN_BYTES = 2 * STEP_K, MOST_TEAMS = 8 };
+
+template <weight_form FORM, int TOKENS>
+struct few_shape {
+    static constexpr int LINE_BYTES = STEP_K * form_facts<FORM>::BITS / 8;
+    static constexpr int STRIP_BYTES = WARP_WEIGHTS * LINE_BYTES;
+    static constexpr int SLOTS = form_facts<FORM>::BITS == 4 ? F_SLOTS : 3;
+    static constexpr int MOST_WARPS = TOKENS <= 32 ? 28 : 16; /* which sets the registers of each */
+};
+
+/* Each team has a ring of slots. A slot has a step of each strip, and then of each token. */
+struct few_arguments {
+    mixed_product product;
+    mxc_tensor tokens, weights;
+    divider strips, weight_tiles;
+    unsigned teams, slot_bytes;
 };
 
 /* Older GPUs get empty kernels, which mxc_few_rows_fits never chooses. */
 #if __CUDA_ARCH__ >= 800
-struct pipeline {
-    uint4 codes[STAGES][LINES][CHUNKS];
-    float scales[2][STAGE_K / MXC_NVFP4_BLOCK][LINES + 8];
+/* A vector that is not inside is not read, and becomes zero. */
+KERNEL_FN void copy_vector(unsigned target, const char *source, bool is_inside) {
+    asm volatile("{ .reg .pred outside; setp.eq.b32 outside, %2, 0;"
+                 "cp.async.cg.shared.global" F_HINT " [%0], [%1], 16, outside; }" ::"r"(target),
+                 "l"(source), "r"((int)is_inside)
+                 : "memory");
+}
+
+/* The place of a vector in a token's line, which spreads the lanes' reads over all banks. */
+KERNEL_FN unsigned token_offset(unsigned token, unsigned vector) {
+    return token * TOKEN_BYTES + (vector ^ vector / 8 ^ token % 2 * 2) * VECTOR_BYTES;
+}
+
+/* A lane's part in copying each step. Its warp copies its own strip, and some of the tokens. */
+template <typename Shape>
+struct step_copier {
+    static constexpr int LINE_VECTORS = Shape::LINE_BYTES / VECTOR_BYTES;
+    static constexpr int LINES_AT_ONCE = 32 / LINE_VECTORS;
+    const char *weight, *token;
+    unsigned weight_target, token_target;
+    int weights_left, tokens_left; /* from the lane's first */
+    int weight_k_left, token_k_left;
+
+    __device__ step_copier(const few_arguments &arguments, const mixed_tile &tile, unsigned strip,
+                           unsigned plane) {
+        const gemm_job &job = arguments.product.job;
+        const unsigned lane = threadIdx.x % 32;
+        const unsigned line = strip * WARP_WEIGHTS + lane / LINE_VECTORS;
+        const unsigned own_token = 2 * strip + lane / 16;
+        const int first_k = (int)tile.first_step * STEP_K;
+        const int token_k = first_k + (int)lane % 16 * RUN;
+        weight = (const char *)byte_at(
+            &arguments.weights, tile.group * job.d.cols + tile.weight + line,
+            tile.first_step * Shape::LINE_BYTES + lane % LINE_VECTORS * VECTOR_BYTES);
+        token = wide_address<MXC_BF16>(arguments.tokens,
+                                       plane * job.d.rows + tile.token + own_token, token_k);
+        weight_target = kept(weight_lines<Shape::LINE_BYTES>::offset_of(line) ^
+                             lane % LINE_VECTORS * VECTOR_BYTES);
+        token_target = kept(arguments.strips.divisor * Shape::STRIP_BYTES +
+                            token_offset(own_token, lane % 16));
+        weights_left = (int)kept((unsigned)job.d.cols - tile.weight - line);
+        tokens_left = (int)kept(tile.tokens - own_token);
+        weight_k_left = (int)job.k - first_k - (int)lane % LINE_VECTORS * (STEP_K / LINE_VECTORS);
+        token_k_left = (int)job.k - token_k;
+    }
+
+    __device__ void start(const few_arguments &arguments, unsigned slot) {
+#pragma unroll
+        for (int line = 0; line < WARP_WEIGHTS; line += LINES_AT_ONCE)
+            copy_vector(slot + (weight_target ^ weight_lines<Shape::LINE_BYTES>::offset_of(line)),
+                        weight + line * arguments.weights.row_stride,
+                        line < weights_left && weight_k_left > 0);
+        const int apart = 2 * (int)arguments.strips.divisor;
+        const char *source = token;
+#pragma unroll 1
+        for (int i = 0; i < tokens_left;
+             i += apart, source += 2 * apart * arguments.tokens.row_stride)
+            copy_vector(slot + token_target + i * TOKEN_BYTES, source, token_k_left > 0);
+        asm volatile("cp.async.commit_group;" ::: "memory");
+        weight += arguments.teams * Shape::LINE_BYTES;
+        token += arguments.teams * TOKEN_BYTES;
+        weight_k_left -= (int)arguments.teams * STEP_K;
+        token_k_left -= (int)arguments.teams * STEP_K;
+    }
 };
 
-/* Spreads the same chunk of eight lines over all banks. */
-KERNEL_FN unsigned swizzled(unsigned line, unsigned chunk) {
-    return chunk ^ ((line & 3) << 1 | (line >> 2 & 1));
+template <mxc_format TYPE>
+KERNEL_FN void multiply(float *sums, const uint32_t *pairs, uint32_t low, uint32_t high) {
+#define MULTIPLY(types)                                                                            \
+    asm("mma.sync.aligned.m16n8k16.row.col.f32." types ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7},"  \
+        "{%8, %9}, {%0, %1, %2, %3};"                                                              \
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                               \
+        : "r"(pairs[0]), "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3]), "r"(low), "r"(high))
+    if constexpr (TYPE == MXC_F16)
+        MULTIPLY("f16.f16");
+    else
+        MULTIPLY("bf16.bf16");
 }
 
-/* Lines past the last repeat it; their results are never stored. */
-KERNEL_FN int64_t line_within(const scaled_matrix &m, int64_t line) {
-    return line < m.data.rows ? line : m.data.rows - 1;
-}
-
-/* A thread copies one 16-byte chunk of every sixteenth line, in each stage. */
-template <int COPIES>
-struct code_stream {
-    const uint8_t *source[COPIES];
-    int bytes_left, stage_bytes;
-};
-
-template <int COPIES>
-KERNEL_FN void open_codes(code_stream<COPIES> &s, const scaled_matrix &from, mxc_format format,
-                          int64_t first_line) {
-    const int offset = (int)(threadIdx.x % CHUNKS * VECTOR_BYTES);
-    s.stage_bytes = format == MXC_E2M1 ? STAGE_K / 2 : STAGE_K;
-    s.bytes_left = offset < s.stage_bytes ? (int)from.data.cols - offset : 0;
+/* What lies in the lines past the last token reaches only sums that are never stored. */
+template <weight_form FORM, mxc_format TYPE, int SUMS, typename Lines>
+KERNEL_FN void multiply_step(const gemm_job &job, const lane_constants &lane,
+                             step_decoder<FORM, TYPE> &decoder, const Lines &lines,
+                             unsigned first_token, unsigned tokens, float (&sums)[SUMS]) {
+    constexpr int VECTORS = form_facts<FORM>::BITS / 4;
+    decoder.check_scales(job, lines, 0, STEP_K / BLOCK_K);
+    uint4 codes[2];
 #pragma unroll
-    for (int i = 0; i < COPIES; i++)
-        s.source[i] = byte_at(
-            &from.data, line_within(from, first_line + i * LINES_PER_COPY + threadIdx.x / CHUNKS),
-            offset);
-}
-
-/* What lies past a line's end is not read, and becomes zero. */
-template <int COPIES>
-KERNEL_FN void copy_codes(code_stream<COPIES> &s, uint4 (*target)[CHUNKS]) {
-    const unsigned line = threadIdx.x / CHUNKS;
-    const unsigned address = shared_address(&target[line][swizzled(line, threadIdx.x % CHUNKS)]);
-    const int bytes = max(min(s.bytes_left, (int)VECTOR_BYTES), 0);
+    for (int part = 0; part < 2; part++) {
 #pragma unroll
-    for (int i = 0; i < COPIES; i++) {
-        asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16, %2;" ::"r"(
-                         address + i * TEAM * VECTOR_BYTES),
-                     "l"(s.source[i]), "r"(bytes)
-                     : "memory");
-        s.source[i] += s.stage_bytes;
-    }
-    s.bytes_left -= s.stage_bytes;
-}
-
-/* Scales pass through registers, since they can have any strides. */
-template <int BLOCK>
-struct scale_stream {
-    static constexpr int PER_STAGE = STAGE_K / BLOCK;
-    static constexpr int LINES_PER_SLOT = TEAM / PER_STAGE;
-    static constexpr int SLOTS = B_ROWS / LINES_PER_SLOT + 1; /* the last is for a */
-    const uint8_t *source[SLOTS];
-    uint32_t bytes[SLOTS];
-    int64_t a_step, b_step;
-    int k_left;
-};
-
-KERNEL_FN int64_t block_step(const scale_grid &grid) {
-    return grid.layout == MXC_BLOCKED ? SCALE_TILE_BYTES / SCALE_TILE_BLOCKS
-                                      : grid.tensor.col_stride;
-}
-
-template <int BLOCK>
-KERNEL_FN void open_scales(scale_stream<BLOCK> &s, const gemm_job &job, int64_t first_line) {
-    const int block = (int)threadIdx.x % s.PER_STAGE;
-    s.a_step = s.PER_STAGE * block_step(job.a.scales);
-    s.b_step = s.PER_STAGE * block_step(job.b.scales);
-    s.k_left = (int)job.k - block * BLOCK;
+        for (int half = 0; half < (part < VECTORS ? 2 : 0); half++)
+            codes[half] = lines.vector_at(threadIdx.x % 4 * VECTORS + part, half);
+        uint32_t pairs[2 * BLOCK_WORDS];
+        decoder.decode_own(job, lane, codes, part, pairs);
 #pragma unroll
-    for (int i = 0; i < s.SLOTS; i++) {
-        const bool of_a = i == s.SLOTS - 1;
-        const scaled_matrix &from = of_a ? job.a : job.b;
-        const int64_t line =
-            (of_a ? 0 : first_line + i * s.LINES_PER_SLOT) + threadIdx.x / s.PER_STAGE;
-        s.source[i] = scale_at(&from.scales, line_within(from, line), block);
-    }
-}
-
-template <int BLOCK>
-KERNEL_FN void fetch_scales(scale_stream<BLOCK> &s) {
-    constexpr uint32_t ONE = BLOCK == MXC_MX_BLOCK ? 127 : 0x38;
+        for (int token = 0; token < 2 * SUMS; token += MMA_TOKENS) {
+            if (token > 0 && token % (SUMS > 8 ? 16 : 8) == 0 && token >= tokens)
+                break;
 #pragma unroll
-    for (int i = 0; i < s.SLOTS; i++) {
-        s.bytes[i] = s.k_left > 0 ? __ldg(s.source[i]) : ONE;
-        s.source[i] += i == s.SLOTS - 1 ? s.a_step : s.b_step;
-    }
-    s.k_left -= STAGE_K;
-}
-
-/* Returns whether a block's sum times a scale of b could leave fp32's normal range. */
-template <int BLOCK>
-KERNEL_FN bool publish_scales(const scale_stream<BLOCK> &s, float (*scales)[LINES + 8]) {
-    constexpr uint32_t REACH = 88;
-    bool extreme = false;
-#pragma unroll
-    for (int i = 0; i < s.SLOTS; i++) {
-        const unsigned line = i * s.LINES_PER_SLOT + threadIdx.x / s.PER_STAGE;
-        if (line < LINES)
-            scales[threadIdx.x % s.PER_STAGE][line] =
-                BLOCK == MXC_MX_BLOCK ? decode_e8m0(s.bytes[i]) : decode_ue4m3(s.bytes[i]);
-        extreme |= i < s.SLOTS - 1 && s.bytes[i] - (127 - REACH) > 2 * REACH;
-    }
-    return BLOCK == MXC_MX_BLOCK && extreme;
-}
-
-/* A thread's eight elements of its warp's 32. Any order of k serves, as long as a and b agree. */
-template <int BLOCK>
-KERNEL_FN half_run read_run(const uint4 (*codes)[CHUNKS], const float (*scales)[LINES + 8],
-                            mxc_format format, unsigned line) {
-    const unsigned warp = threadIdx.x / 32;
-    const unsigned quarter = threadIdx.x % 4;
-    half_run run = decode_halves(
-        format,
-        format == MXC_E2M1
-            ? uint2{((const uint32_t *)&codes[line][swizzled(line, warp)])[quarter], 0}
-            : ((const uint2 *)&codes[line][swizzled(line, 2 * warp + quarter / 2)])[quarter % 2]);
-    /* An NVFP4 value is exact in f16. */
-    if (BLOCK == MXC_NVFP4_BLOCK)
-#pragma unroll
-        for (uint32_t &pair : run.pair)
-            pair = multiply_pair(pair, scales[2 * warp + quarter / 2][line]);
-    return run;
-}
-
-/* One branch for each stage costs less than an instance for each pair of formats. */
-template <int BLOCK, mxc_format A = BLOCK == MXC_MX_BLOCK ? MXC_E4M3 : MXC_E2M1>
-KERNEL_FN void read_a(half_run (&a)[2], const uint4 (*codes)[CHUNKS],
-                      const float (*scales)[LINES + 8], mxc_format format) {
-    if constexpr (A != MXC_E2M1)
-        if (format != A)
-            return read_a<BLOCK, (mxc_format)(A + 1)>(a, codes, scales, format);
-    const unsigned line = B_ROWS + threadIdx.x % 32 / 4;
-    a[0] = read_run<BLOCK>(codes, scales, A, line);
-    a[1] = read_run<BLOCK>(codes, scales, A, line + 8);
-}
-
-KERNEL_FN void multiply_runs(float (&sum)[4], const half_run (&b)[2], const half_run &a) {
-#pragma unroll
-    for (int i = 0; i < RUN / 2; i += 2)
-        asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7},"
-            "{%8, %9}, {%0, %1, %2, %3};"
-            : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-            : "r"(b[0].pair[i]), "r"(b[1].pair[i]), "r"(b[0].pair[i + 1]), "r"(b[1].pair[i + 1]),
-              "r"(a.pair[i]), "r"(a.pair[i + 1]));
-}
-
-/* sums[tile][half][i] is for line 16 tile + group + 8 (i / 2) of b, and 8 half + 2 quarter + i % 2
- * of a. */
-typedef float thread_sums[TILES][2][4];
-
-template <mxc_format B, int BLOCK, bool EXTREME>
-KERNEL_FN void multiply_stage(thread_sums &sums, const uint4 (*codes)[CHUNKS],
-                              const float (*scales)[LINES + 8], const half_run (&a)[2]) {
-    const unsigned group = threadIdx.x % 32 / 4;
-    const float *block_scales = scales[threadIdx.x / 32];
-#pragma unroll
-    for (int tile = 0; tile < TILES; tile++) {
-        const unsigned line = 16 * tile + group;
-        const half_run b[2] = {read_run<BLOCK>(codes, scales, B, line),
-                               read_run<BLOCK>(codes, scales, B, line + 8)};
-#pragma unroll
-        for (int half = 0; half < 2; half++) {
-            float(&sum)[4] = sums[tile][half];
-            float block_sum[4] = {};
-            multiply_runs(BLOCK == MXC_MX_BLOCK ? block_sum : sum, b, a[half]);
-#pragma unroll
-            for (int i = 0; i < (BLOCK == MXC_MX_BLOCK ? 4 : 0); i++) {
-                const float b_scale = block_scales[line + 8 * (i / 2)];
-                const float a_scale =
-                    block_scales[B_ROWS + 8 * half + 2 * (threadIdx.x % 4) + i % 2];
-                sum[i] = EXTREME ? (float)fma((double)block_sum[i] * b_scale, (double)a_scale,
-                                              (double)sum[i])
-                                 : fmaf(block_sum[i] * b_scale, a_scale, sum[i]);
+            for (int i = 0; i < 2; i++) {
+                const uint4 run = load_shared((first_token ^ (2 * part + i) * VECTOR_BYTES) +
+                                              token * TOKEN_BYTES);
+                multiply<TYPE>(sums + token / 2, pairs + 8 * i, run.x, run.y);
+                multiply<TYPE>(sums + token / 2, pairs + 8 * i + 4, run.z, run.w);
             }
         }
     }
 }
 
-KERNEL_FN void add_warps_and_store(const gemm_job &job, const thread_sums &sums, pipeline &shared,
-                                   int64_t first_line) {
-    auto *partial = (float(*)[A_ROWS][B_ROWS + 4]) shared.codes;
+template <weight_form FORM, mxc_format TYPE, int TOKENS>
+KERNEL_FN void multiply_strip(const few_arguments &arguments, const mixed_tile &tile,
+                              unsigned strip, unsigned plane, unsigned ring,
+                              float (&sums)[TOKENS / 2]) {
+    typedef few_shape<FORM, TOKENS> shape;
+    const gemm_job &job = arguments.product.job;
+    step_copier<shape> copier(arguments, tile, strip, plane);
+    wait_for_earlier_kernels();
+    unsigned free_slot = ring;
+#pragma unroll 1
+    for (int i = 1; i < shape::SLOTS; i++, free_slot += arguments.slot_bytes)
+        copier.start(arguments, free_slot);
+    const unsigned last_slot = free_slot;
+    scale_stream<FORM> stream(job, tile, {strip, arguments.teams, false});
+    stream.prefetch_first();
+    step_scales<FORM> next_scales = stream.fetch();
+    const lane_constants lane = step_decoder<FORM, TYPE>::template constants<shape::LINE_BYTES>(
+        arguments.product, strip, false);
+    const unsigned first_token = kept(arguments.strips.divisor * shape::STRIP_BYTES +
+                                      token_offset(threadIdx.x % 32 / 4, threadIdx.x % 4 * 4));
+#pragma unroll 1
+    for (unsigned step = tile.first_step; step < tile.end_step; step += arguments.teams) {
+        asm volatile("cp.async.wait_group %0; bar.sync %1, %2;" ::"n"(shape::SLOTS - 2),
+                     "r"(tile.first_step + 1), "r"(32 * arguments.strips.divisor)
+                     : "memory");
+        copier.start(arguments, free_slot);
+        const unsigned slot = free_slot == last_slot ? ring : free_slot + arguments.slot_bytes;
+        step_decoder<FORM, TYPE> decoder(job, next_scales);
+        next_scales = stream.fetch();
+        float partial[TOKENS / 2] = {};
+        multiply_step(job, lane, decoder, weight_lines<shape::LINE_BYTES>{slot + lane.first_vector},
+                      slot + first_token, tile.tokens, FORM == INT4_BY_128 ? partial : sums);
+#pragma unroll
+        for (int i = 0; i < (FORM == INT4_BY_128 ? TOKENS / 2 : 0); i++)
+            sums[i] = fmaf(partial[i], word_element<TYPE>(decoder.factors[0], i / 2 % 2), sums[i]);
+        free_slot = slot;
+    }
     asm volatile("cp.async.wait_all;" ::: "memory");
     __syncthreads();
+}
+
+/* The first team adds up the sums of all. */
+template <weight_form FORM, int SUMS>
+KERNEL_FN void finish_strips(const few_arguments &arguments, const mixed_tile &tile,
+                             sum_patch *memory, const float (&sums)[SUMS]) {
+    constexpr int PATCHES = SUMS / PATCH_SUMS;
+    sum_patch *patches = memory + threadIdx.x / 32 * PATCHES;
 #pragma unroll
-    for (int i = 0; i < TILES * 2 * 4; i++)
-        partial[threadIdx.x / 32][8 * (i / 4 % 2) + 2 * (threadIdx.x % 4) + i % 2]
-               [16 * (i / 8) + 8 * (i / 2 % 2) + threadIdx.x % 32 / 4] =
-                   sums[i / 8][i / 4 % 2][i % 4];
+    for (int patch = 0; patch < PATCHES; patch++)
+        write_patch(patches[patch], sums + patch * PATCH_SUMS);
     __syncthreads();
-    const unsigned col = threadIdx.x % B_ROWS;
-    for (unsigned row = threadIdx.x / B_ROWS; row < job.d.rows && first_line + col < job.d.cols;
-         row += TEAM / B_ROWS)
-        store_result(&job, row, first_line + col,
-                     ((partial[0][row][col] + partial[1][row][col]) +
-                      (partial[2][row][col] + partial[3][row][col])) *
-                         alpha_of(&job));
-}
-#endif
-
-template <mxc_format B, int BLOCK>
-static __global__ void __launch_bounds__(TEAM, 4) few_rows(const __grid_constant__ gemm_job job) {
-#if __CUDA_ARCH__ >= 800
-    __shared__ pipeline shared;
-    const int64_t first_line = (int64_t)blockIdx.x * B_ROWS;
-    code_stream<B_ROWS / LINES_PER_COPY> b_codes;
-    code_stream<1> a_codes;
-    open_codes(b_codes, job.b, B, first_line);
-    open_codes(a_codes, job.a, job.a.data.format, 0);
-    const auto start_copy = [&](unsigned stage) {
-        copy_codes(b_codes, shared.codes[stage % STAGES]);
-        copy_codes(a_codes, shared.codes[stage % STAGES] + B_ROWS);
-        asm volatile("cp.async.commit_group;" ::: "memory");
-    };
-    for (unsigned stage = 0; stage < STAGES - 1; stage++)
-        start_copy(stage);
-    scale_stream<BLOCK> stream;
-    open_scales(stream, job, first_line);
-    fetch_scales(stream);
-    bool next_is_extreme = publish_scales(stream, shared.scales[0]);
-    fetch_scales(stream);
-
-    thread_sums sums = {};
+    if (tile.first_step > 0)
+        return;
+    const tile_ending ending = begin_results(arguments.product.job, tile, FORM == INT4_BY_128);
 #pragma unroll 1
-    for (unsigned stage = 0; stage * STAGE_K < (unsigned)job.k; stage++) {
-        asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
-        const bool extreme = __syncthreads_or(next_is_extreme);
-        start_copy(stage + STAGES - 1);
-        next_is_extreme = publish_scales(stream, shared.scales[~stage & 1]);
-        fetch_scales(stream);
-
-        const uint4(*codes)[CHUNKS] = shared.codes[stage % STAGES];
-        const float(*scales)[LINES + 8] = shared.scales[stage & 1];
-        half_run a[2];
-        read_a<BLOCK>(a, codes, scales, job.a.data.format);
-        if (BLOCK == MXC_MX_BLOCK && extreme)
-            multiply_stage<B, BLOCK, true>(sums, codes, scales, a);
-        else
-            multiply_stage<B, BLOCK, false>(sums, codes, scales, a);
+    for (unsigned patch = 0; patch < PATCHES && patch * PATCH_TOKENS < tile.tokens; patch++) {
+        float4 *own = lane_sums(patches[patch]);
+        add_up(own, arguments.teams, [&](unsigned team, int i) {
+            return lane_sums(patches[team * arguments.strips.divisor * PATCHES + patch])[i];
+        });
+        store_patch<!form_facts<FORM>::IS_INT4>(arguments.product, tile, ending, patch, own);
     }
-    add_warps_and_store(job, sums, shared, first_line);
+}
+#endif
+
+template <weight_form FORM, mxc_format TYPE, int TOKENS>
+static __global__ void __launch_bounds__(32 * few_shape<FORM, TOKENS>::MOST_WARPS)
+    few_rows(const __grid_constant__ few_arguments arguments) {
+#if __CUDA_ARCH__ >= 800
+    extern __shared__ __align__(1024) uint8_t ring_memory[];
+    const mixed_product &product = arguments.product;
+    /* The shuffle tells the compiler that this is the same throughout a warp. */
+    const unsigned warp = __shfl_sync(WHOLE_WARP, threadIdx.x / 32, 0);
+    const unsigned team = quotient(warp, arguments.strips);
+    unsigned down = quotient(blockIdx.x, arguments.weight_tiles);
+    const unsigned across = blockIdx.x - down * arguments.weight_tiles.divisor;
+    const group g = group_of_tokens<TOKENS>(product, down);
+    if (g.rows == 0)
+        return;
+    const mixed_tile tile = tile_in<TOKENS>(
+        g, down, across * arguments.strips.divisor * WARP_WEIGHTS, team, product.steps);
+    const unsigned ring = kept(shared_address(ring_memory) +
+                               team * few_shape<FORM, TOKENS>::SLOTS * arguments.slot_bytes);
+    float sums[TOKENS / 2] = {};
+#pragma unroll 1
+    for (unsigned plane = 0; plane < product.planes; plane++)
+        multiply_strip<FORM, TYPE, TOKENS>(arguments, tile, warp - team * arguments.strips.divisor,
+                                           plane, ring, sums);
+    finish_strips<FORM>(arguments, tile, (sum_patch *)ring_memory, sums);
 #endif
 }
 
-typedef void few_rows_kernel(gemm_job);
+struct few_instance {
+    weight_form form;
+    mxc_format type;
+    int tokens, strip_bytes, slots, most_warps;
+    void (*kernel)(few_arguments);
+};
 
-static few_rows_kernel *instance_for(const gemm_job *job) {
-    static few_rows_kernel *const for_mx[] = {
-        few_rows<MXC_E4M3, MXC_MX_BLOCK>, few_rows<MXC_E5M2, MXC_MX_BLOCK>,
-        few_rows<MXC_E2M3, MXC_MX_BLOCK>, few_rows<MXC_E3M2, MXC_MX_BLOCK>,
-        few_rows<MXC_E2M1, MXC_MX_BLOCK>};
-    return job->b.scaling == MXC_MX ? for_mx[job->b.data.format - MXC_E4M3]
-                                    : few_rows<MXC_E2M1, MXC_NVFP4_BLOCK>;
+template <weight_form FORM, mxc_format TYPE, int TOKENS>
+static constexpr few_instance instance() {
+    typedef few_shape<FORM, TOKENS> shape;
+    return {FORM,
+            TYPE,
+            TOKENS,
+            shape::STRIP_BYTES,
+            shape::SLOTS,
+            shape::MOST_WARPS,
+            few_rows<FORM, TYPE, TOKENS>};
 }
 
-/* Whole chunks only: memcheck counts the copy of part of one as a read of all 16 bytes. */
-static bool operand_fits(const scaled_matrix *m) {
-    return m->scaling >= MXC_MX && m->scales.layout <= MXC_BLOCKED &&
-           decodes_to_halves(m->data.format) && rows_are_aligned(&m->data, VECTOR_BYTES) &&
-           m->data.cols % VECTOR_BYTES == 0;
+#define TWO_WIDTHS(form, type) instance<form, type, 16>(), instance<form, type, 64>()
+
+static const few_instance instances[] = {
+    TWO_WIDTHS(MX_NIBBLES, MXC_BF16),    TWO_WIDTHS(MX_BYTES, MXC_BF16),
+#ifndef FEW
+    TWO_WIDTHS(NVFP4_NIBBLES, MXC_BF16), TWO_WIDTHS(ROUNDED_INT4, MXC_BF16),
+    TWO_WIDTHS(INT4_BY_128, MXC_BF16),   instance<ROUNDED_INT4, MXC_F16, 16>(),
+    instance<INT4_BY_128, MXC_F16, 16>()
+#endif
+};
+
+struct few_choice {
+    const few_instance *instance;
+    int strips, teams;
+    unsigned slot_bytes;
+    double cycles;
+};
+
+/* The busiest multiprocessor's time. With few warps, each one's own latency sets it. */
+static double cycles_of(const mixed_plan &plan, const few_choice &choice, int multiprocessors) {
+    const few_instance &with = *choice.instance;
+    const int64_t token_tiles = likely_token_tiles(plan, with.tokens);
+    const int64_t blocks = token_tiles * divide_up(plan.job.d.cols, choice.strips * WARP_WEIGHTS);
+    const double tokens =
+        std::min((double)with.tokens, (double)plan.job.d.rows / (double)token_tiles + 4);
+    const double strip =
+        std::max(with.strip_bytes * 0.085, 30 + 2.2 * tokens) + (with.tokens > 16) * 5;
+    const double step = std::max(choice.teams * (choice.strips * strip + 3 * tokens), 8 * strip);
+    return (double)divide_up(blocks, multiprocessors) *
+           ((double)divide_up(divide_up(plan.job.k, STEP_K), choice.teams) * step + 4000);
 }
 
-bool mxc_few_rows_fits(const gemm_job *job) {
-    return job->d.rows <= A_ROWS && job->k <= INT32_MAX / 2 && job->a.scaling == job->b.scaling &&
-           operand_fits(&job->a) && operand_fits(&job->b) &&
-           compiled_capability(instance_for(job)) >= 80;
+static few_choice choose(const mixed_plan &plan) {
+    const int multiprocessors = device_multiprocessors();
+    const int room = device_shared_bytes();
+    const int64_t most_teams =
+        std::min(divide_up(plan.job.k, STEP_K), (int64_t)tune("F_TEAMS", MOST_TEAMS));
+    few_choice best = {};
+    for (const few_instance &each : instances) {
+        if (each.form != plan.form || each.type != plan.tokens.format ||
+            each.tokens != tune("F_TOKENS", each.tokens))
+            continue;
+        const int lines = (int)std::min(divide_up(plan.job.d.rows, PATCH_TOKENS) * PATCH_TOKENS,
+                                        (int64_t)each.tokens);
+        const int only = tune("F_STRIPS", 0);
+        for (int strips = 1; strips <= each.most_warps; strips++) {
+            const int slot_bytes = strips * each.strip_bytes + lines * TOKEN_BYTES;
+            const int teams = std::min(
+                {(int)most_teams, each.most_warps / strips, room / (each.slots * slot_bytes)});
+            if (teams == 0)
+                break;
+            few_choice choice = {&each, strips, teams, (unsigned)slot_bytes};
+            choice.cycles =
+                cycles_of(plan, choice, multiprocessors) * (only && strips != only ? 1000 : 1);
+            if (!best.instance || choice.cycles < best.cycles)
+                best = choice;
+        }
+    }
+    return best;
 }
 
-mxc_status mxc_launch_few_rows(const gemm_job *job, void *stream) {
-    return launch(instance_for(job), divide_up(job->d.cols, B_ROWS), TEAM, *job, stream);
+/* Whole vectors only: memcheck counts the copy of part of one as a read of all 16 bytes. */
+bool mxc_few_rows_fits(const mixed_plan *plan) {
+    enum { LONGEST_SCALE_STEP = 1 << 22 };
+    for (const few_instance &each : instances)
+        if (each.form == plan->form && each.type == plan->tokens.format)
+            return plan->job.k % (VECTOR_BYTES * WARP_WEIGHTS * STEP_K / each.strip_bytes) == 0 &&
+                   stride_size(block_offset(&plan->job.b.scales, 1)) < LONGEST_SCALE_STEP &&
+                   compiled_capability(each.kernel) >= 80;
+    return false;
+}
+
+const char *mxc_few_rows_path(const mixed_plan *plan) {
+    static thread_local char text[48];
+    const few_choice choice = choose(*plan);
+    snprintf(text, sizeof text, "few rows, %d tokens, K in %d", choice.instance->tokens,
+             choice.teams);
+    if (getenv("F_SHOW"))
+        snprintf(text, sizeof text, "few %d %dx%d", choice.instance->tokens, choice.strips,
+                 choice.teams); /*TUNE*/
+    return text;
+}
+
+mxc_status mxc_launch_few_rows(const mixed_plan *plan, void *stream) {
+    const few_choice choice = choose(*plan);
+    const few_instance &with = *choice.instance;
+    const int64_t weight_tiles = divide_up(plan->job.d.cols, choice.strips * WARP_WEIGHTS);
+    const few_arguments arguments = {product_of(*plan),
+                                     plan->tokens,
+                                     plan->weights,
+                                     new_divider(choice.strips),
+                                     new_divider(weight_tiles),
+                                     (unsigned)choice.teams,
+                                     choice.slot_bytes};
+    const size_t patch_bytes = choice.strips * with.tokens / PATCH_TOKENS * sizeof(sum_patch);
+    return launch(
+        with.kernel, most_token_tiles(*plan, with.tokens) * weight_tiles,
+        32 * choice.strips * choice.teams, arguments, stream,
+        {choice.teams * std::max((size_t)with.slots * choice.slot_bytes, patch_bytes), 1, true});
 }

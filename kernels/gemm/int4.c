@@ -1,6 +1,5 @@
 /* The product with 4-bit integer weights, as a job for the mixed-input kernel. */
 #include "kernels/core/checks.h"
-#include "kernels/core/device.h"
 #include "kernels/gemm/paths.h"
 
 static mxc_status check_int4(const mxc_int4_gemm *gemm) {
@@ -49,7 +48,7 @@ mxc_status mxc_cuda_int4_gemm(const mxc_int4_gemm *gemm, void *workspace, void *
         return mxc_launch_general_gemm(&job, NULL, stream);
     arena scratch = {workspace, 0};
     const mixed_plan plan = mxc_plan_mixed(&job, NULL, &scratch);
-    if (device_capability() != 90 || plan.form == NO_FORM)
+    if (!mxc_mixed_fits(&plan))
         return MXC_UNSUPPORTED;
     if (scratch.used && !workspace)
         return MXC_BAD_ARGUMENT;

@@ -54,15 +54,6 @@ struct mixed_choice {
     double cycles;
 };
 
-/* The host cannot know the groups' counts, so it takes them to be a little above their mean. */
-static int64_t likely_token_tiles(const mixed_plan &plan, int tokens) {
-    const int64_t rows = plan.job.d.rows;
-    const int64_t groups = plan.groups.groups.counts.rows;
-    if (!groups || plan.groups.groups.masked)
-        return groups ? groups * divide_up(rows / groups, tokens) : divide_up(rows, tokens);
-    return std::max(std::min(groups, rows), (rows + groups * tokens / 3) / tokens);
-}
-
 /* The busiest multiprocessor's time, with constants that were fitted on an H100. */
 static double cycles_of(const mixed_plan &plan, const mixed_instance &with, int splits,
                         int multiprocessors) {
@@ -95,7 +86,7 @@ static mixed_choice choose(const mixed_plan &plan, int multiprocessors) {
     return best;
 }
 
-const char *mxc_mixed_path(const mixed_plan *plan) {
+const char *mxc_wgmma_path(const mixed_plan *plan) {
     static thread_local char text[48];
     const mixed_choice choice = choose(*plan, device_multiprocessors());
     snprintf(text, sizeof text, "mixed, %d tokens, K in %d",
@@ -103,19 +94,7 @@ const char *mxc_mixed_path(const mixed_plan *plan) {
     return text;
 }
 
-/* Of the eight codes from `first`: each one's value, or twice an E2M1 value, plus the bias. */
-static uint2 nibble_table(mxc_format format, int first) {
-    static const int doubled_e2m1[] = {0, 1, 2, 3, 4, 6, 8, 12};
-    uint32_t words[2] = {};
-    for (int i = 0; i < 8; i++) {
-        const int integer = format == MXC_U4 ? first + i - 8 : i - first;
-        const int value = is_int4(format) ? integer : doubled_e2m1[i] * (first ? -1 : 1);
-        words[i / 4] |= (uint32_t)(value + NIBBLE_BIAS) << 8 * (i % 4);
-    }
-    return {words[0], words[1]};
-}
-
-mxc_status mxc_launch_mixed(const mixed_plan *plan, void *stream) {
+mxc_status mxc_launch_wgmma(const mixed_plan *plan, void *stream) {
     enum { RESERVED_BYTES = 1024 }; /* what CUDA takes of shared memory for each block */
     const gemm_job &job = plan->job;
     const int multiprocessors = device_multiprocessors();
@@ -127,27 +106,20 @@ mxc_status mxc_launch_mixed(const mixed_plan *plan, void *stream) {
     const unsigned room =
         (device_shared_bytes() + RESERVED_BYTES) / (is_narrow ? 2 : 1) - RESERVED_BYTES;
 
-    mixed_arguments arguments = {{}, {}, job, plan->groups};
+    mixed_arguments arguments = {{}, {}, product_of(*plan)};
     arguments.weight_tiles = (unsigned)divide_up(job.d.cols, TILE_WEIGHTS);
     arguments.token_tiles = (unsigned)divide_up(job.d.rows, with.tokens);
-    arguments.steps = (unsigned)divide_up(job.k, STEP_K);
-    arguments.planes = plan->planes;
     arguments.splits = new_divider(choice.splits);
     arguments.band_tiles = new_divider((int64_t)TOKEN_BAND * arguments.weight_tiles);
     arguments.slots = std::min((room - with.control_bytes) / with.slot_bytes,
                                (unsigned)tune("G_SLOTS", MOST_SLOTS));
     arguments.prefetches =
-        std::min((unsigned)tune("G_PREFETCH", 4), arguments.steps / choice.splits);
-    arguments.stores_runs = is_wide(job.d.format) && rows_are_aligned(&job.d, VECTOR_BYTES);
-    arguments.positive = nibble_table(job.b.data.format, 0);
-    arguments.negative = nibble_table(job.b.data.format, 8);
+        std::min((unsigned)tune("G_PREFETCH", 4), arguments.product.steps / choice.splits);
     if (!describe_boxes(&arguments.tokens, plan->tokens, with.tokens) ||
         !describe_boxes(&arguments.weights, plan->weights, TILE_WEIGHTS, with.line_bytes))
         return MXC_LAUNCH_FAILED;
 
-    const int64_t tiles = (has_groups(&plan->groups) ? most_row_tiles(plan->groups, with.tokens)
-                                                     : arguments.token_tiles) *
-                          arguments.weight_tiles;
+    const int64_t tiles = most_token_tiles(*plan, with.tokens) * arguments.weight_tiles;
     return launch(
         with.kernel, is_narrow ? tiles * choice.splits : std::min(tiles, (int64_t)multiprocessors),
         MIXED_THREADS, arguments, stream,

@@ -10,7 +10,7 @@
 #define KERNELS_GEMM_MIXED_LOOP_CUH
 
 #include "kernels/gemm/mixed_results.cuh"
-#include "kernels/gemm/mixed_weights.cuh"
+#include "kernels/gemm/mixed_schedule.cuh"
 
 enum {
     LINE_K = 64, /* of a swizzled line of tokens */
@@ -78,10 +78,10 @@ template <typename Shape, int TOKENS>
 KERNEL_FN void load_tile(const mixed_arguments &arguments, const mixed_tile &tile, unsigned plane,
                          slot_ring<Shape> &ring) {
     constexpr int K_SHIFT = Shape::facts::BITS == 4;
-    const int token = (int)(tile.token + plane * (unsigned)arguments.job.d.rows);
-    const int weight = (int)(tile.group * (unsigned)arguments.job.d.cols + tile.weight);
+    const int token = (int)(tile.token + plane * (unsigned)arguments.product.job.d.rows);
+    const int weight = (int)(tile.group * (unsigned)arguments.product.job.d.cols + tile.weight);
     const unsigned loader = threadIdx.x - 32 * MULTIPLYING_WARPS;
-    const scaled_matrix &a = arguments.job.a;
+    const scaled_matrix &a = arguments.product.job.a;
     const float *token_scale = Shape::SCALES_TOKENS ? first_token_scale(a, tile, loader) : nullptr;
     /* L2 is coherent, so the first weights may be on their way before earlier kernels end. */
     if (loader < arguments.prefetches)
@@ -179,9 +179,9 @@ KERNEL_FN void multiply_tile(const mixed_arguments &arguments, const mixed_tile 
     typedef mixed_shape<FORM, TYPE, TOKENS> shape;
     typedef form_facts<FORM> facts;
     constexpr int BLOCKS = shape::CHUNK_K / BLOCK_K;
-    const lane_constants lane =
-        step_decoder<FORM, TYPE>::template constants<shape::LINE_BYTES>(arguments);
-    scale_stream<FORM> stream(arguments.job, tile);
+    const lane_constants lane = step_decoder<FORM, TYPE>::template constants<shape::LINE_BYTES>(
+        arguments.product, threadIdx.x / 32, true);
+    scale_stream<FORM> stream(arguments.product.job, tile, {threadIdx.x / 32, 1, true});
     stream.prefetch_first();
     wait_for_earlier_kernels();
     step_scales<FORM> next_scales = stream.fetch();
@@ -190,7 +190,7 @@ KERNEL_FN void multiply_tile(const mixed_arguments &arguments, const mixed_tile 
 #pragma unroll 1
     for (unsigned step = tile.first_step; step < tile.end_step; step++) {
         const step_scales<FORM> scales = next_scales;
-        step_decoder<FORM, TYPE> decoder(arguments.job, scales);
+        step_decoder<FORM, TYPE> decoder(arguments.product.job, scales);
         next_scales = stream.fetch();
 #pragma unroll
         for (int k = 0; k < STEP_K; k += shape::CHUNK_K) {
@@ -199,7 +199,7 @@ KERNEL_FN void multiply_tile(const mixed_arguments &arguments, const mixed_tile 
                 barrier_wait(ring.control->loaded[ring.index], ring.parity);
             uint32_t pairs[BLOCKS * BLOCK_WORDS];
             decoder.template decode<BLOCKS>(
-                arguments.job, lane,
+                arguments.product.job, lane,
                 weight_lines<shape::LINE_BYTES>{shared_address(slot.weights) + lane.first_vector},
                 k / BLOCK_K, pairs);
             start_chunk<shape, TYPE>(facts::IS_PROMOTED ? partial : sums, pairs, slot, k);
@@ -229,7 +229,8 @@ KERNEL_FN void finish_narrow_tile(const mixed_arguments &arguments, const mixed_
 #pragma unroll
     for (int patch = 0; patch < Shape::PATCHES; patch++)
         write_patch(patches[patch], sums + patch * PATCH_SUMS);
-    const tile_ending ending = begin_results(arguments.job, tile, Shape::facts::IS_PROMOTED);
+    const tile_ending ending =
+        begin_results(arguments.product.job, tile, Shape::facts::IS_PROMOTED);
     __syncwarp();
     if (splits > 1)
         cluster_sync_shared();
@@ -239,20 +240,8 @@ KERNEL_FN void finish_narrow_tile(const mixed_arguments &arguments, const mixed_
         if (unit - quotient(unit, arguments.splits) * splits != split_rank(arguments))
             continue;
         float4 *own = lane_sums(patches[patch]);
-        if (splits > 1) {
-            float4 total[2] = {};
-#pragma unroll 4
-            for (unsigned rank = 0; rank < splits; rank++)
-#pragma unroll
-                for (int i = 0; i < 2; i++) {
-                    const float4 part = load_from_rank(own + i, rank);
-                    total[i] = {total[i].x + part.x, total[i].y + part.y, total[i].z + part.z,
-                                total[i].w + part.w};
-                }
-            own[0] = total[0];
-            own[1] = total[1];
-        }
-        store_patch<!Shape::facts::IS_INT4>(arguments, tile, ending, patch, own);
+        add_up(own, splits, [&](unsigned rank, int i) { return load_from_rank(own + i, rank); });
+        store_patch<!Shape::facts::IS_INT4>(arguments.product, tile, ending, patch, own);
     }
     /* No block may leave while another still reads its sums. */
     __syncwarp();
@@ -265,7 +254,8 @@ KERNEL_FN void finish_wide_tile(const mixed_arguments &arguments, const mixed_ti
                                 const slot_ring<Shape> &ring, const float (&sums)[SUMS]) {
     constexpr int AT_ONCE = Shape::PATCHES_AT_ONCE;
     sum_patch *patches = ring.control->patches + threadIdx.x / 32 * AT_ONCE;
-    const tile_ending ending = begin_results(arguments.job, tile, Shape::facts::IS_PROMOTED);
+    const tile_ending ending =
+        begin_results(arguments.product.job, tile, Shape::facts::IS_PROMOTED);
 #pragma unroll 1
     for (unsigned patch = 0; patch * PATCH_TOKENS < tile.tokens; patch++) {
         /* Registers can be indexed only by constants. */
@@ -278,7 +268,7 @@ KERNEL_FN void finish_wide_tile(const mixed_arguments &arguments, const mixed_ti
                     write_patch(patches[i], sums + (first + i) * PATCH_SUMS);
                 __syncwarp();
             }
-        store_patch<!Shape::facts::IS_INT4>(arguments, tile, ending, patch,
+        store_patch<!Shape::facts::IS_INT4>(arguments.product, tile, ending, patch,
                                             lane_sums(patches[patch % AT_ONCE]));
     }
 }
@@ -309,7 +299,7 @@ static __global__ void __launch_bounds__(MIXED_THREADS, TOKENS <= WIDEST_NARROW_
         if ((warp - MULTIPLYING_WARPS) * 32 < (shape::SCALES_TOKENS ? TOKENS : 1))
             for_each_tile<TOKENS>(arguments, [&](const mixed_tile &tile) {
 #pragma unroll 1
-                for (unsigned plane = 0; plane < arguments.planes; plane++)
+                for (unsigned plane = 0; plane < arguments.product.planes; plane++)
                     load_tile<shape, TOKENS>(arguments, tile, plane, ring);
             });
     } else {
@@ -317,7 +307,7 @@ static __global__ void __launch_bounds__(MIXED_THREADS, TOKENS <= WIDEST_NARROW_
         for_each_tile<TOKENS>(arguments, [&](const mixed_tile &tile) {
             float sums[TOKENS / 2] = {};
 #pragma unroll 1
-            for (unsigned plane = 0; plane < arguments.planes; plane++)
+            for (unsigned plane = 0; plane < arguments.product.planes; plane++)
                 multiply_tile<FORM, TYPE, TOKENS>(arguments, tile, ring, sums);
             if constexpr (shape::IS_NARROW)
                 finish_narrow_tile(arguments, tile, ring, sums);

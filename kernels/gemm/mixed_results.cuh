@@ -34,6 +34,24 @@ KERNEL_FN float4 *lane_sums(sum_patch &patch) {
     return &patch.line[threadIdx.x % 32 / 2][threadIdx.x % 2 * 2];
 }
 
+/* Replaces a lane's sums by the total of `count` parts, in a fixed order. */
+template <typename Part>
+KERNEL_FN void add_up(float4 *sums, unsigned count, Part half_of_part) {
+    if (count == 1)
+        return;
+    float4 total[2] = {};
+#pragma unroll 4
+    for (unsigned index = 0; index < count; index++)
+#pragma unroll
+        for (int i = 0; i < 2; i++) {
+            const float4 part = half_of_part(index, i);
+            total[i] = {total[i].x + part.x, total[i].y + part.y, total[i].z + part.z,
+                        total[i].w + part.w};
+        }
+    sums[0] = total[0];
+    sums[1] = total[1];
+}
+
 /*
  * For a whole warp: computes the `wanted` results again, in fp64 from the operands themselves. Half
  * the lanes decode a token, and half a weight.
@@ -110,9 +128,9 @@ KERNEL_FN tile_ending begin_results(const gemm_job &job, const mixed_tile &tile,
 
 /* For a whole warp. `sums` are the lane's own in shared memory, and are overwritten. */
 template <bool MAY_RECOMPUTE>
-KERNEL_FN void store_patch(const mixed_arguments &arguments, const mixed_tile &tile,
+KERNEL_FN void store_patch(const mixed_product &product, const mixed_tile &tile,
                            const tile_ending &ending, unsigned patch, float4 *sums) {
-    const gemm_job &job = arguments.job;
+    const gemm_job &job = product.job;
     const result_place at = place_in_patch(patch);
     const int cols = at.token < tile.tokens ? ending.cols : 0;
     const float token_scale =
@@ -128,7 +146,7 @@ KERNEL_FN void store_patch(const mixed_arguments &arguments, const mixed_tile &t
     }
     const int64_t row = tile.token + at.token;
     const int64_t col = tile.weight + at.weight;
-    const bool is_simple = arguments.stores_runs && cols == RUN && largest <= F32_INF;
+    const bool is_simple = product.stores_runs && cols == RUN && largest <= F32_INF;
     if (is_simple)
         store_run(job.d, row * job.d.row_stride + col, value);
     if (__all_sync(WHOLE_WARP, is_simple || cols == 0))

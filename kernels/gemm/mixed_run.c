@@ -1,5 +1,8 @@
-/* Makes the copies of the operands that a mixed-input product needs, and then runs it. */
+/* Makes the copies of the operands that a mixed-input product needs, and runs the better kernel. */
+#include <stdlib.h>
+
 #include "kernels/cast/paths.h"
+#include "kernels/core/device.h"
 #include "kernels/gemm/paths.h"
 #include "kernels/layout/job.h"
 
@@ -35,11 +38,29 @@ static mxc_status copy_weights(const mixed_plan *plan, void *stream) {
     return status;
 }
 
+bool mxc_mixed_fits(const mixed_plan *plan) {
+    return plan->form != NO_FORM && (device_capability() == 90 || mxc_few_rows_fits(plan));
+}
+
+static bool takes_few_rows(const mixed_plan *plan) {
+    const int64_t groups = has_groups(&plan->groups) ? plan->groups.groups.counts.rows : 1;
+    const int FEW_ROWS = getenv("F_ROWS") ? atoi(getenv("F_ROWS")) : 32;
+    return device_capability() != 90 ||
+           (plan->job.d.rows <= groups * FEW_ROWS && mxc_few_rows_fits(plan));
+}
+
+const char *mxc_mixed_path(const mixed_plan *plan) {
+    return takes_few_rows(plan) ? mxc_few_rows_path(plan) : mxc_wgmma_path(plan);
+}
+
 mxc_status mxc_run_mixed(const mixed_plan *plan, void *stream) {
     mxc_status status = MXC_OK;
     if (plan->weights.data != plan->job.b.data.data)
         status = copy_weights(plan, stream);
     if (status == MXC_OK && plan->tokens.data != plan->job.a.data.data)
         status = widen_tokens(plan, stream);
-    return status == MXC_OK ? mxc_launch_mixed(plan, stream) : status;
+    if (status != MXC_OK)
+        return status;
+    return takes_few_rows(plan) ? mxc_launch_few_rows(plan, stream)
+                                : mxc_launch_wgmma(plan, stream);
 }

@@ -1,30 +1,63 @@
-/* The arguments of the mixed-input kernel, and the tiles into which it cuts a product. */
+/* What the two mixed-input kernels know of a product, and of a tile of it. */
 #ifndef KERNELS_GEMM_MIXED_TILE_CUH
 #define KERNELS_GEMM_MIXED_TILE_CUH
 
+#include <algorithm>
+
 #include "kernels/core/group_tiles.cuh"
-#include "kernels/core/hopper.cuh"
+#include "kernels/core/runs.cuh"
 #include "kernels/gemm/mixed_plan.h"
 
 enum {
     WARP_WEIGHTS = 16, /* rows of b */
-    MULTIPLYING_WARPS = 8,
-    TILE_WEIGHTS = WARP_WEIGHTS * MULTIPLYING_WARPS,
     STEP_K = 128,
-    WIDEST_NARROW_TILE = 64, /* tokens; up to here a block has one tile */
-    TOKEN_BAND = 8           /* tiles of tokens that stay in L2 while the weights stream past */
+    NIBBLE_BIAS = 16
 };
 
-struct mixed_arguments {
-    CUtensorMap tokens, weights;
+struct mixed_product {
     gemm_job job;
     group_plan groups;
-    unsigned weight_tiles, token_tiles; /* the second only without groups */
-    unsigned steps, planes, slots, prefetches;
-    divider splits, band_tiles;
+    unsigned steps, planes;
     bool stores_runs;         /* d is wide, with aligned rows */
     uint2 positive, negative; /* tables of what 4-bit codes stand for */
 };
+
+/* Of the eight codes from `first`: each one's value, or twice an E2M1 value, plus the bias. */
+static inline uint2 nibble_table(mxc_format format, int first) {
+    static const int doubled_e2m1[] = {0, 1, 2, 3, 4, 6, 8, 12};
+    uint32_t words[2] = {};
+    for (int i = 0; i < 8; i++) {
+        const int integer = format == MXC_U4 ? first + i - 8 : i - first;
+        const int value = is_int4(format) ? integer : doubled_e2m1[i] * (first ? -1 : 1);
+        words[i / 4] |= (uint32_t)(value + NIBBLE_BIAS) << 8 * (i % 4);
+    }
+    return {words[0], words[1]};
+}
+
+static inline mixed_product product_of(const mixed_plan &plan) {
+    const gemm_job &job = plan.job;
+    return {job,
+            plan.groups,
+            (unsigned)divide_up(job.k, STEP_K),
+            (unsigned)plan.planes,
+            is_wide(job.d.format) && rows_are_aligned(&job.d, VECTOR_BYTES),
+            nibble_table(job.b.data.format, 0),
+            nibble_table(job.b.data.format, 8)};
+}
+
+static inline int64_t most_token_tiles(const mixed_plan &plan, int tokens) {
+    return has_groups(&plan.groups) ? most_row_tiles(plan.groups, tokens)
+                                    : divide_up(plan.job.d.rows, tokens);
+}
+
+/* The host cannot know the groups' counts, so it takes them to be a little above their mean. */
+static inline int64_t likely_token_tiles(const mixed_plan &plan, int tokens) {
+    const int64_t rows = plan.job.d.rows;
+    const int64_t groups = plan.groups.groups.counts.rows;
+    if (!groups || plan.groups.groups.masked)
+        return groups ? groups * divide_up(rows / groups, tokens) : divide_up(rows, tokens);
+    return std::max(std::min(groups, rows), (rows + groups * tokens / 3) / tokens);
+}
 
 /* A tile's share of the steps along K. Without groups, all rows are group 0. */
 struct mixed_tile {
@@ -35,41 +68,26 @@ struct mixed_tile {
     unsigned first_step, end_step;
 };
 
-KERNEL_FN unsigned split_rank(const mixed_arguments &arguments) {
-    return blockIdx.x - quotient(blockIdx.x, arguments.splits) * arguments.splits.divisor;
+/* For a whole warp: the group of tile `down` of tokens, which becomes its index in that group. */
+template <int TOKENS>
+KERNEL_FN group group_of_tokens(const mixed_product &product, unsigned &down) {
+    if (!has_groups(&product.groups))
+        return {0, 0, product.job.d.rows, 0};
+    wait_for_earlier_kernels();
+    return group_of_tile(product.groups, __ffs(TOKENS) - 1, down);
 }
 
-/* For a whole warp: calls `visit` on each of this block's tiles. */
-template <int TOKENS, typename Visit>
-KERNEL_FN void for_each_tile(const mixed_arguments &arguments, Visit visit) {
-    constexpr unsigned SHIFT = TOKENS == 16 ? 4 : 6 + TOKENS / 128;
-    const bool grouped = has_groups(&arguments.groups);
-    unsigned token_tiles = arguments.token_tiles;
-    if (grouped) {
-        unsigned left = UINT32_MAX;
-        wait_for_earlier_kernels();
-        group_of_tile(arguments.groups, SHIFT, left);
-        token_tiles = UINT32_MAX - left;
-    }
-    const unsigned first_step = quotient(arguments.steps * split_rank(arguments), arguments.splits);
-    const unsigned end_step =
-        quotient(arguments.steps * (split_rank(arguments) + 1), arguments.splits);
-#pragma unroll 1
-    for (unsigned index = quotient(blockIdx.x, arguments.splits);
-         index < token_tiles * arguments.weight_tiles; index += gridDim.x) {
-        const unsigned band_start = quotient(index, arguments.band_tiles) * TOKEN_BAND;
-        const unsigned band = min(token_tiles - band_start, (unsigned)TOKEN_BAND);
-        const unsigned in_band = index - band_start * arguments.weight_tiles;
-        const unsigned across = band == 1 ? in_band : in_band / band;
-        unsigned down = band_start + in_band - across * band;
-        const group g = grouped ? group_of_tile(arguments.groups, SHIFT, down)
-                                : group{0, 0, arguments.job.d.rows, 0};
-        visit(mixed_tile{(unsigned)g.index, (unsigned)g.first_row + down * TOKENS,
-                         min((unsigned)g.rows - down * TOKENS, (unsigned)TOKENS), down * TOKENS,
-                         (unsigned)g.first_scale_row, across * TILE_WEIGHTS, first_step, end_step});
-        if (TOKENS <= WIDEST_NARROW_TILE)
-            return;
-    }
+template <int TOKENS>
+KERNEL_FN mixed_tile tile_in(const group &g, unsigned down, unsigned weight, unsigned first_step,
+                             unsigned end_step) {
+    return {(unsigned)g.index,
+            (unsigned)g.first_row + down * TOKENS,
+            min((unsigned)g.rows - down * TOKENS, (unsigned)TOKENS),
+            down * TOKENS,
+            (unsigned)g.first_scale_row,
+            weight,
+            first_step,
+            end_step};
 }
 
 /* The rows of the scales of a token and of a weight of the tile. Past the last, that one's. */

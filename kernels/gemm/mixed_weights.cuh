@@ -1,10 +1,10 @@
 /*
- * From packed weights in shared memory to wgmma's first factor in registers, with no repacking.
+ * From packed weights in shared memory to a tensor core's first factor, with no repacking.
  *
- * Of a warp's 16 rows, lane 4g + q holds rows g and g + 8, and of every 8 elements along K the two
- * from 2q. Of each step's scales it loads those of block q, and gets the others from its
- * neighbours. A weight that the 16-bit type cannot hold becomes NaN, and its results are computed
- * again.
+ * Of a warp's 16 rows, lane 4g + q holds rows g and g + 8. wgmma reads the tokens itself, so there
+ * a lane has the two elements from 2q of every eight along K, and the lanes trade their scales.
+ * With mma.sync any order of K serves, so a lane has the 32 elements from 32q of each step. A
+ * weight that the 16-bit type cannot hold becomes NaN, and its results are computed again.
  */
 #ifndef KERNELS_GEMM_MIXED_WEIGHTS_CUH
 #define KERNELS_GEMM_MIXED_WEIGHTS_CUH
@@ -13,7 +13,7 @@
 #include "kernels/cast/paths.h"
 #include "kernels/gemm/mixed_tile.cuh"
 
-enum { BLOCK_K = 32, BLOCK_WORDS = 8, NIBBLE_BIAS = 16, STEPS_AHEAD = 4 };
+enum { BLOCK_K = 32, BLOCK_WORDS = 8, STEPS_AHEAD = 4 };
 
 template <weight_form FORM>
 struct form_facts {
@@ -30,17 +30,20 @@ struct form_facts {
         scale;
 };
 
-#define PAIR_OPERATION(name, instruction)                                                          \
-    template <mxc_format TYPE>                                                                     \
-    KERNEL_FN uint32_t name(uint32_t a, uint32_t b) {                                              \
-        if (TYPE == MXC_F16)                                                                       \
-            asm(instruction ".rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));                           \
-        else                                                                                       \
-            asm(instruction ".rn.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));                          \
-        return a;                                                                                  \
-    }
-PAIR_OPERATION(pair_product, "mul")
-PAIR_OPERATION(pair_difference, "sub")
+template <mxc_format TYPE>
+KERNEL_FN uint32_t pair_fma(uint32_t a, uint32_t b, uint32_t c) {
+    if (TYPE == MXC_BF16)
+        return bf16_pair_fma(a, b, c);
+    asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+    return a;
+}
+
+constexpr uint32_t PAIR_SIGNS = 0x8000 * BOTH_HALVES;
+
+template <mxc_format TYPE>
+KERNEL_FN uint32_t pair_product(uint32_t a, uint32_t b) {
+    return pair_fma<TYPE>(a, b, PAIR_SIGNS);
+}
 
 /* Unlike __byte_perm, a selector's fourth bit gives the sign of the byte that it picks. */
 KERNEL_FN uint32_t permute(uint32_t low, uint32_t high, uint32_t selectors) {
@@ -85,46 +88,54 @@ struct step_scales {
     uint32_t of_row[form_facts<FORM>::SCALES][2];
 };
 
+/* The part of a tile that a warp multiplies. */
+struct warp_share {
+    unsigned strip;  /* of 16 weights */
+    unsigned stride; /* between its steps */
+    bool in_order;   /* of K, as wgmma needs */
+};
+
 /* Scales pass through registers, a step ahead of their use, since they can have any strides. */
 template <weight_form FORM>
 struct scale_stream {
     typedef typename form_facts<FORM>::scale scale;
     const scale *next[2];
-    int step, two_steps; /* one layout has steps of two lengths, in turn */
-    int second;          /* from a lane's first scale of a row to its second */
-    int k_left;
+    int step, two_steps;  /* one layout has steps of two lengths, in turn */
+    int second, second_k; /* from a lane's first scale of a row to its second */
+    int k_left, k_stride;
     int prefetch_from, ahead; /* two lanes bring each row's later scales into L2 */
 
-    __device__ scale_stream(const gemm_job &job, const mixed_tile &tile) {
+    __device__ scale_stream(const gemm_job &job, const mixed_tile &tile, const warp_share &share)
+        : k_stride((int)share.stride * STEP_K) {
         const scale_grid &grid = job.b.scales;
         const int shift = job.b.block_shift;
         const int64_t first_k = (int64_t)tile.first_step * STEP_K;
+        const int lane_k = BLOCK_K / (share.in_order ? form_facts<FORM>::SCALES : 1);
         /* Where one block has the whole step, every lane needs its scale, however short K is. */
-        const int64_t k =
-            first_k + (shift < 7) * (threadIdx.x % 4 * (BLOCK_K / form_facts<FORM>::SCALES));
-        step = (int)(block_offset(&grid, (first_k + STEP_K) >> shift) -
+        const int64_t k = first_k + (shift < 7) * (threadIdx.x % 4 * lane_k);
+        step = (int)(block_offset(&grid, (first_k + k_stride) >> shift) -
                      block_offset(&grid, first_k >> shift));
-        two_steps = (int)block_offset(&grid, (int64_t)2 * STEP_K >> shift);
-        second = (int)kept((uint32_t)block_offset(&grid, 4));
+        two_steps = (int)block_offset(&grid, (int64_t)2 * k_stride >> shift);
+        second = (int)kept((uint32_t)block_offset(&grid, share.in_order ? 4 : 1));
+        second_k = share.in_order ? STEP_K / 2 : BLOCK_K / 2;
 #pragma unroll
         for (int half = 0; half < 2; half++) {
-            const unsigned weight =
-                threadIdx.x / 32 * WARP_WEIGHTS + threadIdx.x % 32 / 4 + 8 * half;
+            const unsigned weight = share.strip * WARP_WEIGHTS + threadIdx.x % 32 / 4 + 8 * half;
             next[half] = (const scale *)grid.tensor.data + block_offset(&grid, k >> shift) +
                          row_offset(&grid, weight_scale_row(job.b, tile, weight));
         }
         const bool has_scales =
             FORM != WIDE_WEIGHTS && (!form_facts<FORM>::IS_MX || job.b.scaling == MXC_MX);
         k_left = has_scales ? (int)(min(job.k, (int64_t)tile.end_step * STEP_K) - k) : 0;
-        prefetch_from = (int)kept(threadIdx.x % 4 < 2 && FORM != WIDE_WEIGHTS ? STEPS_AHEAD * STEP_K
-                                                                              : INT32_MAX);
+        prefetch_from = (int)kept(
+            threadIdx.x % 4 < 2 && FORM != WIDE_WEIGHTS ? STEPS_AHEAD * k_stride : INT32_MAX);
         ahead = (int)kept(STEPS_AHEAD / 2 * two_steps + threadIdx.x % 2 * (int)(next[1] - next[0]));
     }
 
     /* Each of four lanes takes a step. */
     __device__ void prefetch_first() const {
         const int lane = (int)threadIdx.x % 4;
-        if (FORM == WIDE_WEIGHTS || k_left <= lane * STEP_K)
+        if (FORM == WIDE_WEIGHTS || k_left <= lane * k_stride)
             return;
         prefetch(next[0] + lane / 2 * two_steps + lane % 2 * step);
         prefetch(next[1] + lane / 2 * two_steps + lane % 2 * step);
@@ -136,7 +147,7 @@ struct scale_stream {
         for (int i = 0; i < form_facts<FORM>::SCALES; i++)
 #pragma unroll
             for (int half = 0; half < 2; half++)
-                scales.of_row[i][half] = FORM != WIDE_WEIGHTS && k_left > i * STEP_K / 2
+                scales.of_row[i][half] = FORM != WIDE_WEIGHTS && k_left > i * second_k
                                              ? __ldg(next[half] + second * i)
                                              : form_facts<FORM>::IS_MX * 127;
         if (k_left > prefetch_from)
@@ -144,12 +155,20 @@ struct scale_stream {
         next[0] += step;
         next[1] += step;
         step = two_steps - step;
-        k_left -= STEP_K;
+        k_left -= k_stride;
         return scales;
     }
 };
 
-/* A slot's weights, as TMA has swizzled their lines. */
+KERNEL_FN uint4 load_shared(unsigned address) {
+    uint4 v;
+    asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+                 : "r"(address));
+    return v;
+}
+
+/* A slot's weights, in lines that are swizzled as TMA does it. */
 template <int LINE_BYTES>
 struct weight_lines {
     unsigned first; /* the address of the first vector of a lane's first row */
@@ -165,11 +184,7 @@ struct weight_lines {
     }
 
     __device__ uint4 vector_at(unsigned vector, int half) const {
-        uint4 v;
-        asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
-                     : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
-                     : "r"(address(vector, half)));
-        return v;
+        return load_shared(address(vector, half));
     }
 };
 
@@ -200,6 +215,7 @@ struct step_decoder {
     typedef form_facts<FORM> facts;
     static constexpr uint32_t HIGH_BYTE = TYPE == MXC_F16 ? 0x64 : 0x43;
     static constexpr uint32_t BIAS = (HIGH_BYTE << 8 | NIBBLE_BIAS) * BOTH_HALVES;
+    static constexpr uint32_t ONE = (TYPE == MXC_F16 ? 0x3C00 : 0x3F80) * BOTH_HALVES;
     uint32_t bytes, factors[facts::SCALES];
     bool is_unsafe;
 
@@ -244,7 +260,7 @@ struct step_decoder {
     __device__ static uint32_t weights_of(uint32_t biased, uint32_t factor, uint32_t offset) {
         if (!facts::IS_INT4)
             return bf16_pair_fma(biased, factor, offset);
-        const uint32_t integers = pair_difference<TYPE>(biased, BIAS);
+        const uint32_t integers = pair_fma<TYPE>(biased, ONE, BIAS | PAIR_SIGNS);
         return FORM == ROUNDED_INT4 ? pair_product<TYPE>(integers, factor) : integers;
     }
 
@@ -253,41 +269,22 @@ struct step_decoder {
      * last place is 1. Selectors reach only eight bytes, so each sign has a table, which gives zero
      * for the other's codes.
      */
-    template <typename Lines>
-    __device__ void decode_nibbles(const lane_constants &lane, const Lines &lines, int block,
-                                   uint32_t *pairs) const {
-        const uint4 codes[2] = {lines.vector_at(block, 0), lines.vector_at(block, 1)};
-        uint32_t factor = 0;
-        uint32_t offset = 0;
+    __device__ static void decode_nibbles(const lane_constants &lane, uint32_t four, int half,
+                                          uint32_t factor, uint32_t *pairs) {
+        const uint32_t offset = pair_product<TYPE>(factor, BIAS | PAIR_SIGNS);
+        const uint32_t low_bytes = permute(lane.positive.x, lane.positive.y, four) +
+                                   permute(lane.negative.x, lane.negative.y, four ^ 0x8888);
 #pragma unroll
-        for (int i = 0; i < 2; i++) {
-            if (!facts::IS_PROMOTED && i < facts::SCALES) {
-                factor = factors_of(block * facts::SCALES + i);
-                offset = pair_product<TYPE>(factor, BIAS | 0x8000 * BOTH_HALVES);
-            }
-#pragma unroll
-            for (int half = 0; half < 2; half++) {
-                const uint4 &v = codes[half];
-                const uint32_t four = permute(i ? v.z : v.x, i ? v.w : v.y, lane.own_bytes);
-                const uint32_t low_bytes = permute(lane.positive.x, lane.positive.y, four) +
-                                           permute(lane.negative.x, lane.negative.y, four ^ 0x8888);
-#pragma unroll
-                for (int j = 0; j < 2; j++)
-                    pairs[4 * i + 2 * j + half] =
-                        weights_of(__byte_perm(low_bytes, lane.high_byte, j ? 0x4342 : 0x4140),
-                                   half_twice(factor, half), half_twice(offset, half));
-            }
-        }
+        for (int i = 0; i < 2; i++)
+            pairs[2 * i + half] =
+                weights_of(__byte_perm(low_bytes, lane.high_byte, i ? 0x4342 : 0x4140),
+                           half_twice(factor, half), half_twice(offset, half));
     }
 
-    template <int BLOCKS, typename Lines>
-    __device__ void decode_bytes(mxc_format format, const Lines &lines, int first_block,
-                                 uint32_t (&pairs)[BLOCKS * BLOCK_WORDS]) const {
-#pragma unroll
-        for (int i = 0; i < BLOCKS * BLOCK_WORDS; i++)
-            asm volatile("ld.shared.u16 %0, [%1];"
-                         : "=r"(pairs[i])
-                         : "r"(lines.address(2 * first_block + i / 4, i % 2) + i / 2 % 2 * 8));
+    /* Each word has two codes in its low half. The words are of the two rows in turn. */
+    template <int WORDS, typename Factor>
+    __device__ static void decode_bytes(mxc_format format, uint32_t (&pairs)[WORDS],
+                                        Factor factor_of_block) {
         if (FORM == MX_BYTES && format > MXC_E5M2)
 #pragma unroll
             for (uint32_t &pair : pairs) {
@@ -304,8 +301,8 @@ struct step_decoder {
                 pair = e5m2_pair(pair);
         }
 #pragma unroll
-        for (int block = 0; block < (TYPE == MXC_BF16 ? BLOCKS : 0); block++) {
-            const uint32_t factor = FORM == MX_BYTES ? factors_of(first_block + block) : 0;
+        for (int block = 0; block < (TYPE == MXC_BF16 ? WORDS / BLOCK_WORDS : 0); block++) {
+            const uint32_t factor = FORM == MX_BYTES ? factor_of_block(block) : 0;
 #pragma unroll
             for (int i = block * BLOCK_WORDS; i < (block + 1) * BLOCK_WORDS; i++) {
                 pairs[i] = halves_as_bf16(pairs[i]);
@@ -316,19 +313,38 @@ struct step_decoder {
     }
 
     template <int LINE_BYTES>
-    __device__ static lane_constants constants(const mixed_arguments &arguments) {
+    __device__ static lane_constants constants(const mixed_product &product, unsigned strip,
+                                               bool in_order) {
         const unsigned lane = threadIdx.x % 32;
-        const unsigned row =
-            threadIdx.x / 32 * WARP_WEIGHTS + (facts::BITS == 16 ? lane % 16 : lane / 4);
+        const unsigned row = strip * WARP_WEIGHTS + (facts::BITS == 16 ? lane % 16 : lane / 4);
         const unsigned in_line =
             facts::BITS == 16 ? lane / 16 * VECTOR_BYTES : (facts::BITS == 8) * (lane % 4 * 2);
-        return {kept(weight_lines<LINE_BYTES>::offset_of(row) ^ in_line),
+        return {kept(weight_lines<LINE_BYTES>::offset_of(row) ^ in_order * in_line),
                 kept(lane % 4 * 0x11 + 0x40),
                 kept(HIGH_BYTE),
-                {kept(arguments.positive.x), kept(arguments.positive.y)},
-                {kept(arguments.negative.x), kept(arguments.negative.y)}};
+                {kept(product.positive.x), kept(product.positive.y)},
+                {kept(product.negative.x), kept(product.negative.y)}};
     }
 
+    template <typename Lines>
+    __device__ void decode_nibble_block(const lane_constants &lane, const Lines &lines, int block,
+                                        uint32_t *pairs) const {
+        const uint4 codes[2] = {lines.vector_at(block, 0), lines.vector_at(block, 1)};
+        uint32_t factor = 0;
+#pragma unroll
+        for (int i = 0; i < 2; i++) {
+            if (!facts::IS_PROMOTED && i < facts::SCALES)
+                factor = factors_of(block * facts::SCALES + i);
+#pragma unroll
+            for (int half = 0; half < 2; half++) {
+                const uint4 &v = codes[half];
+                decode_nibbles(lane, permute(i ? v.z : v.x, i ? v.w : v.y, lane.own_bytes), half,
+                               factor, pairs + 4 * i);
+            }
+        }
+    }
+
+    /* Whole blocks in the order of K. */
     template <int BLOCKS, typename Lines>
     __device__ void decode(const gemm_job &job, const lane_constants &lane, const Lines &lines,
                            int first_block, uint32_t (&pairs)[BLOCKS * BLOCK_WORDS]) {
@@ -336,9 +352,15 @@ struct step_decoder {
         if constexpr (facts::BITS == 4) {
 #pragma unroll
             for (int block = 0; block < BLOCKS; block++)
-                decode_nibbles(lane, lines, first_block + block, pairs + block * BLOCK_WORDS);
+                decode_nibble_block(lane, lines, first_block + block, pairs + block * BLOCK_WORDS);
         } else if constexpr (facts::BITS == 8) {
-            decode_bytes<BLOCKS>(job.b.data.format, lines, first_block, pairs);
+#pragma unroll
+            for (int i = 0; i < BLOCKS * BLOCK_WORDS; i++)
+                asm volatile("ld.shared.u16 %0, [%1];"
+                             : "=r"(pairs[i])
+                             : "r"(lines.address(2 * first_block + i / 4, i % 2) + i / 2 % 2 * 8));
+            decode_bytes(job.b.data.format, pairs,
+                         [&](int block) { return factors_of(first_block + block); });
         } else {
 #pragma unroll
             for (int i = 0; i < BLOCKS * BLOCK_WORDS; i += 4)
@@ -347,6 +369,25 @@ struct step_decoder {
                                "=r"(pairs[i + 3])
                              : "r"(lines.address(4 * first_block + i / 2, 0)));
         }
+    }
+
+    /* Sixteen elements of the lane's own block in each row: its first `part`, or its second. */
+    __device__ void decode_own(const gemm_job &job, const lane_constants &lane,
+                               const uint4 (&codes)[2], int part,
+                               uint32_t (&pairs)[2 * BLOCK_WORDS]) const {
+        const uint32_t factor = factors[part % facts::SCALES];
+#pragma unroll
+        for (int i = 0; i < 2 * BLOCK_WORDS; i++) {
+            const uint32_t words[] = {codes[i % 2].x, codes[i % 2].y, codes[i % 2].z,
+                                      codes[i % 2].w};
+            if (facts::BITS == 8)
+                pairs[i] = words[i / 4] >> 16 * (i / 2 % 2);
+            else if (i % 4 < 2)
+                decode_nibbles(lane, words[2 * part + i / 8] >> 16 * (i / 4 % 2), i % 2, factor,
+                               pairs + i / 4 * 4);
+        }
+        if (facts::BITS == 8)
+            decode_bytes(job.b.data.format, pairs, [&](int) { return factor; });
     }
 };
 

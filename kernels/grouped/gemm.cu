@@ -32,7 +32,7 @@ mxc_status mxc_cuda_grouped_gemm(const mxc_groups *groups, const mxc_gemm *gemm,
     if ((uintptr_t)workspace % 256 != 0)
         return MXC_BAD_MEMORY;
     status =
-        mixed.form != NO_FORM && device_capability() == 90
+        mxc_mixed_fits(&mixed)
             ? mxc_run_mixed(&mixed, stream)
             : launch(grouped_gemm, most_row_tiles(arguments.plan, SIDE) * divide_up(gemm->n, SIDE),
                      THREADS, arguments, stream);
