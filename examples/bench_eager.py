@@ -7,7 +7,7 @@ from collections.abc import Callable
 import mxcheck.torch as mx
 import torch
 
-ROUNDS = 7
+ROUNDS = 5
 Work = Callable[[], object]
 
 

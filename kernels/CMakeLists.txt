@@ -32,8 +32,8 @@ if(MXCHECK_CUDA)
   # Apart, so that a program that only casts does not need cuBLASLt.
   add_library(mxcheck_gemm STATIC
     gemm/cuda.c gemm/few_rows.cu gemm/general.cu gemm/int4.c gemm/mixed_run.c gemm/scale_copy.cu
-    gemm/cublaslt.c gemm/cublaslt_choice.c gemm/cublaslt_faults.c gemm/cublaslt_platform.c
-    gemm/cublaslt_setup.c
+    gemm/cublaslt.c gemm/cublaslt_cache.c gemm/cublaslt_choice.c gemm/cublaslt_faults.c
+    gemm/cublaslt_platform.c gemm/cublaslt_setup.c
     grouped/gemm.cu
     rope/cuda.c rope/unfused.cu $<TARGET_OBJECTS:mxcheck_hopper>)
   add_library(mxcheck::gemm ALIAS mxcheck_gemm)

@@ -51,8 +51,8 @@ mxc_status mxc_run_cublaslt(void *cublaslt, const gemm_job *job, mxc_cublaslt_op
         return MXC_OK;
 
     cublaslt_plan plan;
-    mxc_status status = mxc_plan_cublaslt(&plan, cublaslt, job, options, scales_to_read(&a_scales),
-                                          scales_to_read(&b_scales));
+    mxc_status status = mxc_recall_cublaslt(&plan, cublaslt, job, options,
+                                            scales_to_read(&a_scales), scales_to_read(&b_scales));
     if (status == MXC_OK)
         status = mxc_launch_scale_copy(&a_scales, stream);
     if (status == MXC_OK)

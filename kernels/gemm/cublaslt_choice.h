@@ -15,4 +15,9 @@ mxc_status mxc_plan_cublaslt(cublaslt_plan *plan, void *cublaslt, const gemm_job
                              mxc_cublaslt_options options, const void *a_scales,
                              const void *b_scales);
 
+/* The same, for a call that may repeat. It does not always fill in the choice. */
+mxc_status mxc_recall_cublaslt(cublaslt_plan *plan, void *cublaslt, const gemm_job *job,
+                               mxc_cublaslt_options options, const void *a_scales,
+                               const void *b_scales);
+
 #endif

@@ -223,6 +223,29 @@ TEST(the_default_takes_the_most_splits_that_are_sound) {
         }
 }
 
+static void assert_questions_after(const mxc_gemm *gemm, int rank, int questions) {
+    const mxc_cublaslt_options options = {false, rank};
+    assert_int_equal(mxc_cublaslt_gemm(&world, gemm, options, memory, NULL), MXC_OK);
+    assert_int_equal(world.questions, questions);
+}
+
+TEST(the_heuristic_is_asked_once_for_each_form_of_a_product) {
+    start(130100, 90, split(66, STAGES_64, 9));
+    mxc_gemm gemm = product(MXC_BF16, 264, 11528);
+    assert_questions_after(&gemm, 0, 1);
+    assert_questions_after(&gemm, 1, 2);
+    assert_int_equal(world.launched.splits, 9);
+    assert_questions_after(&gemm, 0, 2);
+    assert_int_equal(world.launched.splits, 8);
+    gemm.a.data.data = memory + 2;
+    assert_questions_after(&gemm, 0, 3);
+    gemm.d.data.row_stride++;
+    assert_questions_after(&gemm, 0, 4);
+    world.platform.capability = 89;
+    assert_questions_after(&gemm, 0, 5);
+    assert_int_equal(world.launched.splits, 9);
+}
+
 TEST(or_else_the_next_algorithm) {
     start(130100, 90, split(66, STAGES_64, 9));
     world.offers[1] = split(21, 0, 3);
@@ -309,7 +332,7 @@ TEST(only_a_numbered_variant_runs_a_fault_and_is_labelled) {
 
 TEST(an_error_of_the_heuristic_is_not_a_refusal) {
     const mxc_kernel *kernel = vendor_kernel();
-    start(130100, 90, (offer){0});
+    start(130101, 90, (offer){0}); /* a library from which no choice has been kept */
     for (int variant = MXC_DEFAULT_VARIANT; variant <= 0; variant++) {
         const mxc_call call = call_for(variant);
         world.status = CUBLAS_STATUS_NOT_SUPPORTED;

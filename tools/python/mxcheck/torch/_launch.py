@@ -71,17 +71,19 @@ class Launch:
     def __call__(self, *tensors: torch.Tensor | None) -> None:
         self.run([0 if tensor is None else tensor.data_ptr() for tensor in tensors])
 
-    def run(self, addresses: list[int]) -> None:
+    def run(self, addresses: list[int], workspace: int = 0) -> None:
+        """Without the address of a workspace, it allocates one."""
         if self.is_on_gpu:
             stream = current_stream(self.device.index)
             if stream is None:
                 with torch.cuda.device(self.device):
-                    return self.run(addresses)
+                    return self.run(addresses, workspace)
             self.stream.value = stream
         for word, place in self.addresses:
             word.value = addresses[place]
-        if self.workspace_bytes:
+        if self.workspace_bytes and not workspace:
             memory = torch.empty(self.workspace_bytes, dtype=torch.uint8, device=self.device)
-            self.workspace.value = -(-memory.data_ptr() // ALIGNMENT) * ALIGNMENT
+            workspace = memory.data_ptr()
+        self.workspace.value = -(-workspace // ALIGNMENT) * ALIGNMENT
         if status := self.function(*self.arguments):
             raise RuntimeError(f"{self.name}: {library.mxc_status_text(status).decode()}")

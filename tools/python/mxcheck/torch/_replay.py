@@ -19,14 +19,17 @@ SCRATCH = -1
 class Replay(NamedTuple):
     makers: list[Callable[[], Tensor] | None]
     scratch_bytes: int
+    workspace_start: int
+    """In the scratch buffer. The launches use it in turn."""
     launches: list[tuple[Launch, list[Place]]]
 
     def run(self, tensors: Sequence[Any]) -> Results:
         results = [make() if make else None for make in self.makers]
         scratch = torch.empty(self.scratch_bytes, dtype=torch.uint8, device=tensors[0].device)
         bases = [0 if t is None else t.data_ptr() for t in (*tensors, *results, scratch)]
+        workspace = bases[SCRATCH] + self.workspace_start
         for launch, places in self.launches:
-            launch.run([bases[index] + offset for index, offset in places])
+            launch.run([bases[index] + offset for index, offset in places], workspace)
         return tuple(results)
 
 
@@ -56,7 +59,9 @@ def _replay_of(
             index, shift = homes[_storage(t)] if _storage(t) else (SCRATCH, None)
             places.append((index, 0 if shift is None else t.data_ptr() + shift))
         launches.append((fill, places))
-    return Replay([None if t is None else maker_of(t) for t in results], scratch_bytes, launches)
+    makers = [None if t is None else maker_of(t) for t in results]
+    workspace_bytes = max((launch.workspace_bytes or 0 for launch, _ in launches), default=0)
+    return Replay(makers, scratch_bytes + workspace_bytes, scratch_bytes, launches)
 
 
 class Replayed:
