@@ -79,7 +79,8 @@ typedef struct mxc_int4_gemm {
     bool rounds_weights; /* to the format of a, which is faster with many rows */
 } mxc_int4_gemm;
 
-/* It needs compute capability 9.0, and elsewhere gives MXC_UNSUPPORTED. */
+/* Compute capability 9.0 takes them all. On other GPUs, some give MXC_UNSUPPORTED. */
+bool mxc_cuda_int4_gemm_fits(const mxc_int4_gemm *gemm);
 size_t mxc_cuda_int4_gemm_workspace(const mxc_int4_gemm *gemm);
 mxc_status mxc_cuda_int4_gemm(const mxc_int4_gemm *gemm, void *workspace, void *stream);
 

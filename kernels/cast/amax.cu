@@ -17,13 +17,14 @@ static __global__ void __launch_bounds__(THREADS)
     if (!at.exists)
         return;
     load_tile(arguments.x, at);
+    const own_spans x = spans_of(arguments.x, arguments.tiles, at);
     finish_loads();
     uint32_t amax = 0;
-    for_each_span(arguments.tiles, [&](const span_place &span) {
+    for_each_span(arguments.tiles, at, [&](const span_place &span) {
         span_values value;
-        read_values(arguments.x, span.index, arguments.x.across, value);
+        read_values(x, span, arguments.x.across, value);
         amax = larger(amax, span_maximum(value, half_maxima(value), arguments.limit));
-        if (!arguments.by_rows && span.round + 1 < arguments.tiles.rounds)
+        if (!arguments.by_rows && (span.round + 1) * arguments.tiles.spans.height < at.rows)
             return;
         amax = pool_maxima(arguments.members, amax);
         /* Magnitudes order as their bits do. */
@@ -53,12 +54,13 @@ mxc_status mxc_launch_amax(const mxc_tensor *x, uint32_t limit, const scaled_mat
     const bool by_rows = maxima->scaling != MXC_SCALAR;
     /* Order does not matter to one maximum, so it takes the order that memory has. */
     const mxc_tensor view = !groups && !by_rows && rows_interleave(x) ? transposed(x) : *x;
-    amax_arguments arguments = {flat_tiles(view.rows, view.cols)};
+    const bool streams = can_stream(view, view.cols);
+    amax_arguments arguments = {flat_tiles(view.rows, view.cols, rounds_for(streams))};
     tiling &tiles = arguments.tiles;
     if (rows_interleave(&view) && squares_fit({view.format}))
         tiles = square_tiles(view.rows, view.cols);
     tiles.groups = groups ? *groups : group_plan{};
-    arguments.x = stage(tiles, view);
+    arguments.x = stage_or_stream(tiles, view, streams);
     const unsigned row_threads = maxima->scaling == MXC_OUTER ? tiles.spans.width : +SQUARE_SPANS;
     arguments.members = new_team(tiles, by_rows ? row_threads : tiles.threads);
     arguments.by_rows = by_rows;

@@ -21,9 +21,9 @@ KERNEL_FN uint32_t load_scales(const decode_arguments &arguments, const tile_pla
     const uint8_t *first =
         scale_at(&from.scales, at.scale_row + span.row, (at.col + span.col) >> from.block_shift);
     const bool has_second = from.scaling == MXC_NVFP4 && span.col + MXC_NVFP4_BLOCK < at.cols;
-    uint32_t bytes[2 * MOST_ROUNDS] = {};
+    uint32_t bytes[2 * STAGED_ROUNDS] = {};
 #pragma unroll
-    for (unsigned round = 0; round < MOST_ROUNDS; round++) {
+    for (unsigned round = 0; round < STAGED_ROUNDS; round++) {
         const uint8_t *scale = first + arguments.offsets.of_round[round];
         if (span.row + round * arguments.tiles.spans.height >= at.rows)
             break;
@@ -33,7 +33,7 @@ KERNEL_FN uint32_t load_scales(const decode_arguments &arguments, const tile_pla
     }
     uint32_t all = 0;
 #pragma unroll
-    for (int i = 0; i < 2 * MOST_ROUNDS; i++)
+    for (int i = 0; i < 2 * STAGED_ROUNDS; i++)
         all |= bytes[i] << 8 * i;
     return all;
 }
@@ -50,13 +50,14 @@ KERNEL_FN void decode_span(const packed_span<BITS> &codes, span_values &value) {
     }
 }
 
-KERNEL_FN void read_elements(const staged &t, const element_type &type, unsigned span,
-                             span_values &value) {
+KERNEL_FN void read_elements(const own_spans &spans, const element_type &type,
+                             const span_place &span, span_values &value) {
+    const staged &t = spans.t;
     if (is_wide(t.format))
-        return read_values(t, span, t.across, value);
+        return read_values(spans, span, t.across, value);
     if (t.format == MXC_E2M1)
-        return decode_span<MXC_E2M1>(read_span<4>(t, span, t.across), value);
-    const packed_span<8> codes = read_span<8>(t, span, t.across);
+        return decode_span<MXC_E2M1>(read_span<4>(spans, span, t.across), value);
+    const packed_span<8> codes = read_span<8>(spans, span, t.across);
     switch (t.format) {
     case MXC_E4M3:
         return decode_span<MXC_E4M3>(codes, value);
@@ -128,10 +129,12 @@ static __global__ void __launch_bounds__(MOST_THREADS)
         return;
     load_tile(arguments.from, at);
     uint32_t scales = load_scales(arguments, at);
+    const own_spans from = spans_of(arguments.from, arguments.tiles, at);
+    const own_spans to = spans_of(arguments.to, arguments.tiles, at);
     finish_loads();
-    for_each_span(arguments.tiles, [&](const span_place &span) {
+    for_each_span(arguments.tiles, at, [&](const span_place &span) {
         span_values value;
-        read_elements(arguments.from, job.from.type, span.index, value);
+        read_elements(from, job.from.type, span, value);
         if (scale_span(job, scales, value) && job.spoiled && span.row < at.rows) {
             job.spoiled[at.row + span.row] = 1;
             *job.any_spoiled = 1;
@@ -140,10 +143,9 @@ static __global__ void __launch_bounds__(MOST_THREADS)
             change_values(value, [](float each) {
                 return each - word_element<MXC_BF16>(narrow_pair<MXC_BF16>(each, 0), 0);
             });
-        write_values(arguments.to, span.index, arguments.to.across, value);
+        write_values(to, span, arguments.to.across, value);
         scales >>= ROUND_BITS;
     });
-    __syncthreads();
     store_tile(arguments.to, at);
 }
 

@@ -20,10 +20,15 @@ KERNEL_FN uint32_t encode_fp8_pair(float low, float high) {
 #endif
 }
 
+/* Written so that the second conversion also joins the pairs. */
 template <mxc_format FMT>
 KERNEL_FN uint32_t encode_fp8_four(const float *value) {
-    return __byte_perm(encode_fp8_pair<FMT>(value[0], value[1]),
-                       encode_fp8_pair<FMT>(value[2], value[3]), 0x5410);
+    uint32_t four = 0;
+    asm("mov.b32 %0, {%1, %2};"
+        : "=r"(four)
+        : "h"((uint16_t)encode_fp8_pair<FMT>(value[0], value[1])),
+          "h"((uint16_t)encode_fp8_pair<FMT>(value[2], value[3])));
+    return four;
 }
 
 constexpr uint32_t EACH_BYTE = 0x01010101U;

@@ -9,9 +9,12 @@ struct tensor_source : simple_source {
         load_tile(x, at);
     }
 
-    __device__ void read(const tile_place &, const span_place &span, bool is_turned,
-                         span_values &value) const {
-        read_values(x, span.index, x.across != is_turned, value);
+    __device__ auto reader(const tiling &tiles, const tile_place &at, bool is_turned) const {
+        return [&, is_turned, spans = spans_of(x, tiles, at)](const span_place &span,
+                                                              span_values &value) {
+            read_values(spans, span, x.across != is_turned, value);
+            prefetch_next(spans, tiles, at, span);
+        };
     }
 };
 
@@ -21,7 +24,7 @@ mxc_status mxc_launch_cast(const mxc_tensor *x, const cast_output *rowwise,
         return MXC_OK;
     tile_cast_arguments<tensor_source> arguments = {tiles_for(*x, *rowwise, colwise != nullptr)};
     arguments.tiles.groups = groups ? *groups : group_plan{};
-    arguments.source.x = stage(arguments.tiles, *x);
+    arguments.source.x = stage_or_stream(arguments.tiles, *x, !colwise && can_stream(*x, x->cols));
     return launch_tile_cast(arguments, x->format, *rowwise, colwise, stream);
 }
 

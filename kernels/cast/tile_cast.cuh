@@ -1,11 +1,11 @@
 /*
- * The one kernel of all casts. A thread block loads a tile into shared memory, makes values of it
- * span by span, casts them there, and stores the tile's codes and scales. Format, layout, rounding
- * and groups are its arguments. Only the source of the values is a template parameter:
+ * The one kernel of all casts. A thread block makes the values of a tile span by span, and casts
+ * them. Format, layout, rounding and groups are its arguments. Only the source of the values is a
+ * template parameter, with these methods:
  *
- *     load(at)                          starts loading the inputs of the tile
- *     read(at, span, is_turned, value)  gives a span's values, with zeros outside the matrix
- *     store(at)                         stores any output of its own
+ *     load      starts loading the inputs of the tile
+ *     reader    returns a function that gives a span's values, with zeros outside the matrix
+ *     store     stores any output of its own
  */
 #ifndef KERNELS_CAST_TILE_CAST_CUH
 #define KERNELS_CAST_TILE_CAST_CUH
@@ -35,14 +35,15 @@ KERNEL_FN void cast_tile(const tile_cast_arguments<Source> &arguments, const til
     const thread_scales own = begin_scales<IS_TURNED>(arguments.tiles, out, at);
     if (at.has_last_row && out.layout_rows > 1)
         pad_scales(arguments.tiles, out, at, own);
+    const auto read = arguments.source.reader(arguments.tiles, at, IS_TURNED);
+    const own_spans to = spans_of(out.data, arguments.tiles, at);
     if (!IS_TURNED)
         finish_loads();
-    for_each_span(arguments.tiles, [&](const span_place &span) {
+    for_each_span(arguments.tiles, at, [&](const span_place &span) {
         span_values value;
-        arguments.source.read(at, span, IS_TURNED, value);
-        cast_span<Source::IS_TENSOR && !IS_TURNED, IS_TURNED>(out, at, span, value, own);
+        read(span, value);
+        cast_span<Source::IS_TENSOR && !IS_TURNED, IS_TURNED>(out, at, span, value, own, to);
     });
-    __syncthreads();
     store_tile(out.data, at);
 }
 
@@ -64,14 +65,18 @@ static __global__ void __launch_bounds__(Source::THREAD_LIMIT)
 static inline tiling tiles_for(const mxc_tensor &x, const cast_output &out, bool both_ways) {
     const scaled_matrix &to = out.to;
     const bool has_tall_blocks = to.scaling == MXC_NVFP4 && to.row_shift;
+    const bool streams_all = can_stream(x, x.cols) && can_stream_to(out, x.cols);
+    const unsigned rounds = rounds_for(streams_all);
     if (to.scaling == MXC_OUTER && !out.holds_maxima)
-        return row_tiles(x.rows, x.cols, tune("T_ROW_SPANS", 2));
+        return row_tiles(x.rows, x.cols, rounds);
     if (to.scaling == MXC_BLOCK128 && !out.holds_maxima)
-        return square_tiles(x.rows, x.cols, SQUARE * SQUARE_SPANS);
+        return streams_all ? tiles_of_width(x.rows, x.cols, SQUARE, rounds, SQUARE)
+                           : square_tiles(x.rows, x.cols, SQUARE * SQUARE_SPANS);
     if (both_ways || ((rows_interleave(&x) || rows_interleave(&to.data)) &&
                       squares_fit({x.format, to.data.format})))
         return square_tiles(x.rows, x.cols);
-    return has_tall_blocks ? tiles_of_width(x.rows, x.cols, SQUARE, 2) : flat_tiles(x.rows, x.cols);
+    return has_tall_blocks ? tiles_of_width(x.rows, x.cols, SQUARE, rounds)
+                           : flat_tiles(x.rows, x.cols, rounds, to.scales.layout);
 }
 
 /* `arguments` has its tiles and its source, whose values all lie in the format `values`. */
@@ -80,13 +85,14 @@ static mxc_status launch_tile_cast(tile_cast_arguments<Source> &arguments, mxc_f
                                    const cast_output &rowwise, const cast_output *colwise,
                                    void *stream) {
     tiling &tiles = arguments.tiles;
-    arguments.outputs[0] = stage_output(tiles, tiles.across, rowwise, values);
+    arguments.outputs[0] = stage_output(tiles, tiles.across, rowwise, values,
+                                        can_stream_to(rowwise, tiles.across.length));
     if constexpr (Source::IS_TENSOR)
         if (colwise)
-            arguments.outputs[1] = stage_output(tiles, tiles.down, *colwise, values);
-    /* Scattered writes cost more than scattered reads, so the order of tiles follows the outputs.
-     */
-    const int band = colwise && !rows_interleave(&colwise->to.data) ? tune("T_BAND", 2) : 1;
+            arguments.outputs[1] = stage_output(tiles, tiles.down, *colwise, values,
+                                                can_stream_to(*colwise, tiles.down.length));
+    /* Scattered writes cost more than scattered reads, so the outputs set the order of tiles. */
+    const int band = colwise && !rows_interleave(&colwise->to.data) ? 2 : 1;
     return launch_tiles(tile_cast<Source>, arguments, tiles,
                         arguments.outputs[0].data.across ? 0 : band, stream);
 }

@@ -18,7 +18,8 @@ struct tile_output {
     unsigned layout_rows;
     uint32_t amax_limit;
     float carrier_factor;
-    bool scales_to_bf16; /* each scaled value is a bf16 value, or too small to matter */
+    bool scales_to_bf16;    /* each scaled value is a bf16 value, or too small to matter */
+    bool pairs_are_aligned; /* of scale bytes */
 };
 
 static inline unsigned threads_of_a_block(const tiling &tiles, const cast_output &cast) {
@@ -31,15 +32,20 @@ static inline unsigned threads_of_a_block(const tiling &tiles, const cast_output
                : 1;
 }
 
+/* A wide span is longer than the sector that one store can fill. */
+static inline bool can_stream_to(const cast_output &out, int64_t cols) {
+    return can_stream(out.to.data, cols) && !is_wide(out.to.data.format);
+}
+
 /* `along` is the side of the tiling along which the output's blocks run. */
 static inline tile_output stage_output(tiling &tiles, tiled_side &along, const cast_output &cast,
-                                       mxc_format values) {
+                                       mxc_format values, bool streams) {
     const scaled_matrix &to = cast.to;
     const bool is_nvfp4 = to.scaling == MXC_NVFP4;
     if (to.scaling >= MXC_MX)
         along.covered = std::max(along.covered, to.scales.blocks << to.block_shift);
     return {cast,
-            stage(tiles, to.data),
+            stage_or_stream(tiles, to.data, streams),
             new_team(tiles, threads_of_a_block(tiles, cast),
                      is_nvfp4 && to.row_shift ? tiles.spans.width : 1),
             scale_offsets(tiles, to.scales, is_nvfp4 ? 0 : to.row_shift),
@@ -47,7 +53,9 @@ static inline tile_output stage_output(tiling &tiles, tiled_side &along, const c
             (unsigned)tile_rows(to.scales.layout),
             cast.mx.skip_nan ? F32_INF : F32_MAGNITUDE,
             carrier_factor(to.data.format),
-            values == MXC_BF16 && to.scaling == MXC_MX};
+            values == MXC_BF16 && to.scaling == MXC_MX,
+            block_offset(&to.scales, 1) == 1 &&
+                ((uintptr_t)to.scales.tensor.data | (uintptr_t)row_offset(&to.scales, 1)) % 2 == 0};
 }
 
 /* What a thread works out once for a tile. */
@@ -85,6 +93,19 @@ KERNEL_FN thread_scales begin_scales(const tiling &tiles, const tile_output &out
     return own;
 }
 
+/* Those of a span's two scale bytes that the thread owns. Each store costs a request to L2. */
+KERNEL_FN void store_scales(const tile_output &out, const thread_scales &own, char *scale,
+                            uint32_t first, uint32_t second) {
+    if (own.owned == 2 && out.pairs_are_aligned) {
+        *(uint16_t *)scale = (uint16_t)(first | second << 8);
+        return;
+    }
+    if (own.owned)
+        *scale = (char)first;
+    if (own.owned == 2)
+        scale[out.offsets.next_block] = (char)second;
+}
+
 /* Zeros in the rows that fill the last tiles of a blocked layout. */
 KERNEL_FN void pad_scales(const tiling &tiles, const tile_output &out, const tile_place &at,
                           const thread_scales &own) {
@@ -94,8 +115,7 @@ KERNEL_FN void pad_scales(const tiling &tiles, const tile_output &out, const til
     char *column = own.first - row_offset(&grid, at.scale_row + span.row);
 #pragma unroll 1
     for (unsigned i = span.row; i < (-end & (out.layout_rows - 1)); i += tiles.spans.height)
-        for (unsigned j = 0; j < own.owned; j++)
-            column[row_offset(&grid, end + i) + j * out.offsets.next_block] = 0;
+        store_scales(out, own, column + row_offset(&grid, end + i), 0, 0);
 }
 
 /* The bits of the largest magnitude of each half of a span. */
@@ -131,16 +151,13 @@ KERNEL_FN float2 nvfp4_multipliers(const tile_output &out, const tile_place &at,
                                    char *scale) {
     if (out.block.threads.width > 1)
         halves = {pool_maxima(out.block, halves.x), pool_maxima(out.block, halves.y)};
-    float multiplier[2];
-#pragma unroll
-    for (unsigned i = 0; i < 2; i++) {
-        const uint32_t byte = nvfp4_byte(i ? halves.y : halves.x, &own.scaling);
-        multiplier[i] = ((const float *)shared_at(out.multipliers_start))[byte];
-        if (i < own.owned && span.row < at.rows)
-            scale[i * out.offsets.next_block] =
-                (char)(span.col + i * HALF_SPAN < at.cols ? byte : 0);
-    }
-    return {multiplier[0], multiplier[1]};
+    const uint32_t first = nvfp4_byte(halves.x, &own.scaling);
+    const uint32_t second = nvfp4_byte(halves.y, &own.scaling);
+    if (span.row < at.rows)
+        store_scales(out, own, scale, span.col < at.cols ? first : 0,
+                     span.col + HALF_SPAN < at.cols ? second : 0);
+    const auto *multipliers = (const float *)shared_at(out.multipliers_start);
+    return {multipliers[first], multipliers[second]};
 }
 
 /* For each half of the span. It also stores the scales. */
@@ -242,20 +259,20 @@ KERNEL_FN packed_span<4> encode_nibbles(const tile_output &out, const tile_place
 
 template <bool MAY_DRAW, bool ONLY_MX>
 KERNEL_FN void cast_span(const tile_output &out, const tile_place &at, const span_place &span,
-                         span_values &value, const thread_scales &own) {
+                         span_values &value, const thread_scales &own, const own_spans &to) {
     if (!ONLY_MX && is_wide(out.data.format))
-        return write_values(out.data, span.index, out.data.across, value);
+        return write_values(to, span, out.data.across, value);
     const float2 multipliers = find_multipliers<ONLY_MX>(out, at, span, value, own);
 #pragma unroll
     for (int i = 0; i < SPAN; i++)
         value[i] *= i < HALF_SPAN ? multipliers.x : multipliers.y;
     if (out.data.format != MXC_E2M1)
-        return write_span(out.data, span.index, out.data.across, encode_bytes(out, value));
+        return write_span(to, span, out.data.across, encode_bytes(out, value));
     packed_span<4> codes = encode_nibbles<MAY_DRAW>(out, at, span, value);
     /* Otherwise the spare nibble of an odd row would not be zero. */
     if (isnan(multipliers.x))
         codes = {};
-    write_span(out.data, span.index, out.data.across, codes);
+    write_span(to, span, out.data.across, codes);
 }
 
 #endif

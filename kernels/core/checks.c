@@ -20,7 +20,7 @@ const char *mxc_status_text(mxc_status status) {
     case MXC_LIBRARY_FAILED:
         return "cuBLASLt reported an error while an algorithm was chosen";
     case MXC_UNSUPPORTED:
-        return "cuBLASLt has no algorithm for this product on this GPU";
+        return "no kernel or algorithm of cuBLASLt takes this call on this GPU";
     }
     return "unknown status";
 }

@@ -216,8 +216,7 @@ static inline bool describe_boxes(CUtensorMap *map, const mxc_tensor &t, unsigne
     return encode &&
            encode(map, unit == 1 ? CU_TENSOR_MAP_DATA_TYPE_UINT8 : CU_TENSOR_MAP_DATA_TYPE_UINT16,
                   2, t.data, sizes, &pitch, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
-                  (CUtensorMapL2promotion)(getenv("G_PROMO") ? atoi(getenv("G_PROMO"))
-                                                             : CU_TENSOR_MAP_L2_PROMOTION_L2_256B),
+                  CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
                   CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS;
 }
 

@@ -42,14 +42,11 @@ static mxc_status launch(void (*kernel)(Arguments), int64_t blocks, dim3 threads
         return MXC_OK;
     if (blocks > INT32_MAX)
         return MXC_BAD_SHAPE;
-    cudaLaunchAttribute attributes[3] = {};
+    cudaLaunchAttribute attributes[2] = {};
     unsigned count = 0;
     if (options.cluster_blocks > 1) {
         attributes[count].id = cudaLaunchAttributeClusterDimension;
         attributes[count++].val.clusterDim = {options.cluster_blocks, 1, 1};
-        attributes[count].id = cudaLaunchAttributeClusterSchedulingPolicyPreference;
-        attributes[count++].val.clusterSchedulingPolicyPreference =
-            (cudaClusterSchedulingPolicy)(getenv("G_POLICY") ? atoi(getenv("G_POLICY")) : 0);
     }
     if (options.starts_early && compiled_capability(kernel) >= 90) {
         attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
@@ -109,6 +106,14 @@ KERNEL_FN void publish_maximum(uint32_t amax, uint32_t *result) {
 
 KERNEL_FN unsigned shared_address(const void *pointer) {
     return (unsigned)__cvta_generic_to_shared(pointer);
+}
+
+/* To shared memory, from sm_80. A vector that is not inside is not read, and becomes zero. */
+KERNEL_FN void copy_vector(unsigned target, const char *source, bool is_inside) {
+    asm volatile("{ .reg .pred outside; setp.eq.b32 outside, %2, 0;"
+                 "cp.async.cg.shared.global [%0], [%1], 16, outside; }" ::"r"(target),
+                 "l"(source), "r"((int)is_inside)
+                 : "memory");
 }
 
 #endif

@@ -1,5 +1,5 @@
 /*
- * A span's elements in a staged tile, along its lines or across them. Spans are numbered by rows,
+ * A span's elements in a tile, along its lines or across them. Spans are numbered by rows,
  * and a warp has 32 with consecutive numbers.
  */
 #ifndef KERNELS_CORE_SPANS_CUH
@@ -11,6 +11,69 @@
 enum { SQUARE_SPANS = SQUARE / SPAN };
 
 typedef float span_values[SPAN];
+
+/* A thread's span in one round of a tile, in which each thread has one. */
+struct span_place {
+    unsigned round, index, row, col;
+    bool is_inside;
+};
+
+KERNEL_FN span_place first_span(const tiling &tiles) {
+    return {0, threadIdx.x, row_in(tiles.spans), col_in(tiles.spans) * SPAN};
+}
+
+/* All threads make the same rounds, so `visit` may wait for the others. */
+template <typename Visit>
+KERNEL_FN void for_each_span(const tiling &tiles, const tile_place &at, Visit visit) {
+    span_place span = first_span(tiles);
+    const unsigned rows = span.col < at.cols ? at.rows : 0;
+#pragma unroll 1
+    do {
+        span.is_inside = span.row < rows;
+        visit(span);
+        span.index += tiles.threads;
+        span.row += tiles.spans.height;
+    } while (++span.round * tiles.spans.height < at.rows);
+}
+
+/* A thread's spans along the lines of a tensor, in shared memory or where they are streamed. */
+struct own_spans {
+    const staged &t;
+    char *first;
+
+    __device__ char *in_round(const span_place &span) const {
+        return first + span.round * t.round_step;
+    }
+};
+
+KERNEL_FN char *first_staged_span(const staged &t, const tiling &tiles) {
+    const span_place span = first_span(tiles);
+    return shared_at(offset_in(t, min(span.row, t.lines - 1) * t.pitch +
+                                      (span.col / 2 * t.units_per_pair << t.unit_shift)));
+}
+
+KERNEL_FN own_spans spans_of(const staged &t, const tiling &tiles, const tile_place &at) {
+    if (!t.is_streamed)
+        return {t, first_staged_span(t, tiles)};
+    const span_place span = first_span(tiles);
+    return {t,
+            t.data + (at.row + span.row) * t.row_step + ((at.col + span.col) >> 1) * t.pair_step};
+}
+
+/* Enough for two spans of fp32, with their padding. */
+static __device__ const uint4 zero_spans[padded(2 * SPAN * 4) / VECTOR_BYTES] = {};
+
+KERNEL_FN const char *readable(const own_spans &spans, const span_place &span) {
+    return span.is_inside ? spans.in_round(span) : (const char *)zero_spans;
+}
+
+/* Threads that pool a row wait for the slowest load. Elsewhere a prefetch only burdens L2. */
+KERNEL_FN void prefetch_next(const own_spans &spans, const tiling &tiles, const tile_place &at,
+                             const span_place &span) {
+    if (tiles.pools_rows && spans.t.is_streamed && span.is_inside &&
+        span.row + tiles.spans.height < at.rows)
+        prefetch(spans.in_round(span) + spans.t.round_step);
+}
 
 /* A span of elements of BITS bits is that many words. */
 template <int BITS>
@@ -34,11 +97,6 @@ KERNEL_FN auto *unit_across(const staged &t, unsigned span, unsigned index) {
                                    padded(index * form::PITCH));
 }
 
-template <int BITS>
-KERNEL_FN uint4 *vectors_along(const staged &t, unsigned span) {
-    return (uint4 *)shared_at(offset_in(t, span * 4 * BITS));
-}
-
 /* Each 8x8 matrix has two lines of each of four spans, which is how the lanes get them. */
 template <int BITS>
 KERNEL_FN void read_halves_across(const staged &t, unsigned span, uint32_t (&word)[BITS]) {
@@ -55,40 +113,45 @@ KERNEL_FN void read_halves_across(const staged &t, unsigned span, uint32_t (&wor
 }
 
 template <int BITS>
-KERNEL_FN packed_span<BITS> read_span(const staged &t, unsigned span, bool across) {
+KERNEL_FN packed_span<BITS> read_span(const own_spans &spans, const span_place &span, bool across) {
     packed_span<BITS> s = {};
     if (!across) {
+        const auto *vectors = (const uint4 *)readable(spans, span);
 #pragma unroll
         for (int i = 0; i < BITS; i += 4) {
-            const uint4 vector = vectors_along<BITS>(t, span)[i / 4];
+            const uint4 vector = vectors[i / 4];
             s.word[i] = vector.x;
             s.word[i + 1] = vector.y;
             s.word[i + 2] = vector.z;
             s.word[i + 3] = vector.w;
         }
     } else if constexpr (BITS == 16) {
-        read_halves_across(t, span, s.word);
+        read_halves_across(spans.t, span.index, s.word);
     } else {
 #pragma unroll
         for (unsigned i = 0; i < s.UNITS; i++)
-            s.word[i * s.UNIT / 4] += (uint32_t)*unit_across<BITS>(t, span, i)
+            s.word[i * s.UNIT / 4] += (uint32_t)*unit_across<BITS>(spans.t, span.index, i)
                                       << i * s.UNIT % 4 * 8;
     }
     return s;
 }
 
 template <int BITS>
-KERNEL_FN void write_span(const staged &t, unsigned span, bool across, const packed_span<BITS> &s) {
+KERNEL_FN void write_span(const own_spans &spans, const span_place &span, bool across,
+                          const packed_span<BITS> &s) {
     if (across) {
 #pragma unroll
         for (unsigned i = 0; i < s.UNITS; i++)
-            *unit_across<BITS>(t, span, i) = s.word[i * s.UNIT / 4] >> i * s.UNIT % 4 * 8;
+            *unit_across<BITS>(spans.t, span.index, i) =
+                s.word[i * s.UNIT / 4] >> i * s.UNIT % 4 * 8;
         return;
     }
+    if (!span.is_inside)
+        return;
+    auto *vectors = (uint4 *)spans.in_round(span);
 #pragma unroll
     for (int i = 0; i < BITS; i += 4)
-        vectors_along<BITS>(t, span)[i / 4] =
-            uint4{s.word[i], s.word[i + 1], s.word[i + 2], s.word[i + 3]};
+        vectors[i / 4] = uint4{s.word[i], s.word[i + 1], s.word[i + 2], s.word[i + 3]};
 }
 
 template <mxc_format FROM, int BITS>
@@ -99,19 +162,20 @@ KERNEL_FN void widen_span(const packed_span<BITS> &s, span_values &value) {
 }
 
 /* Of a wide tile. */
-KERNEL_FN void read_values(const staged &t, unsigned span, bool across, span_values &value) {
-    if (t.format == MXC_F32)
-        return widen_span<MXC_F32>(read_span<32>(t, span, across), value);
-    const packed_span<16> s = read_span<16>(t, span, across);
-    if (t.format == MXC_BF16)
+KERNEL_FN void read_values(const own_spans &spans, const span_place &span, bool across,
+                           span_values &value) {
+    if (spans.t.format == MXC_F32)
+        return widen_span<MXC_F32>(read_span<32>(spans, span, across), value);
+    const packed_span<16> s = read_span<16>(spans, span, across);
+    if (spans.t.format == MXC_BF16)
         widen_span<MXC_BF16>(s, value);
     else
         widen_span<MXC_F16>(s, value);
 }
 
 template <mxc_format FROM, typename Visit>
-KERNEL_FN void visit_runs(const staged &t, unsigned span, Visit visit) {
-    const auto *runs = (const wide_run<FROM> *)vectors_along<8 * WIDE_BYTES<FROM>>(t, span);
+KERNEL_FN void visit_runs(const char *start, Visit visit) {
+    const auto *runs = (const wide_run<FROM> *)start;
 #pragma unroll
     for (int first = 0; first < SPAN; first += RUN) {
         const wide_run<FROM> run = runs[first / RUN];
@@ -124,13 +188,13 @@ KERNEL_FN void visit_runs(const staged &t, unsigned span, Visit visit) {
 
 /* Calls `visit` with the index and the value of each element of a span along a wide tile. */
 template <typename Visit>
-KERNEL_FN void visit_span(const staged &t, unsigned span, Visit visit) {
-    if (t.format == MXC_BF16)
-        visit_runs<MXC_BF16>(t, span, visit);
-    else if (t.format == MXC_F16)
-        visit_runs<MXC_F16>(t, span, visit);
+KERNEL_FN void visit_span(mxc_format format, const char *start, Visit visit) {
+    if (format == MXC_BF16)
+        visit_runs<MXC_BF16>(start, visit);
+    else if (format == MXC_F16)
+        visit_runs<MXC_F16>(start, visit);
     else
-        visit_runs<MXC_F32>(t, span, visit);
+        visit_runs<MXC_F32>(start, visit);
 }
 
 template <mxc_format TO>
@@ -142,16 +206,17 @@ KERNEL_FN packed_span<16> narrowed(const span_values &value) {
     return s;
 }
 
-KERNEL_FN void write_values(const staged &t, unsigned span, bool across, const span_values &value) {
-    if (t.format != MXC_F32)
-        return write_span<16>(t, span, across,
-                              t.format == MXC_BF16 ? narrowed<MXC_BF16>(value)
-                                                   : narrowed<MXC_F16>(value));
+KERNEL_FN void write_values(const own_spans &spans, const span_place &span, bool across,
+                            const span_values &value) {
+    if (spans.t.format != MXC_F32)
+        return write_span<16>(spans, span, across,
+                              spans.t.format == MXC_BF16 ? narrowed<MXC_BF16>(value)
+                                                         : narrowed<MXC_F16>(value));
     packed_span<32> s;
 #pragma unroll
     for (int i = 0; i < SPAN; i++)
         s.word[i] = bits_of(value[i]);
-    write_span<32>(t, span, across, s);
+    write_span<32>(spans, span, across, s);
 }
 
 template <mxc_format TO>
@@ -175,27 +240,6 @@ KERNEL_FN void change_values(span_values &value, Change change) {
 #pragma unroll
     for (float &each : value)
         each = change(each);
-}
-
-/* A thread's span in one round of a tile, in which each thread has one. */
-struct span_place {
-    unsigned round, index, row, col;
-};
-
-KERNEL_FN span_place first_span(const tiling &tiles) {
-    return {0, threadIdx.x, row_in(tiles.spans), col_in(tiles.spans) * SPAN};
-}
-
-/* All threads make the same number of rounds, so `visit` may wait for the others. */
-template <typename Visit>
-KERNEL_FN void for_each_span(const tiling &tiles, Visit visit) {
-    span_place at = first_span(tiles);
-#pragma unroll 1
-    do {
-        visit(at);
-        at.index += tiles.threads;
-        at.row += tiles.spans.height;
-    } while (++at.round < tiles.rounds);
 }
 
 /* From a thread's first scale to that of each round. Every layout lets these be added. */

@@ -58,11 +58,7 @@ KERNEL_FN char *byte_in_line(const staged &t, char *line, unsigned byte) {
 /* A vector that is not inside is not read, and becomes zero. */
 KERNEL_FN void start_copy(char *target, const char *source, bool is_inside) {
 #if __CUDA_ARCH__ >= 800
-    asm volatile(
-        "{ .reg .pred outside; setp.eq.b32 outside, %2, 0;"
-        "cp.async.cg.shared.global [%0], [%1], 16, outside; }" ::"r"(shared_address(target)),
-        "l"(source), "r"((int)is_inside)
-        : "memory");
+    copy_vector(shared_address(target), source, is_inside);
 #else
     *(uint4 *)target = is_inside ? *(const uint4 *)source : uint4{};
 #endif
@@ -140,6 +136,8 @@ KERNEL_FN void load_any_vectors(const staged &t, const tile_part &part, unsigned
 
 /* It waits for earlier kernels, and puts zeros outside the tensor. finish_loads must follow. */
 KERNEL_FN void load_tile(const staged &t, const tile_place &at) {
+    if (t.is_streamed)
+        return wait_for_earlier_kernels();
     const tile_part part = part_of(t, at);
     wait_for_earlier_kernels();
     if (part.aligned && part.bytes % VECTOR_BYTES == 0)
@@ -185,8 +183,12 @@ KERNEL_FN void store_unaligned_line(const staged &t, const tile_part &part, unsi
     }
 }
 
+/* It waits for the other threads' spans. */
 KERNEL_FN void store_tile(const staged &t, const tile_place &at) {
+    if (t.is_streamed)
+        return;
     const tile_part part = part_of(t, at);
+    __syncthreads();
     if (part.aligned && part.bytes % VECTOR_BYTES == 0)
         return move_vectors(t, part, [](const char *shared, char *global, bool is_inside) {
             if (is_inside)

@@ -1,11 +1,10 @@
 /*
  * How a kernel cuts a matrix into tiles, one for each thread block, and where a tile of each tensor
- * lies in shared memory. A thread works on spans: 32 neighbours in a row of the tile.
+ * lies in shared memory. A thread works on spans: 32 neighbours in a row of the tile. A tensor
+ * whose spans are all whole and aligned is streamed instead: threads use it where it is.
  */
 #ifndef KERNELS_CORE_TILING_CUH
 #define KERNELS_CORE_TILING_CUH
-
-#include <stdlib.h>
 
 #include <algorithm>
 
@@ -16,14 +15,11 @@ enum {
     SQUARE = 128, /* the side of the only tile that can be read or written across its lines */
     FEWEST_THREADS = 128,
     MOST_THREADS = 1024,
-    MOST_ROUNDS = 2, /* of spans that a thread has in a tile */
+    STAGED_ROUNDS = 2,   /* of spans that a thread has in a tile */
+    STREAMED_ROUNDS = 4, /* where they take no shared memory */
+    MOST_ROUNDS = 2 * STREAMED_ROUNDS,
     SKEW_SHIFT = 12
 };
-
-static inline int tune(const char *name, int usual) { /*TUNE*/
-    const char *text = getenv(name);
-    return text ? atoi(text) : usual;
-}
 
 /* Padding that keeps spans in different banks: along lines, and by the skew also across them. */
 KERNEL_HOST_FN constexpr unsigned padded(unsigned offset, unsigned skew_shift = SKEW_SHIFT) {
@@ -63,7 +59,7 @@ struct tiling {
     tiled_side down, across;
     unsigned threads, rounds, shared_bytes;
     thread_grid spans;
-    bool is_square;
+    bool is_square, pools_rows;
     group_plan groups;
     divider band, tiles_across; /* tiles are taken down a band, and then across it */
     unsigned tiles_down;
@@ -90,17 +86,16 @@ static inline tiling new_tiling(int64_t rows, int64_t cols, unsigned height, uns
             arrange(threads, width / SPAN)};
 }
 
-static inline tiling square_tiles(int64_t rows, int64_t cols, unsigned threads = 0) {
-    tiling tiles =
-        new_tiling(rows, cols, SQUARE, SQUARE, threads ? threads : tune("T_SQ_THREADS", 256));
+static inline tiling square_tiles(int64_t rows, int64_t cols, unsigned threads = THREADS) {
+    tiling tiles = new_tiling(rows, cols, SQUARE, SQUARE, threads);
     tiles.is_square = true;
     return tiles;
 }
 
 /* Each thread takes a few spans, unless the matrix is then too small to fill the GPU. */
-static inline tiling tiles_of_width(int64_t rows, int64_t cols, unsigned width, unsigned rounds) {
+static inline tiling tiles_of_width(int64_t rows, int64_t cols, unsigned width, unsigned rounds,
+                                    unsigned height = 1) {
     enum { ENOUGH_TILES = 2048 };
-    unsigned height = 1;
     while (height * width < FEWEST_THREADS * SPAN)
         height *= 2;
     const unsigned threads = height * width / SPAN;
@@ -109,9 +104,13 @@ static inline tiling tiles_of_width(int64_t rows, int64_t cols, unsigned width, 
     return new_tiling(rows, cols, height, width, threads);
 }
 
-/* Wide tiles, whose plain scales fill whole sectors; narrower where those would be much wasted. */
-static inline tiling flat_tiles(int64_t rows, int64_t cols, unsigned rounds = tune("T_SPANS", 2)) {
-    unsigned width = tune("T_WIDTH", 1024);
+/*
+ * Plain scales fill whole sectors in wide tiles, and blocked ones share sectors in taller tiles.
+ * Tiles are also narrower where wide ones would be much wasted.
+ */
+static inline tiling flat_tiles(int64_t rows, int64_t cols, unsigned rounds = STAGED_ROUNDS,
+                                mxc_scale_layout layout = MXC_PLAIN) {
+    unsigned width = layout == MXC_PLAIN ? 1024 : 512;
     while (width > SQUARE && divide_up(cols, width) * width > cols + cols / 16)
         width /= 2;
     return tiles_of_width(rows, cols, width, rounds);
@@ -124,7 +123,13 @@ static inline tiling row_tiles(int64_t rows, int64_t cols, unsigned rounds) {
     unsigned width = SQUARE;
     while (width < cols)
         width += std::min(width, 32U * SPAN);
-    return tiles_of_width(rows, cols, width, width > LONGEST_WHOLE_ROW / 3 ? 1 : rounds);
+    if (rounds == STREAMED_ROUNDS)
+        rounds = MOST_ROUNDS;
+    else if (width > LONGEST_WHOLE_ROW / 3)
+        rounds = 1;
+    tiling tiles = tiles_of_width(rows, cols, width, rounds);
+    tiles.pools_rows = true;
+    return tiles;
 }
 
 /* A tensor, and its tile in shared memory. The tile has its lines in the order of memory. */
@@ -136,20 +141,20 @@ struct staged {
     unsigned unit_shift;     /* log2 of the bytes of a unit */
     unsigned units_per_pair; /* of columns: 1 for 4-bit codes, and usually 2 */
     bool across;             /* the lines are columns */
-    bool contiguous;
+    bool contiguous, is_streamed;
     unsigned lines, pitch, start, skew_shift;
     thread_grid vectors;
     /* Between the vectors that one thread moves. */
     unsigned shared_step;
     int64_t global_step;
+    int64_t round_step; /* between a thread's spans */
 };
 
 KERNEL_FN unsigned offset_in(const staged &t, unsigned byte) {
     return t.start + padded(byte, t.skew_shift);
 }
 
-/* `height` and `units_per_pair` are for a tensor with fewer rows or more columns than the matrix.
- */
+/* The last two are for a tensor with fewer rows or more columns than the matrix. */
 static inline staged stage(tiling &tiles, const mxc_tensor &t, unsigned height = 0,
                            unsigned units_per_pair = 2) {
     const int unit = mxc_unit_bytes(t.format);
@@ -174,12 +179,34 @@ static inline staged stage(tiling &tiles, const mxc_tensor &t, unsigned height =
     s.vectors = arrange(tiles.threads, std::min(tiles.threads, s.pitch / VECTOR_BYTES));
     s.shared_step = padded(bytes_at_once, s.skew_shift);
     s.global_step = s.vectors.height * s.line_step;
+    s.round_step = height ? 0
+                          : padded((tiles.threads * SPAN / 2 * s.units_per_pair) << s.unit_shift,
+                                   s.skew_shift);
+    return s;
+}
+
+/* `cols` are the matrix's. Spans of fp32 lie too far apart for a warp's loads. */
+static inline bool can_stream(const mxc_tensor &t, int64_t cols) {
+    return t.format != MXC_F32 && cols % SPAN == 0 && rows_are_aligned(&t, VECTOR_BYTES);
+}
+
+static inline unsigned rounds_for(bool streams_all, unsigned otherwise = STAGED_ROUNDS) {
+    return streams_all ? +STREAMED_ROUNDS : otherwise;
+}
+
+static inline staged stage_or_stream(tiling &tiles, const mxc_tensor &t, bool streams,
+                                     unsigned units_per_pair = 2) {
+    tiling unused = tiles;
+    staged s = stage(streams ? unused : tiles, t, 0, units_per_pair);
+    s.is_streamed = streams;
+    s.across &= !streams;
+    s.round_step = streams ? tiles.spans.height * s.row_step : s.round_step;
     return s;
 }
 
 static inline bool fits_in_shared_memory(unsigned bytes) {
     enum { ON_ANY_GPU = 48 << 10 };
-    return bytes <= ON_ANY_GPU || bytes <= (unsigned)tune("T_SMEM", device_shared_bytes());
+    return bytes <= ON_ANY_GPU || bytes <= (unsigned)device_shared_bytes();
 }
 
 /* Whether a square tile of each format does. If not, flat tiles give the same results, slowly. */

@@ -14,7 +14,9 @@ KERNEL_FN float gated_by(float x, float power) {
 }
 
 struct activation_source : simple_source {
-    staged inputs[2]; /* the second is for the other half of each row */
+    staged inputs[2];      /* the second is for the other half of each row */
+    int64_t second_offset; /* from a span of the first to that of the second */
+    unsigned half_bytes;   /* from an interleaved span to its second half */
     mxc_activation activation;
     bool rounds_results;
 
@@ -25,17 +27,24 @@ struct activation_source : simple_source {
                 load_tile(input, at);
     }
 
+    __device__ own_spans second_half(const own_spans &first) const {
+        return {inputs[0], first.first + second_offset};
+    }
+
     /* The gates, or the other factors. */
     template <int FACTOR, typename Visit>
-    __device__ void visit_factors(unsigned span, Visit visit) const {
+    __device__ void visit_factors(const own_spans &first, const span_place &span,
+                                  Visit visit) const {
         if (activation.gating != MXC_INTERLEAVED)
-            return visit_span(inputs[FACTOR], span, visit);
+            return visit_span(first.t.format, readable(FACTOR ? second_half(first) : first, span),
+                              visit);
 #pragma unroll
         for (int half = 0; half < 2; half++)
-            visit_span(inputs[0], 2 * span + half, [&](int i, float element) {
-                if (i % 2 == FACTOR)
-                    visit(half * HALF_SPAN + i / 2, element);
-            });
+            visit_span(first.t.format, readable(first, span) + half * half_bytes,
+                       [&](int i, float element) {
+                           if (i % 2 == FACTOR)
+                               visit(half * HALF_SPAN + i / 2, element);
+                       });
     }
 
     __device__ void activate(span_values &value) const {
@@ -51,24 +60,31 @@ struct activation_source : simple_source {
         }
     }
 
-    __device__ void read(const tile_place &at, const span_place &span, bool,
-                         span_values &value) const {
+    __device__ auto reader(const tiling &tiles, const tile_place &at, bool) const {
+        return [&, first = spans_of(inputs[0], tiles, at)](const span_place &span,
+                                                           span_values &value) {
+            read(first, span, value);
+            zero_outside(at, span, value);
+        };
+    }
+
+    __device__ void read(const own_spans &first, const span_place &span, span_values &value) const {
         const float limit = activation.limit;
-        visit_factors<0>(span.index, [&](int i, float g) { value[i] = g; });
+        visit_factors<0>(first, span, [&](int i, float g) { value[i] = g; });
         if (limit != INFINITY)
             change_values(value, [&](float g) { return capped(g, limit); });
         activate(value);
         if (activation.rounds_activated)
             round_values(activation.x.format, value);
         if (activation.gating != MXC_NO_GATE && limit == INFINITY)
-            visit_factors<1>(span.index, [&](int i, float u) { value[i] *= u + activation.shift; });
+            visit_factors<1>(first, span,
+                             [&](int i, float u) { value[i] *= u + activation.shift; });
         else if (activation.gating != MXC_NO_GATE)
-            visit_factors<1>(span.index, [&](int i, float u) {
+            visit_factors<1>(first, span, [&](int i, float u) {
                 value[i] *= activation.shift - capped(-capped(u, limit), limit);
             });
         if (rounds_results)
             round_values(activation.x.format, value);
-        zero_outside(at, span, value);
     }
 };
 
@@ -110,15 +126,22 @@ mxc_status mxc_cuda_activation(const mxc_activation *activation, const mxc_endin
         return MXC_BAD_ARGUMENT;
     mxc_tensor x = activation->x;
     const int64_t cols = result_cols(*activation);
+    const int unit = mxc_unit_bytes(x.format);
+    const bool streams = can_stream(x, cols);
+    const unsigned rounds = rounds_for(streams && can_stream_to(out, cols), 1);
     /* Two square inputs and an output would not fit in every GPU's shared memory. */
     tile_cast_arguments<activation_source> arguments = {
-        out.to.scaling == MXC_OUTER ? row_tiles(x.rows, cols, 1)
-                                    : flat_tiles(x.rows, cols, tune("T_GATE_SPANS", 1))};
+        out.to.scaling == MXC_OUTER ? row_tiles(x.rows, cols, rounds)
+                                    : flat_tiles(x.rows, cols, rounds, out.to.scales.layout)};
     activation_source &source = arguments.source;
-    source.inputs[0] = stage(arguments.tiles, x, 0, activation->gating == MXC_INTERLEAVED ? 4 : 2);
+    staged(&inputs)[2] = source.inputs;
+    inputs[0] =
+        stage_or_stream(arguments.tiles, x, streams, activation->gating == MXC_INTERLEAVED ? 4 : 2);
+    source.half_bytes = streams ? SPAN * unit : padded(SPAN * unit);
     if (activation->gating == MXC_HALVES && x.data) {
-        x.data = (char *)x.data + cols * x.col_stride * mxc_unit_bytes(x.format);
-        source.inputs[1] = stage(arguments.tiles, x);
+        x.data = (char *)x.data + cols * x.col_stride * unit;
+        inputs[1] = stage_or_stream(arguments.tiles, x, streams);
+        source.second_offset = streams ? cols * unit : inputs[1].start - inputs[0].start;
     }
     source.activation = *activation;
     source.rounds_results = ending->rounds_first;

@@ -1,6 +1,5 @@
 /* The CUDA kernels of the norms, the activations and the product with integer weights. */
 #include "kernels/adapter/device.h"
-#include "kernels/core/device.h"
 #include "kernels/core/scaled.h"
 #include "kernels/fused/arguments.h"
 
@@ -50,11 +49,11 @@ static mxc_int4_gemm read_int4_gemm(const mxc_call *call) {
 
 static const char *takes_int4_gemm(const mxc_call *call) {
     const mxc_int4_gemm gemm = read_int4_gemm(call);
-    if (device_capability() != 90)
-        return "it needs compute capability 9.0";
     if (!is_int4(gemm.b.format) || mxc_find(call, "b_zero") ||
         (gemm.group != 32 && gemm.group != 64 && gemm.group != 128))
         return "it takes 4-bit weights in groups of 32, 64 or 128, with no zero points";
+    if (!mxc_cuda_int4_gemm_fits(&gemm))
+        return "this shape or group needs compute capability 9.0";
     return mxc_known_values_only(call);
 }
 

@@ -30,34 +30,48 @@ struct norm_source : simple_source {
         return pool(row, sum, [](float a, float b) { return a + b; });
     }
 
-    __device__ void read_sum(const span_place &span, span_values &value) const {
-        read_values(inputs[X], span.index, false, value);
-        if (!inputs[RES].data)
-            return;
-        visit_span(inputs[RES], span.index, [&](int i, float res) { value[i] += res; });
-        write_values(res_out, span.index, false, value);
+    __device__ void add_residual(const tiling &tiles, const tile_place &at, const span_place &span,
+                                 span_values &value) const {
+        const own_spans res = spans_of(inputs[RES], tiles, at);
+        prefetch_next(res, tiles, at, span);
+        visit_span(res.t.format, readable(res, span), [&](int i, float each) { value[i] += each; });
+        if (res_out.data)
+            write_values(spans_of(res_out, tiles, at), span, false, value);
         if (norm.rounds_sum)
             round_values(norm.x.format, value);
     }
 
-    __device__ void apply_weights(unsigned span, float r, span_values &value) const {
+    __device__ void apply_weights(const char *w, float r, span_values &value) const {
         const bool weighs_first = norm.rounding == MXC_ROUND_WEIGHTED;
-        if (!weighs_first)
-            change_values(value, [&](float h) { return h * r; });
+        change_values(value, [first = weighs_first ? 1.0F : r](float h) { return h * first; });
         if (norm.rounding == MXC_ROUND_NORMALIZED)
             round_values(norm.x.format, value);
-        visit_span(inputs[W], span, [&](int i, float w) { value[i] *= norm.gain_offset + w; });
+        visit_span(inputs[W].format, w,
+                   [&](int i, float each) { value[i] *= norm.gain_offset + each; });
         if (weighs_first) {
             round_values(norm.x.format, value);
             change_values(value, [&](float weighted) { return weighted * r; });
         }
-        if (inputs[BIAS].data)
-            visit_span(inputs[BIAS], span, [&](int i, float bias) { value[i] += bias; });
     }
 
-    __device__ void read(const tile_place &at, const span_place &span, bool,
-                         span_values &value) const {
-        read_sum(span, value);
+    __device__ auto reader(const tiling &tiles, const tile_place &at, bool) const {
+        return [&, x = spans_of(inputs[X], tiles, at), w = first_staged_span(inputs[W], tiles)](
+                   const span_place &span, span_values &value) {
+            read_values(x, span, false, value);
+            prefetch_next(x, tiles, at, span);
+            if (inputs[RES].data)
+                add_residual(tiles, at, span, value);
+            apply_weights(w, centre(at, span, value), value);
+            if (inputs[BIAS].data)
+                visit_span(inputs[BIAS].format, first_staged_span(inputs[BIAS], tiles),
+                           [&](int i, float bias) { value[i] += bias; });
+            finish(at, span, value);
+        };
+    }
+
+    /* Returns the reciprocal of the root mean square. */
+    __device__ float centre(const tile_place &at, const span_place &span,
+                            span_values &value) const {
         if (norm.subtracts_mean) {
             const float mean = row_sum(value, [](float sum, float h) { return sum + h; }) /
                                (float)(int)norm.x.cols;
@@ -65,7 +79,10 @@ struct norm_source : simple_source {
             zero_outside(at, span, value);
         }
         const float squares = row_sum(value, [](float sum, float h) { return fmaf(h, h, sum); });
-        apply_weights(span.col / SPAN, rsqrtf(squares * reciprocal_length + norm.eps), value);
+        return rsqrtf(squares * reciprocal_length + norm.eps);
+    }
+
+    __device__ void finish(const tile_place &at, const span_place &span, span_values &value) const {
         if (rounds_results)
             round_values(norm.x.format, value);
         zero_outside(at, span, value);
@@ -128,10 +145,16 @@ size_t mxc_cuda_norm_workspace(const mxc_norm *norm, const mxc_ending *ending) {
     return sizes.used;
 }
 
-static void stage_norm(tile_cast_arguments<norm_source> &arguments, const mxc_norm &norm) {
+static bool can_stream_rows(const mxc_norm &norm) {
+    const auto suits = [&](const mxc_tensor &t) { return !t.data || can_stream(t, norm.x.cols); };
+    return suits(norm.x) && suits(norm.res) && suits(norm.res_out);
+}
+
+static void stage_norm(tile_cast_arguments<norm_source> &arguments, const mxc_norm &norm,
+                       bool streams) {
     tiling &tiles = arguments.tiles;
     norm_source &source = arguments.source;
-    source.inputs[norm_source::X] = stage(tiles, norm.x);
+    source.inputs[norm_source::X] = stage_or_stream(tiles, norm.x, streams);
     source.inputs[norm_source::W] = stage(tiles, norm.w, 1);
     if (norm.bias.data)
         source.inputs[norm_source::BIAS] = stage(tiles, norm.bias, 1);
@@ -139,8 +162,8 @@ static void stage_norm(tile_cast_arguments<norm_source> &arguments, const mxc_no
         tiling same_place = tiles;
         mxc_tensor res_out = norm.res_out;
         res_out.format = norm.res.format;
-        source.res_out = stage(same_place, res_out);
-        source.inputs[norm_source::RES] = stage(tiles, norm.res);
+        source.res_out = stage_or_stream(same_place, res_out, streams);
+        source.inputs[norm_source::RES] = stage_or_stream(tiles, norm.res, streams);
     }
     source.row = new_team(tiles, tiles.spans.width);
     source.norm = norm;
@@ -159,9 +182,10 @@ mxc_status mxc_cuda_norm(const mxc_norm *norm, const mxc_ending *ending, void *w
     if (norm->y_amax &&
         cudaMemsetAsync(norm->y_amax, 0, sizeof(float), (cudaStream_t)stream) != cudaSuccess)
         return MXC_LAUNCH_FAILED;
-    tile_cast_arguments<norm_source> arguments = {
-        row_tiles(norm->x.rows, norm->x.cols, tune("T_NORM_SPANS", 2))};
-    stage_norm(arguments, *norm);
+    const bool streams = can_stream_rows(*norm);
+    tile_cast_arguments<norm_source> arguments = {row_tiles(
+        norm->x.rows, norm->x.cols, rounds_for(streams && can_stream_to(out, norm->x.cols)))};
+    stage_norm(arguments, *norm, streams);
     arguments.source.rounds_results = ending->rounds_first;
     status = launch_tile_cast(arguments, MXC_F32, out, nullptr, stream);
     return status == MXC_OK ? mxc_finish_ending(&out, ending, stream) : status;

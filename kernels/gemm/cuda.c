@@ -1,6 +1,4 @@
 /* Chooses a path, and runs those that go through cuBLASLt. */
-#include <stdlib.h>
-
 #include "kernels/cast/paths.h"
 #include "kernels/core/device.h"
 #include "kernels/gemm/cublaslt_setup.h"
@@ -21,7 +19,7 @@ static bool suits_library(const gemm_job *job) {
 static bool suits_mixed(const gemm_job *job) {
     arena sizes = {NULL, 0};
     const mixed_plan plan = mxc_plan_mixed(job, NULL, &sizes);
-    return !getenv("G_WIDEN") && mxc_mixed_fits(&plan);
+    return mxc_mixed_fits(&plan);
 }
 
 static bool suits_widening(const gemm_job *job) {
@@ -29,13 +27,15 @@ static bool suits_widening(const gemm_job *job) {
            job->d.col_stride == 1;
 }
 
-/* With this many rows, one wide copy of b costs less than decoding it for each tile. */
+/* On Hopper, only in a large product is one wide copy of b cheaper than decoding each tile. */
 static bool gains_from_widening(const gemm_job *job) {
-    enum { FEW_ROWS = 64, MANY_ROWS = 4096, LONG_SIDE = 1024 };
+    enum { FEW_ROWS = 32, MANY_ROWS = 4096, LONG_SIDE = 1024 };
     if (device_capability() != 90)
         return suits_widening(job) && job->d.rows > FEW_ROWS;
-    return suits_widening(job) && job->d.rows >= MANY_ROWS && job->d.cols >= LONG_SIDE &&
-           job->k >= LONG_SIDE && job->k % 8 == 0 && rows_are_aligned(&job->d, 16);
+    const double products = (double)job->d.rows * (double)job->d.cols * (double)job->k;
+    return suits_widening(job) && products >= 0x1p36 && job->d.rows >= MANY_ROWS &&
+           job->d.cols >= LONG_SIDE && job->k >= LONG_SIDE && job->k % 8 == 0 &&
+           rows_are_aligned(&job->d, 16);
 }
 
 static gemm_path path_for(const gemm_job *job) {
@@ -43,9 +43,8 @@ static gemm_path path_for(const gemm_job *job) {
         return GENERAL;
     if (suits_library(job))
         return LIBRARY;
-    if (suits_mixed(job) && (getenv("G_MIXED") || !gains_from_widening(job)))
+    if (suits_mixed(job) && !gains_from_widening(job))
         return MIXED;
-
     return suits_widening(job) ? WIDENED : GENERAL;
 }
 
@@ -111,10 +110,8 @@ static mxc_status run_path(gemm_path path, void *cublaslt, const gemm_job *job, 
 }
 
 const char *mxc_cuda_gemm_path(const mxc_gemm *gemm) {
-    static const char *const names[] = {[LIBRARY] = "library",
-
-                                        [WIDENED] = "widened",
-                                        [GENERAL] = "general"};
+    static const char *const names[] = {
+        [LIBRARY] = "library", [WIDENED] = "widened", [GENERAL] = "general"};
     gemm_job job;
     arena sizes = {NULL, 0};
     if (mxc_plan_gemm(&job, gemm, &sizes) != MXC_OK)

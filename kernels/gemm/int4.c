@@ -30,6 +30,19 @@ static gemm_job job_of(const mxc_int4_gemm *gemm) {
                       .rounds_weights = gemm->rounds_weights};
 }
 
+static bool is_empty(const gemm_job *job) {
+    return job->k == 0 || job->d.rows == 0 || job->d.cols == 0;
+}
+
+bool mxc_cuda_int4_gemm_fits(const mxc_int4_gemm *gemm) {
+    if (check_int4(gemm) != MXC_OK)
+        return true; /* so that the call itself names the mistake */
+    arena sizes = {NULL, 0};
+    const gemm_job job = job_of(gemm);
+    const mixed_plan plan = mxc_plan_mixed(&job, NULL, &sizes);
+    return is_empty(&job) || mxc_mixed_fits(&plan);
+}
+
 size_t mxc_cuda_int4_gemm_workspace(const mxc_int4_gemm *gemm) {
     arena sizes = {NULL, 0};
     if (check_int4(gemm) == MXC_OK) {
@@ -44,7 +57,7 @@ mxc_status mxc_cuda_int4_gemm(const mxc_int4_gemm *gemm, void *workspace, void *
     if (status != MXC_OK)
         return status;
     const gemm_job job = job_of(gemm);
-    if (job.k == 0 || job.d.rows == 0 || job.d.cols == 0)
+    if (is_empty(&job))
         return mxc_launch_general_gemm(&job, NULL, stream);
     arena scratch = {workspace, 0};
     const mixed_plan plan = mxc_plan_mixed(&job, NULL, &scratch);

@@ -6,15 +6,10 @@
 #include "kernels/gemm/mixed_loop.cuh"
 #include "kernels/gemm/paths.h"
 
-static inline int tune(const char *name, int usual) { /*TUNE*/
-    const char *text = getenv(name);
-    return text ? atoi(text) : usual;
-}
-
 struct mixed_instance {
     weight_form form;
     mxc_format type;
-    int tokens, line_bytes;
+    int tokens, slot_k, line_bytes;
     unsigned slot_bytes, control_bytes;
     void (*kernel)(mixed_arguments);
 };
@@ -25,6 +20,7 @@ static constexpr mixed_instance instance() {
     return {FORM,
             TYPE,
             TOKENS,
+            shape::SLOT_K,
             shape::LINE_BYTES,
             sizeof(typename shape::slot),
             sizeof(typename shape::control),
@@ -38,15 +34,12 @@ static constexpr mixed_instance instance() {
 /* Promoted sums take twice the registers, so their tiles stop at 128 tokens. */
 static const mixed_instance instances[] = {
     FOUR_WIDTHS(MX_NIBBLES, MXC_BF16),    FOUR_WIDTHS(MX_BYTES, MXC_BF16),
-#ifndef FEW
     FOUR_WIDTHS(NVFP4_NIBBLES, MXC_BF16), FOUR_WIDTHS(WIDE_WEIGHTS, MXC_BF16),
     FOUR_WIDTHS(ROUNDED_INT4, MXC_BF16),  THREE_WIDTHS(INT4_BY_128, MXC_BF16),
     TWO_WIDTHS(INT4_BY_32, MXC_BF16),     TWO_WIDTHS(FP8_BY_128, MXC_BF16),
     THREE_WIDTHS(FP8_BY_128, MXC_F16),    TWO_WIDTHS(WIDE_WEIGHTS, MXC_F16),
     TWO_WIDTHS(ROUNDED_INT4, MXC_F16),    TWO_WIDTHS(INT4_BY_128, MXC_F16),
-    TWO_WIDTHS(INT4_BY_32, MXC_F16)
-#endif
-};
+    TWO_WIDTHS(INT4_BY_32, MXC_F16)};
 
 struct mixed_choice {
     const mixed_instance *instance;
@@ -54,7 +47,7 @@ struct mixed_choice {
     double cycles;
 };
 
-/* The busiest multiprocessor's time, with constants that were fitted on an H100. */
+/* The busiest multiprocessor's time, with constants that were fitted on an H200. */
 static double cycles_of(const mixed_plan &plan, const mixed_instance &with, int splits,
                         int multiprocessors) {
     const bool is_narrow = with.tokens <= WIDEST_NARROW_TILE;
@@ -64,7 +57,9 @@ static double cycles_of(const mixed_plan &plan, const mixed_instance &with, int 
     const double turns = (double)divide_up(blocks, multiprocessors);
     const bool has_nibbles = mxc_unit_bytes(plan.weights.format) * plan.weights.cols < plan.job.k;
     const double step = (has_nibbles ? 900 : 1250) + (has_nibbles ? 6.6 : 6.1) * with.tokens;
-    const double ends = is_narrow ? 3000 + (splits > 1) * (2000 + 30 * with.tokens) : 4000;
+    const double ends =
+        is_narrow ? 3000 + (splits > 1) * (2000 + 30 * with.tokens + 8 * with.tokens * splits)
+                  : 4000;
     return turns * (steps * step * (is_narrow && turns == 1 ? 1.1 : 1) + ends);
 }
 
@@ -72,13 +67,11 @@ static mixed_choice choose(const mixed_plan &plan, int multiprocessors) {
     enum { MOST_SPLITS = 8 };
     mixed_choice best = {};
     for (const mixed_instance &each : instances) {
-        if (each.form != plan.form || each.type != plan.tokens.format ||
-            each.tokens != tune("G_TOKENS", each.tokens))
+        if (each.form != plan.form || each.type != plan.tokens.format)
             continue;
         const int64_t most = each.tokens > WIDEST_NARROW_TILE ? 1 : divide_up(plan.job.k, STEP_K);
         for (int splits = 1; splits <= std::min(most, (int64_t)MOST_SPLITS); splits++) {
-            const double cycles = cycles_of(plan, each, splits, multiprocessors) *
-                                  (splits == tune("G_SPLITS", splits) ? 1 : 1000);
+            const double cycles = cycles_of(plan, each, splits, multiprocessors);
             if (!best.instance || cycles < best.cycles)
                 best = {&each, splits, cycles};
         }
@@ -95,7 +88,6 @@ const char *mxc_wgmma_path(const mixed_plan *plan) {
 }
 
 mxc_status mxc_launch_wgmma(const mixed_plan *plan, void *stream) {
-    enum { RESERVED_BYTES = 1024 }; /* what CUDA takes of shared memory for each block */
     const gemm_job &job = plan->job;
     const int multiprocessors = device_multiprocessors();
     const mixed_choice choice = choose(*plan, multiprocessors);
@@ -103,19 +95,21 @@ mxc_status mxc_launch_wgmma(const mixed_plan *plan, void *stream) {
         return MXC_UNSUPPORTED;
     const mixed_instance &with = *choice.instance;
     const bool is_narrow = with.tokens <= WIDEST_NARROW_TILE;
-    const unsigned room =
-        (device_shared_bytes() + RESERVED_BYTES) / (is_narrow ? 2 : 1) - RESERVED_BYTES;
+    /* Two blocks with narrow tiles must leave enough of L1 for their scales. */
+    const unsigned room = is_narrow ? std::max(80U << 10, 3 * with.slot_bytes)
+                                    : device_shared_bytes() - with.control_bytes;
 
     mixed_arguments arguments = {{}, {}, product_of(*plan)};
     arguments.weight_tiles = (unsigned)divide_up(job.d.cols, TILE_WEIGHTS);
     arguments.token_tiles = (unsigned)divide_up(job.d.rows, with.tokens);
     arguments.splits = new_divider(choice.splits);
     arguments.band_tiles = new_divider((int64_t)TOKEN_BAND * arguments.weight_tiles);
-    arguments.slots = std::min((room - with.control_bytes) / with.slot_bytes,
-                               (unsigned)tune("G_SLOTS", MOST_SLOTS));
-    arguments.prefetches =
-        std::min((unsigned)tune("G_PREFETCH", 4), arguments.product.steps / choice.splits);
-    if (!describe_boxes(&arguments.tokens, plan->tokens, with.tokens) ||
+    arguments.slots = std::min(room / with.slot_bytes, (unsigned)MOST_SLOTS);
+    arguments.prefetches = std::min(4U, arguments.product.steps / choice.splits);
+    /* TMA is slow to fill rows that lie outside the tensor. */
+    const unsigned lines = (unsigned)std::min(plan->tokens.rows, (int64_t)with.tokens);
+    arguments.loaded_bytes = TILE_WEIGHTS * with.line_bytes + lines * with.slot_k * 2;
+    if (!describe_boxes(&arguments.tokens, plan->tokens, lines) ||
         !describe_boxes(&arguments.weights, plan->weights, TILE_WEIGHTS, with.line_bytes))
         return MXC_LAUNCH_FAILED;
 

@@ -9,6 +9,7 @@
 #ifndef KERNELS_GEMM_MIXED_LOOP_CUH
 #define KERNELS_GEMM_MIXED_LOOP_CUH
 
+#include "kernels/gemm/mixed_reading.cuh"
 #include "kernels/gemm/mixed_results.cuh"
 #include "kernels/gemm/mixed_schedule.cuh"
 
@@ -26,10 +27,13 @@ struct mixed_shape {
     static constexpr bool SCALES_TOKENS = FORM == FP8_BY_128 && TYPE == MXC_F16;
     static constexpr int SLOT_K = TOKENS == 256 || facts::BITS == 16 ? +LINE_K : +STEP_K;
     static constexpr int LINE_BYTES = SLOT_K * facts::BITS / 8;
+    static constexpr bool DECODES_AHEAD =
+        facts::IS_PROMOTED && facts::PERIOD == STEP_K && !IS_NARROW;
     /* The weights that are decoded at once. Promoted sums leave fewer registers for them. */
     static constexpr int CHUNK_K =
-        FORM == INT4_BY_32 || (facts::IS_PROMOTED && TOKENS == WIDEST_NARROW_TILE) ? BLOCK_K
-                                                                                   : 2 * BLOCK_K;
+        FORM == INT4_BY_32 || (facts::IS_PROMOTED && TOKENS == WIDEST_NARROW_TILE)
+            ? BLOCK_K
+            : (DECODES_AHEAD ? +STEP_K : 2 * BLOCK_K);
     static constexpr int PATCHES = TOKENS / PATCH_TOKENS;
     static constexpr int PATCHES_AT_ONCE = IS_NARROW ? PATCHES : 2;
 
@@ -95,7 +99,7 @@ KERNEL_FN void load_tile(const mixed_arguments &arguments, const mixed_tile &til
         const uint64_t &loaded = ring.control->loaded[ring.index];
         barrier_wait(ring.control->used[ring.index], ring.parity ^ 1);
         if (loader == 0) {
-            barrier_expect(loaded, sizeof slot);
+            barrier_expect(loaded, arguments.loaded_bytes);
             load_box(slot.weights, arguments.weights, k >> K_SHIFT, weight, loaded);
 #pragma unroll
             for (int line = 0; line < Shape::SLOT_K / LINE_K; line++)
@@ -133,7 +137,8 @@ KERNEL_FN float2 promotion_scales(const step_scales<FORM> &scales,
                                   const step_decoder<FORM, TYPE> &decoder, int block) {
     if (FORM == FP8_BY_128)
         return {float_of(scales.of_row[0][0]), float_of(scales.of_row[0][1])};
-    const uint32_t pair = FORM == INT4_BY_32 ? decoder.factors_of(block) : decoder.factors[0];
+    const uint32_t pair = FORM == INT4_BY_32 ? __shfl_sync(WHOLE_WARP, decoder.factors[0], block, 4)
+                                             : decoder.factors[0];
     return {word_element<TYPE>(pair, 0), word_element<TYPE>(pair, 1)};
 }
 
@@ -178,10 +183,10 @@ KERNEL_FN void multiply_tile(const mixed_arguments &arguments, const mixed_tile 
                              float (&sums)[TOKENS / 2]) {
     typedef mixed_shape<FORM, TYPE, TOKENS> shape;
     typedef form_facts<FORM> facts;
-    constexpr int BLOCKS = shape::CHUNK_K / BLOCK_K;
-    const lane_constants lane = step_decoder<FORM, TYPE>::template constants<shape::LINE_BYTES>(
-        arguments.product, threadIdx.x / 32, true);
-    scale_stream<FORM> stream(arguments.product.job, tile, {threadIdx.x / 32, 1, true});
+
+    const gemm_job &job = arguments.product.job;
+    const block_reader<FORM, TYPE, shape::LINE_BYTES> reader(job);
+    scale_stream<FORM> stream(job, tile);
     stream.prefetch_first();
     wait_for_earlier_kernels();
     step_scales<FORM> next_scales = stream.fetch();
@@ -190,18 +195,15 @@ KERNEL_FN void multiply_tile(const mixed_arguments &arguments, const mixed_tile 
 #pragma unroll 1
     for (unsigned step = tile.first_step; step < tile.end_step; step++) {
         const step_scales<FORM> scales = next_scales;
-        step_decoder<FORM, TYPE> decoder(arguments.product.job, scales);
+        step_decoder<FORM, TYPE> decoder(job, scales);
         next_scales = stream.fetch();
 #pragma unroll
         for (int k = 0; k < STEP_K; k += shape::CHUNK_K) {
             const auto &slot = ring.slots[ring.index];
             if (k % shape::SLOT_K == 0)
                 barrier_wait(ring.control->loaded[ring.index], ring.parity);
-            uint32_t pairs[BLOCKS * BLOCK_WORDS];
-            decoder.template decode<BLOCKS>(
-                arguments.product.job, lane,
-                weight_lines<shape::LINE_BYTES>{shared_address(slot.weights) + lane.first_vector},
-                k / BLOCK_K, pairs);
+            uint32_t pairs[shape::CHUNK_K / 4];
+            reader.read(job, decoder, slot.weights, k, pairs);
             start_chunk<shape, TYPE>(facts::IS_PROMOTED ? partial : sums, pairs, slot, k);
             if (facts::IS_PROMOTED && (k + shape::CHUNK_K) % facts::PERIOD == 0) {
                 wait_for_multiplies(partial);
@@ -215,6 +217,50 @@ KERNEL_FN void multiply_tile(const mixed_arguments &arguments, const mixed_tile 
     if (!facts::IS_PROMOTED) {
         wait_for_multiplies(sums);
         ring.release(in_use);
+    }
+}
+
+/* Promotion waits for the multiplies, so the whole next step is decoded while they run. */
+template <weight_form FORM, mxc_format TYPE, int TOKENS>
+KERNEL_FN void multiply_tile_ahead(const mixed_arguments &arguments, const mixed_tile &tile,
+                                   slot_ring<mixed_shape<FORM, TYPE, TOKENS>> &ring,
+                                   float (&sums)[TOKENS / 2]) {
+    typedef mixed_shape<FORM, TYPE, TOKENS> shape;
+    typedef uint32_t step_pairs[STEP_K / 4];
+    const gemm_job &job = arguments.product.job;
+    const block_reader<FORM, TYPE, shape::LINE_BYTES> reader(job);
+    scale_stream<FORM> stream(job, tile);
+    stream.prefetch_first();
+    wait_for_earlier_kernels();
+    float partial[TOKENS / 2] = {};
+    const auto read = [&](slot_ring<shape> at, step_pairs &pairs) {
+        step_decoder<FORM, TYPE> unscaled(job, {});
+        barrier_wait(at.control->loaded[at.index], at.parity);
+        reader.read(job, unscaled, at.slots[at.index].weights, 0, pairs);
+    };
+    const auto multiply = [&](step_pairs &pairs, step_pairs &next_pairs, bool is_last) {
+        start_chunk<shape, TYPE>(partial, pairs, ring.slots[ring.index], 0);
+        const step_scales<FORM> scales = stream.fetch();
+        slot_ring<shape> next = ring;
+        if (!is_last)
+            next.advance();
+        read(next, next_pairs);
+        wait_for_multiplies(partial);
+        promote(sums, partial, promotion_scales(scales, step_decoder<FORM, TYPE>(job, scales), 0),
+                ring);
+        __syncwarp();
+        ring.release(ring.index);
+        ring.advance();
+    };
+    step_pairs even;
+    step_pairs odd;
+    read(ring, even);
+#pragma unroll 1
+    for (unsigned left = tile.end_step - tile.first_step; left > 0; left -= 2) {
+        multiply(even, odd, left == 1);
+        if (left == 1)
+            break;
+        multiply(odd, even, left == 2);
     }
 }
 
@@ -256,6 +302,8 @@ KERNEL_FN void finish_wide_tile(const mixed_arguments &arguments, const mixed_ti
     sum_patch *patches = ring.control->patches + threadIdx.x / 32 * AT_ONCE;
     const tile_ending ending =
         begin_results(arguments.product.job, tile, Shape::facts::IS_PROMOTED);
+    if (store_usual_patches(arguments.product, tile, ending, patches, sums))
+        return;
 #pragma unroll 1
     for (unsigned patch = 0; patch * PATCH_TOKENS < tile.tokens; patch++) {
         /* Registers can be indexed only by constants. */
@@ -271,6 +319,23 @@ KERNEL_FN void finish_wide_tile(const mixed_arguments &arguments, const mixed_ti
         store_patch<!Shape::facts::IS_INT4>(arguments.product, tile, ending, patch,
                                             lane_sums(patches[patch % AT_ONCE]));
     }
+}
+
+template <weight_form FORM, mxc_format TYPE, int TOKENS>
+KERNEL_FN void compute_tile(const mixed_arguments &arguments, const mixed_tile &tile,
+                            slot_ring<mixed_shape<FORM, TYPE, TOKENS>> &ring) {
+    typedef mixed_shape<FORM, TYPE, TOKENS> shape;
+    float sums[TOKENS / 2] = {};
+#pragma unroll 1
+    for (unsigned plane = 0; plane < arguments.product.planes; plane++)
+        if constexpr (shape::DECODES_AHEAD)
+            multiply_tile_ahead<FORM, TYPE, TOKENS>(arguments, tile, ring, sums);
+        else
+            multiply_tile<FORM, TYPE, TOKENS>(arguments, tile, ring, sums);
+    if constexpr (shape::IS_NARROW)
+        finish_narrow_tile(arguments, tile, ring, sums);
+    else
+        finish_wide_tile(arguments, tile, ring, sums);
 }
 
 template <weight_form FORM, mxc_format TYPE, int TOKENS>
@@ -305,14 +370,7 @@ static __global__ void __launch_bounds__(MIXED_THREADS, TOKENS <= WIDEST_NARROW_
     } else {
         asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(shape::IS_NARROW ? 104 : 232));
         for_each_tile<TOKENS>(arguments, [&](const mixed_tile &tile) {
-            float sums[TOKENS / 2] = {};
-#pragma unroll 1
-            for (unsigned plane = 0; plane < arguments.product.planes; plane++)
-                multiply_tile<FORM, TYPE, TOKENS>(arguments, tile, ring, sums);
-            if constexpr (shape::IS_NARROW)
-                finish_narrow_tile(arguments, tile, ring, sums);
-            else
-                finish_wide_tile(arguments, tile, ring, sums);
+            compute_tile<FORM, TYPE, TOKENS>(arguments, tile, ring);
         });
     }
 }

@@ -126,6 +126,65 @@ KERNEL_FN tile_ending begin_results(const gemm_job &job, const mixed_tile &tile,
     return ending;
 }
 
+KERNEL_FN float token_scale(const gemm_job &job, const mixed_tile &tile, const tile_ending &ending,
+                            unsigned token) {
+    return ending.scales_tokens ? *fp32_scale_at(&job.a, token_scale_row(job.a, tile, token), 0)
+                                : 1.0F;
+}
+
+/* Returns whether none of the results is NaN. */
+KERNEL_FN bool scale_sums(const tile_ending &ending, float of_token, const float4 *sums,
+                          float (&value)[RUN]) {
+    const float own[RUN] = {sums[0].x, sums[0].y, sums[0].z, sums[0].w,
+                            sums[1].x, sums[1].y, sums[1].z, sums[1].w};
+#pragma unroll
+    for (int i = 0; i < RUN; i++)
+        value[i] = own[i] * ending.weight_scales[i] * of_token * ending.alpha;
+    uint32_t largest = bits_of(value[0]);
+#pragma unroll
+    for (int i = 1; i < RUN; i++)
+        largest = larger_magnitude(largest, value[i]);
+    return largest <= F32_INF;
+}
+
+/*
+ * For a whole warp with two patches: stores all its sums, without the branches that would keep them
+ * from overlapping. Returns false if it cannot, or if a result is NaN.
+ */
+template <int SUMS>
+KERNEL_FN bool store_usual_patches(const mixed_product &product, const mixed_tile &tile,
+                                   const tile_ending &ending, sum_patch *patches,
+                                   const float (&sums)[SUMS]) {
+    const gemm_job &job = product.job;
+    if (!product.stores_runs || __any_sync(WHOLE_WARP, ending.cols % RUN))
+        return false;
+    /* Lane l has the scales of tokens l, l + 32 and so on. */
+    float token_scales[SUMS / 16];
+#pragma unroll
+    for (int i = 0; i < SUMS / 16; i++)
+        token_scales[i] = token_scale(job, tile, ending, 32 * i + threadIdx.x % 32);
+    const result_place at = place_in_patch(0);
+    const int tokens_left = ending.cols ? (int)(tile.tokens - at.token) : 0;
+    int64_t offset = (tile.token + at.token) * job.d.row_stride + tile.weight + at.weight;
+    bool all_numbers = true;
+    __syncwarp();
+#pragma unroll
+    for (int patch = 0; patch < SUMS / PATCH_SUMS; patch++) {
+        write_patch(patches[patch % 2], sums + patch * PATCH_SUMS);
+        __syncwarp();
+        float value[RUN];
+        const float of_token = __shfl_sync(WHOLE_WARP, token_scales[patch / 2],
+                                           patch % 2 * PATCH_TOKENS + (int)at.token);
+        const bool are_numbers = scale_sums(ending, of_token, lane_sums(patches[patch % 2]), value);
+        if (patch * PATCH_TOKENS < tokens_left) {
+            all_numbers &= are_numbers;
+            store_run(job.d, offset, value);
+        }
+        offset += PATCH_TOKENS * job.d.row_stride;
+    }
+    return __all_sync(WHOLE_WARP, all_numbers);
+}
+
 /* For a whole warp. `sums` are the lane's own in shared memory, and are overwritten. */
 template <bool MAY_RECOMPUTE>
 KERNEL_FN void store_patch(const mixed_product &product, const mixed_tile &tile,
@@ -133,20 +192,12 @@ KERNEL_FN void store_patch(const mixed_product &product, const mixed_tile &tile,
     const gemm_job &job = product.job;
     const result_place at = place_in_patch(patch);
     const int cols = at.token < tile.tokens ? ending.cols : 0;
-    const float token_scale =
-        ending.scales_tokens ? *fp32_scale_at(&job.a, token_scale_row(job.a, tile, at.token), 0)
-                             : 1.0F;
-    float value[RUN] = {sums[0].x, sums[0].y, sums[0].z, sums[0].w,
-                        sums[1].x, sums[1].y, sums[1].z, sums[1].w};
-    uint32_t largest = 0;
-#pragma unroll
-    for (int i = 0; i < RUN; i++) {
-        value[i] = value[i] * ending.weight_scales[i] * token_scale * ending.alpha;
-        largest = larger_magnitude(largest, value[i]);
-    }
+    float value[RUN];
+    const bool are_numbers =
+        scale_sums(ending, token_scale(job, tile, ending, at.token), sums, value);
     const int64_t row = tile.token + at.token;
     const int64_t col = tile.weight + at.weight;
-    const bool is_simple = product.stores_runs && cols == RUN && largest <= F32_INF;
+    const bool is_simple = product.stores_runs && cols == RUN && are_numbers;
     if (is_simple)
         store_run(job.d, row * job.d.row_stride + col, value);
     if (__all_sync(WHOLE_WARP, is_simple || cols == 0))

@@ -1,6 +1,4 @@
 /* Makes the copies of the operands that a mixed-input product needs, and runs the better kernel. */
-#include <stdlib.h>
-
 #include "kernels/cast/paths.h"
 #include "kernels/core/device.h"
 #include "kernels/gemm/paths.h"
@@ -42,11 +40,13 @@ bool mxc_mixed_fits(const mixed_plan *plan) {
     return plan->form != NO_FORM && (device_capability() == 90 || mxc_few_rows_fits(plan));
 }
 
+/* From 17 rows wgmma is faster, unless the weights are too few to make up for its longer start. */
 static bool takes_few_rows(const mixed_plan *plan) {
+    enum { FEW_WEIGHTS = 1 << 25 };
     const int64_t groups = has_groups(&plan->groups) ? plan->groups.groups.counts.rows : 1;
-    const int FEW_ROWS = getenv("F_ROWS") ? atoi(getenv("F_ROWS")) : 32;
+    const int64_t few_rows = plan->weights.rows * plan->job.k <= FEW_WEIGHTS ? 32 : 16;
     return device_capability() != 90 ||
-           (plan->job.d.rows <= groups * FEW_ROWS && mxc_few_rows_fits(plan));
+           (plan->job.d.rows <= groups * few_rows && mxc_few_rows_fits(plan));
 }
 
 const char *mxc_mixed_path(const mixed_plan *plan) {

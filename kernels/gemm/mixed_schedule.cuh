@@ -3,7 +3,7 @@
 #define KERNELS_GEMM_MIXED_SCHEDULE_CUH
 
 #include "kernels/core/hopper.cuh"
-#include "kernels/gemm/mixed_weights.cuh"
+#include "kernels/gemm/mixed_tile.cuh"
 
 enum {
     MULTIPLYING_WARPS = 8,
@@ -17,6 +17,7 @@ struct mixed_arguments {
     mixed_product product;
     unsigned weight_tiles, token_tiles; /* the second only without groups */
     unsigned slots, prefetches;
+    unsigned loaded_bytes; /* of a slot, whose lines past the last token may stay as they are */
     divider splits, band_tiles;
 };
 

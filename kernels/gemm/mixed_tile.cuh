@@ -10,39 +10,20 @@
 
 enum {
     WARP_WEIGHTS = 16, /* rows of b */
-    STEP_K = 128,
-    NIBBLE_BIAS = 16
+    STEP_K = 128
 };
 
 struct mixed_product {
     gemm_job job;
     group_plan groups;
     unsigned steps, planes;
-    bool stores_runs;         /* d is wide, with aligned rows */
-    uint2 positive, negative; /* tables of what 4-bit codes stand for */
+    bool stores_runs; /* d is wide, with aligned rows */
 };
-
-/* Of the eight codes from `first`: each one's value, or twice an E2M1 value, plus the bias. */
-static inline uint2 nibble_table(mxc_format format, int first) {
-    static const int doubled_e2m1[] = {0, 1, 2, 3, 4, 6, 8, 12};
-    uint32_t words[2] = {};
-    for (int i = 0; i < 8; i++) {
-        const int integer = format == MXC_U4 ? first + i - 8 : i - first;
-        const int value = is_int4(format) ? integer : doubled_e2m1[i] * (first ? -1 : 1);
-        words[i / 4] |= (uint32_t)(value + NIBBLE_BIAS) << 8 * (i % 4);
-    }
-    return {words[0], words[1]};
-}
 
 static inline mixed_product product_of(const mixed_plan &plan) {
     const gemm_job &job = plan.job;
-    return {job,
-            plan.groups,
-            (unsigned)divide_up(job.k, STEP_K),
-            (unsigned)plan.planes,
-            is_wide(job.d.format) && rows_are_aligned(&job.d, VECTOR_BYTES),
-            nibble_table(job.b.data.format, 0),
-            nibble_table(job.b.data.format, 8)};
+    return {job, plan.groups, (unsigned)divide_up(job.k, STEP_K), (unsigned)plan.planes,
+            is_wide(job.d.format) && rows_are_aligned(&job.d, VECTOR_BYTES)};
 }
 
 static inline int64_t most_token_tiles(const mixed_plan &plan, int tokens) {

@@ -11,9 +11,14 @@ struct hadamard_source : simple_source {
         load_tile(x, at);
     }
 
-    __device__ void read(const tile_place &, const span_place &span, bool,
-                         span_values &value) const {
-        read_values(x, span.index, x.across, value);
+    __device__ auto reader(const tiling &tiles, const tile_place &at, bool) const {
+        return [&, spans = spans_of(x, tiles, at)](const span_place &span, span_values &value) {
+            read_values(spans, span, x.across, value);
+            transform(value);
+        };
+    }
+
+    __device__ void transform(span_values &value) const {
 #pragma unroll
         for (int i = 0; i < SPAN; i++)
             value[i] *= factors[i % MXC_HADAMARD_POINTS];
@@ -29,7 +34,7 @@ static mxc_status transform(const mxc_tensor &x, uint16_t signs, const cast_outp
     if (x.rows == 0 || x.cols == 0)
         return MXC_OK;
     tile_cast_arguments<hadamard_source> arguments = {tiles_for(x, out, false)};
-    arguments.source.x = stage(arguments.tiles, x);
+    arguments.source.x = stage_or_stream(arguments.tiles, x, can_stream(x, x.cols));
     for (int i = 0; i < MXC_HADAMARD_POINTS; i++)
         arguments.source.factors[i] = first_factor(signs, i);
     arguments.source.rounds_to_bf16 = !is_wide(out.to.data.format);

@@ -21,6 +21,23 @@ KERNEL_FN tile_place in_bands(const reorder_arguments &arguments, const tile_pla
     return bands;
 }
 
+/* In this layout a row's spans share their banks, so each takes its runs in another order. */
+template <mxc_scale_layout LAYOUT>
+KERNEL_FN unsigned run_order(const span_place &span) {
+    return LAYOUT == MXC_BLOCKED_CDNA4 ? span.col / SPAN : 0;
+}
+
+/* Run i becomes run i ^ order. */
+KERNEL_FN void exchange_runs(packed_span<8> &bytes, unsigned order) {
+#pragma unroll
+    for (unsigned bit = 1; bit < SPAN / RUN; bit *= 2) {
+        const packed_span<8> before = bytes;
+#pragma unroll
+        for (unsigned i = 0; i < SPAN / 4; i++)
+            bytes.word[i] = order & bit ? before.word[i ^ 2 * bit] : before.word[i];
+    }
+}
+
 /* Calls `visit` with the place of each part of a span that the layout keeps together. */
 template <mxc_scale_layout LAYOUT, typename Visit>
 KERNEL_FN void visit_parts(const staged &t, const span_place &span, Visit visit) {
@@ -29,8 +46,12 @@ KERNEL_FN void visit_parts(const staged &t, const span_place &span, Visit visit)
     char *first = shared_at(
         t.start + padded((unsigned)(row_offset(&tile, span.row) + block_offset(&tile, span.col))));
 #pragma unroll
-    for (unsigned i = 0; i < SPAN; i += sizeof(part))
-        visit(i, *(part *)(first + padded((unsigned)block_offset(&tile, i))));
+    for (unsigned i = 0; i < SPAN; i += sizeof(part)) {
+        char *run =
+            first +
+            padded((unsigned)block_offset(&tile, (i / RUN ^ run_order<LAYOUT>(span)) * RUN));
+        visit(i, *(part *)(run + padded((unsigned)block_offset(&tile, i % RUN))));
+    }
 }
 
 template <mxc_scale_layout LAYOUT, bool FROM_PLAIN>
@@ -41,22 +62,27 @@ static __global__ void __launch_bounds__(THREADS)
     const tile_place at = place_tile(arguments.tiles);
     const tile_place bands = in_bands<LAYOUT>(arguments, at);
     load_tile(FROM_PLAIN ? plain : other, FROM_PLAIN ? at : bands);
+    const own_spans plain_spans = spans_of(plain, arguments.tiles, at);
+    tile_place with_padding = at;
+    with_padding.rows = with_padding.cols = SQUARE;
     finish_loads();
-    for_each_span(arguments.tiles, [&](const span_place &span) {
+    for_each_span(arguments.tiles, with_padding, [&](const span_place &span) {
         packed_span<8> bytes =
-            FROM_PLAIN ? read_span<8>(plain, span.index, plain.across) : packed_span<8>{};
+            FROM_PLAIN ? read_span<8>(plain_spans, span, plain.across) : packed_span<8>{};
         if (LAYOUT == MXC_PLAIN)
-            return write_span(other, span.index, other.across, bytes);
+            return write_span(spans_of(other, arguments.tiles, at), span, other.across, bytes);
+        exchange_runs(bytes, run_order<LAYOUT>(span));
         visit_parts<LAYOUT>(other, span, [&](unsigned i, auto &part) {
             if (FROM_PLAIN)
                 part = bytes.word[i / 4] >> 8 * (i % 4);
             else
                 bytes.word[i / 4] += (uint32_t)part << 8 * (i % 4);
         });
+        exchange_runs(bytes, run_order<LAYOUT>(span));
         if (!FROM_PLAIN)
-            write_span(plain, span.index, plain.across, bytes);
+            write_span(plain_spans, span, plain.across, bytes);
     });
-    __syncthreads();
+
     store_tile(FROM_PLAIN ? other : plain, FROM_PLAIN ? bands : at);
 }
 
