@@ -13,13 +13,22 @@ static size_t piece_at(size_t offset, size_t bytes) {
 }
 
 mxc_tensor matrix_new(mxc_format format, int64_t rows, int64_t cols) {
-    mxc_tensor matrix = {NULL, format, rows, cols, cols, 1};
-    const size_t bytes = matrix_bytes(&matrix);
-    matrix.data = check_alloc(malloc(bytes ? bytes : 1));
+    mxc_tensor matrix = {0};
+    matrix_renew(&matrix, format, rows, cols);
+    return matrix;
+}
+
+void matrix_renew(mxc_tensor *matrix, mxc_format format, int64_t rows, int64_t cols) {
+    const size_t old_bytes = matrix_bytes(matrix);
+    *matrix = (mxc_tensor){matrix->data, format, rows, cols, cols, 1};
+    const size_t bytes = matrix_bytes(matrix);
+    if (!matrix->data || bytes != old_bytes) {
+        free(matrix->data);
+        matrix->data = check_alloc(malloc(bytes ? bytes : 1));
+    }
 #pragma omp parallel for if (bytes > PIECE_BYTES)
     for (size_t at = 0; at < bytes; at += PIECE_BYTES)
-        memset((char *)matrix.data + at, 0, piece_at(at, bytes));
-    return matrix;
+        memset((char *)matrix->data + at, 0, piece_at(at, bytes));
 }
 
 void copy_bytes(void *to, const void *from, size_t bytes) {

@@ -18,6 +18,9 @@ typedef struct region {
 mxc_tensor matrix_new(mxc_format format, int64_t rows, int64_t cols);
 void matrix_free(mxc_tensor *matrix);
 
+/* The same, in place of one that may have no data. At the same size it needs no fresh pages. */
+void matrix_renew(mxc_tensor *matrix, mxc_format format, int64_t rows, int64_t cols);
+
 /* Between equal shapes, at any strides. */
 void matrix_copy(const mxc_tensor *to, const mxc_tensor *from);
 

@@ -129,6 +129,17 @@ static double most_work(const hunt *h, quarry *q, task_kind kind) {
     return pick(&q->dice, 16) ? 0x1p20 : 0x1p24;
 }
 
+/* Some keys, such as many groups of aligned sizes, would make a drawn shape far larger. */
+static bool settle_within_work(const case_pins *pins, test_case *c) {
+    const double most = 2 * case_work(c) + 0x1p24;
+    if (!settle_under(pins, c))
+        return false;
+    if (has_pinned_shape(pins) || case_work(c) <= most)
+        return true;
+    case_free(c);
+    return false;
+}
+
 static bool make_draw(hunt *h, quarry *q, task_kind kind, bool near_limit, draw *d) {
     const contract_list *contracts = kind == TASK_SIEVE ? &q->sievable : &q->all;
     const planned_case *contract = contracts->items[pick(&q->dice, contracts->count)];
@@ -148,7 +159,7 @@ static bool make_draw(hunt *h, quarry *q, task_kind kind, bool near_limit, draw 
     d->is_near_limit = near_limit;
     if (near_limit)
         draw_near_limit(&d->c, &q->dice);
-    if (!settle_under(contract->pins, &d->c))
+    if (!settle_within_work(contract->pins, &d->c))
         return false;
     test_case fitted = {0};
     if (q->needs_fitting && fit_case(fit_for(h->job, contract, q->kernel), &d->c, 0, &fitted)) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/progress.h"
+#include "common/util.h"
 #include "reference/define/format.h"
 #include "suites/graph/computed.h"
 #include "suites/graph/expected.h"
@@ -26,16 +27,9 @@ void case_data_open(case_data *p, const planned_case *planned, uint64_t seed) {
     p->tensors = listed_tensors(&p->graph, p->area, false);
 }
 
-static void free_tile(case_data *p) {
-    for (int i = 0; i < p->tile.tensors.count; i++)
-        matrix_free(&p->tile.matrix[i]);
-    p->tile.tensors.count = 0;
-    p->has_inputs = p->has_expected = false;
-}
-
 static void start_tile(case_data *p, const tile_id *next) {
     const test_case *c = &p->planned->c;
-    free_tile(p);
+    p->has_inputs = p->has_expected = false;
     if (next->group != p->id.group) {
         source_close(&p->source);
         p->source = source_for(p, next->group);
@@ -44,6 +38,7 @@ static void start_tile(case_data *p, const tile_id *next) {
     p->member = *c;
     if (p->graph.counts)
         p->member.rows = rows_of_group(c, next->group).used;
+    const tile last = p->tile;
     p->tile = (tile){.c = &p->member,
                      .graph = &p->graph,
                      .area = next->area,
@@ -51,9 +46,10 @@ static void start_tile(case_data *p, const tile_id *next) {
                      .whole = &p->tensors,
                      .group = next->group,
                      .source = &p->source};
+    memcpy(p->tile.matrix, last.matrix, sizeof last.matrix);
     for (int i = 0; i < p->tile.tensors.count; i++) {
         const tensor_spec *spec = &p->tile.tensors.spec[i];
-        p->tile.matrix[i] = matrix_new(spec->format, spec->window.rows, spec->window.cols);
+        matrix_renew(&p->tile.matrix[i], spec->format, spec->window.rows, spec->window.cols);
     }
 }
 
@@ -155,7 +151,9 @@ bool case_data_load(case_data *p, tile_id part, bool with_expected, error *err) 
 }
 
 void case_data_close(case_data *p) {
-    free_tile(p);
+    for (int i = 0; i < COUNT_OF(p->tile.matrix); i++)
+        matrix_free(&p->tile.matrix[i]);
+    p->has_inputs = p->has_expected = false;
     source_close(&p->source);
 }
 

@@ -5,24 +5,10 @@
 #include "common/util.h"
 #include "reference/fast/bulk.h"
 #include "suites/graph/primitive.h"
+#include "suites/run/rounds.h"
 
 static bool still_passing(const trial *t) {
     return t->result->verdict == VERDICT_PASS;
-}
-
-static bool check_rounds(trial *t) {
-    enum { ROUNDS_UNDER_LOAD = 8 };
-    const bool loaded = case_launch(&t->case_data.planned->c) == LAUNCH_LOADED;
-    bool sound = trial_check_slab(t);
-    const uint64_t first_digest = t->output_digest;
-    for (int round = 1; sound && loaded && round < ROUNDS_UNDER_LOAD && still_passing(t); round++) {
-        sound = trial_check_slab(t);
-        if (sound && t->output_digest != first_digest)
-            result_conclude(t->result, VERDICT_FAIL,
-                            "its bits change from one launch to the next, and it does not declare "
-                            "order_varies");
-    }
-    return sound;
 }
 
 /* A sweep stops at its first failing slab, since the rest could take minutes. */

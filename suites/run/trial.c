@@ -241,8 +241,8 @@ static void transfer(const trial *t, const tile *part, int launch, int tensor,
 }
 
 mxc_tensor trial_fetch(const trial *t, const tile *part, int launch, int tensor) {
-    const mxc_tensor *like = &part->matrix[tensor];
-    const mxc_tensor matrix = matrix_new(like->format, like->rows, like->cols);
+    const tensor_spec *spec = &part->tensors.spec[tensor];
+    const mxc_tensor matrix = matrix_new(spec->format, spec->window.rows, spec->window.cols);
     transfer(t, part, launch, tensor, &matrix, buffer_download);
     return matrix;
 }
@@ -419,27 +419,35 @@ bool trial_judge(trial *t, tile_id part) {
  * L3's cases at the limits of grids and indexes look for a wrong address, which spoils the first
  * tiles, or all from some place on. Alone, as in a replay, such a case is judged whole.
  */
-static bool is_judged(const planned_case *planned, int64_t tile_number, int64_t tiles) {
+tile_ids trial_judged_tiles(const trial *t) {
     enum { AT_EACH_END = 3, STEP = 17 };
-    return !planned->is_at_a_limit || tile_number < AT_EACH_END ||
-           tile_number >= tiles - AT_EACH_END || tile_number % STEP == 0;
+    tile_ids ids = tile_ids_of(&t->case_data.graph, t->slab);
+    if (!t->case_data.planned->is_at_a_limit)
+        return ids;
+    int64_t kept = 0;
+    for (int64_t i = 0; i < ids.count; i++)
+        if (i < AT_EACH_END || i >= ids.count - AT_EACH_END || i % STEP == 0)
+            ids.items[kept++] = ids.items[i];
+    ids.count = kept;
+    return ids;
 }
 
-bool trial_check_slab(trial *t) {
-    if (!trial_launch_both(t))
-        return false;
-    const tile_ids ids = tile_ids_of(&t->case_data.graph, t->slab);
+bool trial_judge_slab(trial *t) {
+    const tile_ids ids = trial_judged_tiles(t);
     bool sound = true;
     t->output_digest = 0;
     for (int64_t i = 0; sound && i < ids.count; i++) {
         const double row =
             (double)t->slab.row + (double)t->slab.rows * (double)i / (double)ids.count;
         progress_within_case(row / (double)max64(t->case_data.area.rows, 1));
-        if (is_judged(t->case_data.planned, i, ids.count))
-            sound = trial_judge(t, ids.items[i]);
+        sound = trial_judge(t, ids.items[i]);
     }
     free(ids.items);
     if (sound)
         conclude_draws(&t->judge.draws, t->result);
     return sound;
+}
+
+bool trial_check_slab(trial *t) {
+    return trial_launch_both(t) && trial_judge_slab(t);
 }

@@ -76,6 +76,10 @@ bool trial_launch_both(trial *t);
 /* Judges part of the slab, and checks that its inputs are unchanged. */
 bool trial_judge(trial *t, tile_id part);
 
+/* For the caller to free. The second judges each of them. */
+tile_ids trial_judged_tiles(const trial *t);
+bool trial_judge_slab(trial *t);
+
 /* Every check, on the whole slab. */
 bool trial_check_slab(trial *t);
 

@@ -161,3 +161,10 @@ def test_helpers_sieve_and_may_crash():
     assert "dropped" in hunt(
         *kernel("drops_the_remainder_of_splits"), *options, status=1, env=environment
     )
+
+
+def test_keys_that_enlarge_a_shape_do_not_slow_a_hunt(tmp_path):
+    contract = "grouped_cast:grouping=masked,groups=500,sizes=aligned"
+    hunt("--case", contract, "--report", tmp_path, seconds=1)
+    shapes = [re.search(r"shape=(\d+)x(\d+)", c["case"]) for c in read_report(tmp_path)["cases"]]
+    assert 0 < max(int(shape[1]) * int(shape[2]) for shape in shapes) < 2**26
