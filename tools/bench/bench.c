@@ -57,14 +57,18 @@ static void close_baseline(bf16_baseline *y) {
     y->is_open = false;
 }
 
+/* A grouped product's has as much work, and reads as many weights. */
 static const trial *baseline_for(bench *b, const test_case *c) {
     bf16_baseline *y = &b->bf16;
     const test_case *own = &y->planned.c;
-    if (!y->is_open || own->rows != c->rows || own->cols != c->cols || own->k != c->k) {
+    const int64_t groups = max64(case_number(c, "groups"), 1);
+    const int64_t rows = (c->rows + groups - 1) / groups;
+    const int64_t cols = c->cols * groups;
+    if (!y->is_open || own->rows != rows || own->cols != cols || own->k != c->k) {
         close_baseline(y);
         static error ignored;
         char *text = text_format("gemm:a=bf16,out=bf16,shape=%" PRId64 "x%" PRId64 "x%" PRId64,
-                                 c->rows, c->cols, c->k);
+                                 rows, cols, c->k);
         y->is_open =
             case_parse(&y->planned.c, text, &ignored) && case_complete(&y->planned.c, &ignored);
         y->passed = y->is_open &&
