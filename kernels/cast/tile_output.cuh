@@ -154,8 +154,10 @@ KERNEL_FN float2 nvfp4_multipliers(const tile_output &out, const tile_place &at,
     const uint32_t first = nvfp4_byte(halves.x, &own.scaling);
     const uint32_t second = nvfp4_byte(halves.y, &own.scaling);
     if (span.row < at.rows)
-        store_scales(out, own, scale, span.col < at.cols ? first : 0,
-                     span.col + HALF_SPAN < at.cols ? second : 0);
+        store_scales(
+            out, own, scale,
+            span.col < at.cols ? nvfp4_stored_byte(first, halves.x, &own.scaling) : 0,
+            span.col + HALF_SPAN < at.cols ? nvfp4_stored_byte(second, halves.y, &own.scaling) : 0);
     const auto *multipliers = (const float *)shared_at(out.multipliers_start);
     return {multipliers[first], multipliers[second]};
 }

@@ -88,8 +88,14 @@ KERNEL_FN uint32_t nvfp4_byte(uint32_t amax, const nvfp4_scaling *scaling) {
         const float sixth = torch_divide(float_of(amax), 6.0F, scaling->convention);
         return encode_ue4m3(sixth / scaling->tensor_scale, e4m3.min_normal);
     }
-    const uint32_t byte = encode_ue4m3(float_of(amax) * (scaling->tensor_scale * (1.0F / 6.0F)), 0);
-    return amax == F32_INF && scaling->convention == MXC_DEFAULT ? e4m3.nan_code : byte;
+    return encode_ue4m3(float_of(amax) * (scaling->tensor_scale * (1.0F / 6.0F)), 0);
+}
+
+/* A block with an Inf is cast under its saturated scale, which by default is then stored as NaN. */
+KERNEL_FN uint32_t nvfp4_stored_byte(uint32_t byte, uint32_t amax, const nvfp4_scaling *scaling) {
+    return amax == F32_INF && scaling->convention == MXC_DEFAULT
+               ? element_type_of(MXC_E4M3).nan_code
+               : byte;
 }
 
 KERNEL_FN float nvfp4_multiplier(uint32_t byte, const nvfp4_scaling *scaling) {
@@ -103,7 +109,8 @@ KERNEL_FN float nvfp4_multiplier(uint32_t byte, const nvfp4_scaling *scaling) {
 
 KERNEL_FN block_scale nvfp4_scale(uint32_t amax, const nvfp4_scaling *scaling) {
     const uint32_t byte = nvfp4_byte(amax, scaling);
-    const block_scale scale = {byte, nvfp4_multiplier(byte, scaling)};
+    const block_scale scale = {nvfp4_stored_byte(byte, amax, scaling),
+                               nvfp4_multiplier(byte, scaling)};
     return scale;
 }
 
