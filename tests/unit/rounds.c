@@ -21,8 +21,8 @@ static case_result result_of(const char *text) {
     error err;
     device gpu;
     planned_case planned = {0};
-    if (!device_open_cpu(&gpu, &err) || !case_parse(&planned.c, text, &err) ||
-        !case_complete(&planned.c, &err))
+    assert_true(device_open_cpu(&gpu, &err));
+    if (!case_parse(&planned.c, text, &err) || !case_complete(&planned.c, &err))
         fail_msg("%s: %s", text, err.text);
     gpu.kind = MXC_CUDA;
     const mxc_kernel *const *found = mxc_cpu_kernels;
