@@ -85,12 +85,10 @@ static mxc_status launch_tile_cast(tile_cast_arguments<Source> &arguments, mxc_f
                                    const cast_output &rowwise, const cast_output *colwise,
                                    void *stream) {
     tiling &tiles = arguments.tiles;
-    arguments.outputs[0] = stage_output(tiles, tiles.across, rowwise, values,
-                                        can_stream_to(rowwise, tiles.across.length));
+    arguments.outputs[0] = stage_output(tiles, tiles.across, rowwise, values);
     if constexpr (Source::IS_TENSOR)
         if (colwise)
-            arguments.outputs[1] = stage_output(tiles, tiles.down, *colwise, values,
-                                                can_stream_to(*colwise, tiles.down.length));
+            arguments.outputs[1] = stage_output(tiles, tiles.down, *colwise, values);
     /* Scattered writes cost more than scattered reads, so the outputs set the order of tiles. */
     const int band = colwise && !rows_interleave(&colwise->to.data) ? 2 : 1;
     return launch_tiles(tile_cast<Source>, arguments, tiles,

@@ -39,13 +39,13 @@ static inline bool can_stream_to(const cast_output &out, int64_t cols) {
 
 /* `along` is the side of the tiling along which the output's blocks run. */
 static inline tile_output stage_output(tiling &tiles, tiled_side &along, const cast_output &cast,
-                                       mxc_format values, bool streams) {
+                                       mxc_format values) {
     const scaled_matrix &to = cast.to;
     const bool is_nvfp4 = to.scaling == MXC_NVFP4;
     if (to.scaling >= MXC_MX)
         along.covered = std::max(along.covered, to.scales.blocks << to.block_shift);
     return {cast,
-            stage_or_stream(tiles, to.data, streams),
+            stage_or_stream(tiles, to.data, can_stream_to(cast, along.length)),
             new_team(tiles, threads_of_a_block(tiles, cast),
                      is_nvfp4 && to.row_shift ? tiles.spans.width : 1),
             scale_offsets(tiles, to.scales, is_nvfp4 ? 0 : to.row_shift),

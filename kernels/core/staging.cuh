@@ -148,6 +148,15 @@ KERNEL_FN void load_tile(const staged &t, const tile_place &at) {
         load_any_vectors(t, part, byte);
 }
 
+/* An absent input has no data. */
+template <int COUNT>
+KERNEL_FN void load_tiles(const staged (&inputs)[COUNT], const tile_place &at) {
+#pragma unroll 1
+    for (const staged &input : inputs)
+        if (input.data)
+            load_tile(input, at);
+}
+
 KERNEL_FN void finish_loads() {
 #if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.wait_all;" ::: "memory");

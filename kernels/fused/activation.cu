@@ -21,10 +21,7 @@ struct activation_source : simple_source {
     bool rounds_results;
 
     __device__ void load(const tile_place &at) const {
-#pragma unroll 1
-        for (const staged &input : inputs)
-            if (input.data)
-                load_tile(input, at);
+        load_tiles(inputs, at);
     }
 
     __device__ own_spans second_half(const own_spans &first) const {

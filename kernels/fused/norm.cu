@@ -14,10 +14,7 @@ struct norm_source : simple_source {
     bool rounds_results;
 
     __device__ void load(const tile_place &at) const {
-#pragma unroll 1
-        for (const staged &input : inputs)
-            if (input.data)
-                load_tile(input, at);
+        load_tiles(inputs, at);
     }
 
     template <typename Term>

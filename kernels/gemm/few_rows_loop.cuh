@@ -31,7 +31,7 @@ struct few_arguments {
     /* From the start of a lap to each step, and to the team's next lap. */
     int64_t lap_bytes, scale_bytes[LAP_STEPS + 1][2];
     int k_ahead[LAP_STEPS + 1];
-    uint32_t zero;
+    uint32_t zero; /* which the compiler cannot fold, so it keeps a load waiting for another */
 };
 
 [[maybe_unused]] static __device__ const char scale_of_one = 127;
