@@ -65,6 +65,7 @@ typedef struct mxc_request {
     const char *(*write_replay)(const mxc_replay *replay);
     /* For mxc_hunt, which draws other cases each time unless it is told that `seed` is meant. */
     double seconds;
+    uint64_t draws;
     bool is_seeded;
     const char *out;
 } mxc_request;

@@ -34,7 +34,7 @@ typedef struct quarry {
     double sieving, judging, near_limit; /* seconds */
     known_path *paths;
     int path_count;
-    uint64_t dice;
+    uint64_t seed;
 } quarry;
 
 /* A drawn case, with the task that runs it. */
@@ -48,7 +48,7 @@ typedef struct draw {
 typedef struct hunt {
     run_state *job;
     hunt_totals *totals;
-    bool is_timed, on_gpu, can_sieve;
+    bool ends_level, is_timed, on_gpu, can_sieve;
     size_t first_result;
     double started, confirming; /* the second is a sum of seconds */
     quarry *quarries;
@@ -78,24 +78,24 @@ static void add_quarry(hunt *h, const mxc_kernel *kernel, const case_pins *pins)
         if (can_sieve(&c->c, pins))
             add_contract(&q.sievable, c);
     }
-    if (q.all.count == 0 || (!h->is_timed && has_pinned_shape(pins))) {
+    if (q.all.count == 0 || (h->ends_level && has_pinned_shape(pins))) {
         free((void *)q.all.items);
         free((void *)q.sievable.items);
         return;
     }
     const int64_t origin[] = {h->totals->seed, h->job->request->shard.index};
-    q.dice = digest_bytes(digest_text(0, q.all.items[0]->c.text), origin, sizeof origin);
+    q.seed = digest_bytes(digest_text(0, q.all.items[0]->c.text), origin, sizeof origin);
     h->can_sieve |= q.sievable.count > 0;
     h->quarries = array_grow(h->quarries, (size_t)h->quarry_count, sizeof q);
     h->quarries[h->quarry_count++] = q;
 }
 
 /* The rarest of a few, so that a new path gets most of these draws. */
-static const known_path *rare_path(quarry *q) {
+static const known_path *rare_path(const quarry *q, uint64_t *dice) {
     enum { RIVALS = 4 };
     const known_path *rarest = NULL;
     for (int i = 0; i < RIVALS; i++) {
-        const known_path *path = &q->paths[pick(&q->dice, q->path_count)];
+        const known_path *path = &q->paths[pick(dice, q->path_count)];
         rarest = !rarest || path->count < rarest->count ? path : rarest;
     }
     return rarest;
@@ -123,10 +123,10 @@ static void note_outcome(hunt *h, quarry *q, const draw *d, const task_outcome *
 
 /* On a GPU, a product that is sieved may have 2^33 terms. Few judged cases are as large as they may
  * be. */
-static double most_work(const hunt *h, quarry *q, task_kind kind) {
+static double most_work(const hunt *h, const quarry *q, task_kind kind, uint64_t *dice) {
     if (kind == TASK_SIEVE && h->on_gpu)
         return has_k(&q->all.items[0]->c) ? 0x1.2p30 : 0x1p26;
-    return pick(&q->dice, 16) ? 0x1p20 : 0x1p24;
+    return pick(dice, 16) ? 0x1p20 : 0x1p24;
 }
 
 /* Some keys, such as many groups of aligned sizes, would make a drawn shape far larger. */
@@ -140,25 +140,33 @@ static bool settle_within_work(const case_pins *pins, test_case *c) {
     return false;
 }
 
+/* The clock may decide which kind of draw comes next, so each kind is numbered apart. */
+static uint64_t dice_for(const quarry *q, task_kind kind, bool near_limit) {
+    const int64_t sieved = near_limit ? q->limit_draws : q->sieved - q->limit_draws;
+    const int64_t turn[] = {kind, near_limit, kind == TASK_SIEVE ? sieved : q->judged};
+    return digest_bytes(q->seed, turn, sizeof turn);
+}
+
 static bool make_draw(hunt *h, quarry *q, task_kind kind, bool near_limit, draw *d) {
+    uint64_t dice = dice_for(q, kind, near_limit);
     const contract_list *contracts = kind == TASK_SIEVE ? &q->sievable : &q->all;
-    const planned_case *contract = contracts->items[pick(&q->dice, contracts->count)];
-    const draw_terms terms = {contract->pins, most_work(h, q, kind),
+    const planned_case *contract = contracts->items[pick(&dice, contracts->count)];
+    const draw_terms terms = {contract->pins, most_work(h, q, kind, &dice),
                               kind == TASK_SIEVE ? sieve_pattern(&contract->c) : KEY_UNSET,
                               q->variants};
-    const known_path *path = q->path_count > 1 && !pick(&q->dice, 4) ? rare_path(q) : NULL;
+    const known_path *path = !pick(&dice, 4) && q->path_count > 1 ? rare_path(q, &dice) : NULL;
     if (path && case_work(&path->c) <= terms.most_work &&
         (kind == TASK_JUDGE || case_pattern(&path->c) == sieve_pattern(&path->c))) {
         d->c = path->c;
-        draw_neighbour(&d->c, &terms, &q->dice);
+        draw_neighbour(&d->c, &terms, &dice);
     } else {
         d->c = contract->c;
-        draw_case(&d->c, &terms, &q->dice);
+        draw_case(&d->c, &terms, &dice);
     }
     d->of = q;
     d->is_near_limit = near_limit;
     if (near_limit)
-        draw_near_limit(&d->c, &q->dice);
+        draw_near_limit(&d->c, &dice);
     if (!settle_within_work(contract->pins, &d->c))
         return false;
     test_case fitted = {0};
@@ -184,10 +192,10 @@ static bool is_worth_keeping(const hunt *h, quarry *q, const case_result *result
     if (result->verdict == VERDICT_UNSUPPORTED) {
         const bool is_first = !q->has_declined_result;
         q->has_declined_result = true;
-        return h->is_timed && is_first;
+        return !h->ends_level && is_first;
     }
     if (result->verdict == VERDICT_PASS)
-        return h->is_timed && q->passes_kept++ < PASSES;
+        return !h->ends_level && q->passes_kept++ < PASSES;
     const run_results *results = &h->job->gate.results;
     int alike = 0;
     for (size_t i = h->first_result; i < results->count; i++) {
@@ -216,7 +224,7 @@ static verdict judge(hunt *h, quarry *q, draw d) {
     complete_result(h->job, &d.t, result);
     h->totals->failed += is_failure(result);
     q->failures += is_failure(result);
-    result->level = h->is_timed ? NO_LEVEL : NIGHTLY_LEVEL;
+    result->level = h->ends_level ? NIGHTLY_LEVEL : NO_LEVEL;
     result->contract_digest = 0; /* no data pattern is owed for it */
     if (is_worth_keeping(h, q, result))
         gate_add(&h->job->gate, result);
@@ -372,9 +380,11 @@ static bool is_done(const hunt *h, const quarry *q) {
     enum { NIGHTLY_JUDGED = 96, NIGHTLY_FAILURES = 8 };
     if (has_hung_too_often(h->job, q->kernel))
         return true;
-    if (!h->is_timed)
+    if (h->ends_level)
         return q->failures >= NIGHTLY_FAILURES ||
                q->judged > NIGHTLY_JUDGED / h->job->request->shard.count;
+    if (!h->is_timed)
+        return (uint64_t)(q->judged + q->sieved) >= h->job->request->draws;
     return q->judged > 0 && seconds_now() - h->started >= h->job->request->seconds;
 }
 
@@ -400,14 +410,15 @@ void hunt_if_asked(run_state *job) {
         return;
     hunt h = {job,
               &job->gate.results.hunt,
-              request->chosen.hunts,
-              job->w.worker.device.kind == MXC_CUDA,
+              .ends_level = !request->chosen.hunts,
+              .is_timed = request->chosen.hunts && !request->draws,
+              .on_gpu = job->w.worker.device.kind == MXC_CUDA,
               .first_result = job->gate.results.count,
               .started = seconds_now()};
     uint32_t fresh = 0;
-    if (h.is_timed && !request->is_seeded && getrandom(&fresh, sizeof fresh, 0) < 0)
+    if (!h.ends_level && !request->is_seeded && getrandom(&fresh, sizeof fresh, 0) < 0)
         internal_error("the system has no random numbers");
-    *h.totals = (hunt_totals){.seed = h.is_timed ? (int64_t)request->seed + fresh : 0};
+    *h.totals = (hunt_totals){.seed = h.ends_level ? 0 : (int64_t)request->seed + fresh};
     for (int kernel = 0; kernel < job->w.kernels.count; kernel++)
         for (int i = 0; i < job->w.plan.pin_count; i++)
             add_quarry(&h, &job->w.kernels.kernels[kernel], &job->w.plan.pins[i]);

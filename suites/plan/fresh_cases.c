@@ -54,17 +54,18 @@ void draw_case(test_case *c, const draw_terms *terms, uint64_t *dice) {
     for (const key_spec *k = c->syntax.keys; k->name; k++)
         if (k->flags & SWEPT && k != variant && !is_pinned(terms->pins, (int)(k - c->syntax.keys)))
             c->value[k - c->syntax.keys] = draw_value(k, terms, dice);
-    const int pinned = case_variant(&terms->pins->c);
-    if (pinned == VARIANT_ALL || (pinned == KEY_UNSET && terms->variants > 1 && one_in(dice, 2)))
-        case_set_variant(c, VARIANT_FIRST + (int)pick(dice, terms->variants));
-    else if (pinned == KEY_UNSET)
-        case_set_variant(c, VARIANT_DEFAULT);
     /* Many groups are work even with no rows. */
     memset(c->size, 0, sizeof c->size);
     const double most = case_work(c) + terms->most_work;
     do
         draw_shape(c, dice);
     while (case_work(c) > most);
+    /* Last, so that what has been learned of the kernel changes nothing else. */
+    const int pinned = case_variant(&terms->pins->c);
+    if (pinned == VARIANT_ALL || (pinned == KEY_UNSET && terms->variants > 1 && one_in(dice, 2)))
+        case_set_variant(c, VARIANT_FIRST + (int)pick(dice, terms->variants));
+    else if (pinned == KEY_UNSET)
+        case_set_variant(c, VARIANT_DEFAULT);
 }
 
 void draw_neighbour(test_case *c, const draw_terms *terms, uint64_t *dice) {

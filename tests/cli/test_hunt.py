@@ -1,4 +1,4 @@
-"""mxcheck hunt. With a seed, its first draws are the same each time."""
+"""mxcheck hunt. With a seed and a number of draws, the speed of the machine changes nothing."""
 
 import os
 import re
@@ -9,10 +9,8 @@ import pytest
 from support import FAULTY, FAULTY_SIZES, MPIRUN, MXCHECK, mxcheck, read_report, run
 
 
-def hunt(*arguments, seconds=30, **options):
-    return mxcheck(
-        "hunt", "--device", "cpu", "--seed", 1, "--seconds", seconds, *arguments, **options
-    )
+def hunt(*arguments, draws=5000, **options):
+    return mxcheck("hunt", "--device", "cpu", "--seed", 1, "--draws", draws, *arguments, **options)
 
 
 def kernel(name):
@@ -30,14 +28,11 @@ def kernel(name):
     ],
 )
 def test_the_sieve_agrees_with_the_judge_on_a_correct_kernel(tmp_path, contract):
-    hunt("--case", contract, "--report", tmp_path, seconds=0.3)
+    hunt("--case", contract, "--report", tmp_path, draws=40)
     results = read_report(tmp_path)
-    assert results["hunt"]["sieved"] > 0
-    # It would have had the judge look at each case that it took for wrong.
-    sieved_data = sum(
-        bool(re.search("scattered|hashed", case["case"])) for case in results["cases"]
-    )
-    assert sieved_data <= 1 + len(results["cases"]) // 4
+    assert results["hunt"]["sieved"] > 20
+    # The judge has one draw in five, and would also have had each case that seemed wrong.
+    assert results["hunt"]["judged"] <= 8
 
 
 @pytest.mark.parametrize(
@@ -77,8 +72,19 @@ def test_a_find_is_named_shrunk_and_replayed(tmp_path, name, contract, cause):
 
 def test_a_wrong_cast_is_found_by_the_sieve():
     case = "cast:fmt=e2m1,data=hashed,strides=dense"
-    output = hunt("--plugin", FAULTY, "--kernel", "ties_away", "--case", case, seconds=2, status=1)
-    assert re.search(r"more seemed to", output), output
+    output = hunt("--plugin", FAULTY, "--kernel", "ties_away", "--case", case, draws=20, status=1)
+    assert int(re.search(r"; (\d+) failed", output)[1]) > 4, "the judge has only 4 of the draws"
+
+
+def test_a_timed_hunt_only_counts_most_finds():
+    plugin = ["--plugin", FAULTY, "--kernel", "ties_away", "--case=cast:fmt=e2m1,shape=8x64"]
+    output = mxcheck("hunt", "--device=cpu", "--seed=1", "--seconds=3", *plugin, status=1)
+    assert "more seemed to" in output
+
+
+def test_a_hunt_has_one_length():
+    assert "but not both" in hunt("--seconds", 1, status=2)
+    assert "above 0" in hunt(draws=0, status=2)
 
 
 def test_it_goes_on_after_a_find_and_keeps_a_few_of_each_cause(tmp_path):
@@ -88,7 +94,7 @@ def test_it_goes_on_after_a_find_and_keeps_a_few_of_each_cause(tmp_path):
         "gemm",
         "--report",
         tmp_path,
-        seconds=1,
+        draws=100,
         status=1,
         env={**os.environ, "TAKES": "M<=16,N<=16,K<=512"},
     )
@@ -107,7 +113,7 @@ def test_a_result_that_is_wrong_only_once_is_no_pass():
         *kernel("wrong_once"),
         "--case",
         "gemm:data=scattered",
-        seconds=1,
+        draws=100,
         status=2,
         env=environment,
     )
@@ -122,7 +128,7 @@ def test_a_rare_path_gets_more_draws(tmp_path):
         "gemm:data=normal",
         "--report",
         tmp_path,
-        seconds=1,
+        draws=200,
         env=environment,
     )
     paths = [case["path"] for case in read_report(tmp_path)["cases"]]
@@ -131,13 +137,13 @@ def test_a_rare_path_gets_more_draws(tmp_path):
 
 
 def test_a_kernel_that_takes_nothing_is_not_checked():
-    output = hunt(*kernel("correct"), "--case", "gemm:accum=hopper", seconds=0.1, status=2)
+    output = hunt(*kernel("correct"), "--case", "gemm:accum=hopper", draws=10, status=2)
     assert "NOT CHECKED" in output
-    assert "NOT CHECKED" in hunt(*kernel("correct"), "--case", "cast", seconds=0.1, status=2)
+    assert "NOT CHECKED" in hunt(*kernel("correct"), "--case", "cast", draws=10, status=2)
 
 
 def test_shards_draw_other_cases_and_merge(tmp_path):
-    command = [MXCHECK, "hunt", "--device=cpu", "--case=swizzle", "--seconds=0.3", "--shard=auto"]
+    command = [MXCHECK, "hunt", "--device=cpu", "--case=swizzle", "--draws=10", "--shard=auto"]
     subprocess.run([*MPIRUN, "-np", "2", *command, "--report", tmp_path], check=True, timeout=100)
     shards = [read_report(tmp_path / f"shard-{i}-of-2") for i in (0, 1)]
     assert shards[0]["cases"][0]["case"] != shards[1]["cases"][0]["case"]
@@ -165,6 +171,6 @@ def test_helpers_sieve_and_may_crash():
 
 def test_keys_that_enlarge_a_shape_do_not_slow_a_hunt(tmp_path):
     contract = "grouped_cast:grouping=masked,groups=500,sizes=aligned"
-    hunt("--case", contract, "--report", tmp_path, seconds=1)
+    hunt("--case", contract, "--report", tmp_path, draws=30)
     shapes = [re.search(r"shape=(\d+)x(\d+)", c["case"]) for c in read_report(tmp_path)["cases"]]
     assert 0 < max(int(shape[1]) * int(shape[2]) for shape in shapes) < 2**26

@@ -25,7 +25,7 @@ def test_a_hunt_learns_what_the_kernel_takes_and_names_the_fault(tmp_path):
     result = mxcheck.hunt(
         in_steps_of_64,
         case,
-        30,
+        draws=1000,
         seed=0,
         fail_fast=True,
         sizes="M>=4,N>=4",
@@ -38,15 +38,47 @@ def test_a_hunt_learns_what_the_kernel_takes_and_names_the_fault(tmp_path):
 
 
 def test_a_correct_kernel_passes_a_hunt():
-    result = mxcheck.hunt(multiply, PRODUCT, seconds=0.5, path=lambda case: case.shape[0] < 16)
+    result = mxcheck.hunt(multiply, PRODUCT, draws=30, seed=0, path=lambda case: case.shape[0] < 16)
     assert result.passed
     assert "2 paths" in result.summary
 
 
-@pytest.mark.parametrize("seconds", [0, -1, float("nan")])
-def test_a_hunt_needs_some_time(seconds):
-    with pytest.raises(mxcheck.UsageError, match="above 0"):
-        mxcheck.hunt(multiply, PRODUCT, seconds)
+def shapes_drawn(seed):
+    shapes = []
+
+    def noting(a, b):
+        shapes.append((a.shape, b.shape))
+        return multiply(a, b)
+
+    assert mxcheck.hunt(noting, f"{PRODUCT},data=scattered", draws=30, seed=seed).passed
+    return shapes
+
+
+def test_a_seed_draws_the_same_cases_whatever_the_clock_says():
+    shapes = shapes_drawn(5)
+    assert shapes == shapes_drawn(5) != shapes_drawn(6)
+    unseen = set(shapes)
+    assert len(unseen) > 25
+
+    def fails_after_them(a, b):
+        unseen.discard((a.shape, b.shape))
+        return multiply(a, b) + (not unseen)
+
+    mxcheck.hunt(fails_after_them, f"{PRODUCT},data=scattered", 60, seed=5, fail_fast=True)
+    assert not unseen
+
+
+@pytest.mark.parametrize(
+    ("length", "message"),
+    [
+        *[({"seconds": seconds}, "above 0") for seconds in (0, -1, float("nan"))],
+        *[({"draws": draws}, "above 0") for draws in (0, -1, 2**64)],
+        ({"seconds": 1, "draws": 1}, "but not both"),
+    ],
+)
+def test_a_hunt_needs_one_length(length, message):
+    with pytest.raises(mxcheck.UsageError, match=message):
+        mxcheck.hunt(multiply, PRODUCT, **length)
 
 
 def test_sizes_that_are_powers_of_two_are_learned():

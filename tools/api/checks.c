@@ -136,7 +136,12 @@ static int hunt_contract(check *job, error *err) {
                   "a hunt takes seconds from 0, and no level, inputs, golden file or baseline");
         return EXIT_UNCHECKED;
     }
+    if (asked->seconds > 0 && asked->draws) {
+        error_set(err, "a hunt takes seconds or draws, but not both");
+        return EXIT_UNCHECKED;
+    }
     request->chosen.hunts = request->chosen.contracts = true;
+    request->draws = asked->draws;
     request->seconds = asked->seconds > 0 ? asked->seconds : request->seconds;
     request->is_seeded = asked->is_seeded || asked->seed;
     request->finds = asked->out;

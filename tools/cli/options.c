@@ -96,6 +96,9 @@ static bool read_value(options *o, option_id id, const char *value, error *err) 
         o->run.seconds = strtod(value, &end);
         return (!*end && isfinite(o->run.seconds) && o->run.seconds > 0) ||
                FAIL(err, "--seconds takes a number above 0, not '%s'", value);
+    case OPTION_DRAWS:
+        return (text_to_count(value, &o->run.draws) && o->run.draws > 0) ||
+               FAIL(err, "--draws takes a whole number above 0, not '%s'", value);
     case OPTION_INJECT:
         return read_injection(o, value, err);
     case OPTION_MIN_OUTPUTS:
@@ -182,6 +185,8 @@ static bool check_complete(options *o, const bool *given, error *err) {
             "one shard has only some of a baseline's cases; give --baseline to `mxcheck report`");
     if (o->command == COMMAND_HUNT && o->out && o->run.shard.count > 1)
         return FAIL(err, "every shard would write --out; give it to `mxcheck report`");
+    if (given[OPTION_SECONDS] && given[OPTION_DRAWS])
+        return FAIL(err, "a hunt takes --seconds or --draws, but not both");
     if (o->run.resume && !o->run.report)
         return FAIL(err, "--resume needs the run's --report folder");
     if (o->run.chosen.only && o->run.chosen.level == NO_LEVEL)

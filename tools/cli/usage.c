@@ -136,6 +136,7 @@ const option_info option_table[OPTION_COUNT] = {
                        "write a model file for each instruction that is probed"},
     [OPTION_SECONDS] = {"seconds", "N", HUNT | SCREEN,
                         "how long a hunt or a screen takes (default 60)"},
+    [OPTION_DRAWS] = {"draws", "N", HUNT, "how many cases a hunt draws, in place of a time"},
     [OPTION_MODEL] = {"model", "UNIT", SCREEN,
                       "what a screen expects: a unit or a model file (default a known unit)"},
     [OPTION_INJECT] = {"inject", "N:BIT", SCREEN,

@@ -57,6 +57,7 @@ typedef enum option_id {
     OPTION_DIGESTS,
     OPTION_MODELS,
     OPTION_SECONDS,
+    OPTION_DRAWS,
     OPTION_MODEL,
     OPTION_INJECT,
     OPTION_HELP,

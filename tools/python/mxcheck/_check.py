@@ -3,6 +3,7 @@
 import functools
 import json
 import math
+import operator
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -225,8 +226,9 @@ def check(
 def hunt(
     fn: Callable[..., Any],
     case: str,
-    seconds: float = 60,
+    seconds: float | None = None,
     *,
+    draws: int | None = None,
     framework: str = "numpy",
     device: str = "cpu",
     accumulator: Declared | None = None,
@@ -240,22 +242,27 @@ def hunt(
 ) -> Result:
     """Searches fresh shapes, strides and data under the contract `case` for one that `fn` fails.
 
-    With no `seed`, each hunt draws other cases. `path` names the code path that a case takes, so
-    that rare ones get more draws. `out` is a suite file to write the finds to.
+    It lasts for `seconds`, 60 by default, or for a number of `draws`. With no `seed`, each hunt
+    draws other cases. `path` names the code path that a case takes, so that rare ones get more
+    draws. `out` is a suite file to write the finds to.
     """
-    if not 0 < seconds < math.inf:
+    if seconds is not None and not 0 < seconds < math.inf:
         raise UsageError(f"seconds is a number above 0, not {seconds!r}")
+    if draws is not None and not 0 < operator.index(draws) < 2**64:
+        raise UsageError(f"draws is a whole number above 0, not {draws!r}")
+    length = _keywords(seconds=seconds, draws=draws)
     kernel = PythonKernel(fn, framework, device, accumulator, sizes, path)
     terms = _keywords(framework=framework, device=device, accumulator=accumulator, sizes=sizes)
     request = c.mxc_request(
         case_text=encoded(case),
-        seconds=seconds,
+        seconds=seconds or 0,
+        draws=draws or 0,
         seed=c_seed(seed or 0),
         is_seeded=seed is not None,
         fail_fast=bool(fail_fast),
         out=encoded(out),
         known_failures=encoded(known_failures),
-        command=f"mxcheck.hunt({origin_of(fn)}, {literal(case)}, {seconds}{terms})".encode(
+        command=f"mxcheck.hunt({origin_of(fn)}, {literal(case)}{length}{terms})".encode(
             errors="replace"
         ),
         **_replay_writer(kernel, f", seed={seed or 0}{terms}"),
