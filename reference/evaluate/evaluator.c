@@ -1,5 +1,6 @@
 #include "reference/evaluate/evaluator.h"
 
+#include <mpfr.h>
 #include <stdlib.h>
 
 #include "reference/evaluate/demand.h"
@@ -160,5 +161,7 @@ bool evaluator_run(evaluator *v, const step_box *wanted, int count, uint32_t sal
     for (int i = 0; i < v->of->e->count; i++)
         if (v->steps[i].runs && v->steps[i].root == i)
             run_step(v, i);
+    /* OpenMP may end this thread, whose caches would then leak. */
+    mpfr_free_cache2(MPFR_FREE_LOCAL_CACHE);
     return !v->differs;
 }
