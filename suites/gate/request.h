@@ -16,7 +16,7 @@ typedef struct run_request {
     shard_choice shard;
     /* For a hunt. Without a seed, it draws other cases each time. */
     double seconds;
-    uint64_t draws; /* of each kernel under each contract, in place of the time; or 0 */
+    uint64_t draws; /* of each kernel under each --case, in place of the time; or 0 */
     bool is_seeded;
     const char *finds; /* a suite file to write */
 

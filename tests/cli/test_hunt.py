@@ -28,11 +28,11 @@ def kernel(name):
     ],
 )
 def test_the_sieve_agrees_with_the_judge_on_a_correct_kernel(tmp_path, contract):
-    hunt("--case", contract, "--report", tmp_path, draws=40)
+    hunt("--case", contract, "--report", tmp_path, draws=250)
     results = read_report(tmp_path)
-    assert results["hunt"]["sieved"] > 20
+    assert results["hunt"]["sieved"] > 170
     # The judge has one draw in five, and would also have had each case that seemed wrong.
-    assert results["hunt"]["judged"] <= 8
+    assert results["hunt"]["judged"] <= 50
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_a_kernel_that_takes_nothing_is_not_checked():
 
 
 def test_shards_draw_other_cases_and_merge(tmp_path):
-    command = [MXCHECK, "hunt", "--device=cpu", "--case=swizzle", "--draws=10", "--shard=auto"]
+    command = [MXCHECK, "hunt", "--device=cpu", "--case=swizzle", "--draws=100", "--shard=auto"]
     subprocess.run([*MPIRUN, "-np", "2", *command, "--report", tmp_path], check=True, timeout=100)
     shards = [read_report(tmp_path / f"shard-{i}-of-2") for i in (0, 1)]
     assert shards[0]["cases"][0]["case"] != shards[1]["cases"][0]["case"]

@@ -131,7 +131,7 @@ def test_attention_is_cut_into_pieces_that_keep_their_positions():
 
 @pytest.mark.parametrize("op", ["layer_norm", "weight_only_gemm", "attention"])
 def test_a_hunt_finds_nothing_in_a_portable_kernel(op):
-    assert "PASS" in mxcheck("hunt", "--device", "cpu", "--case", op, "--draws", 12, "--seed", 1)
+    assert "PASS" in mxcheck("hunt", "--device", "cpu", "--case", op, "--draws", 400, "--seed", 1)
 
 
 def test_a_long_product_under_a_narrow_accumulator_still_has_evidence():

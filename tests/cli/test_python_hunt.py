@@ -38,7 +38,9 @@ def test_a_hunt_learns_what_the_kernel_takes_and_names_the_fault(tmp_path):
 
 
 def test_a_correct_kernel_passes_a_hunt():
-    result = mxcheck.hunt(multiply, PRODUCT, draws=30, seed=0, path=lambda case: case.shape[0] < 16)
+    result = mxcheck.hunt(
+        multiply, PRODUCT, draws=300, seed=0, path=lambda case: case.shape[0] < 16
+    )
     assert result.passed
     assert "2 paths" in result.summary
 
