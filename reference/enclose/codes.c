@@ -81,10 +81,15 @@ void decode_block(const block_encoding *encoding, const stored_block *stored,
 }
 
 /* For a value that lies between the rounded ends, or does not. */
-static bool can_round_to(const float_grid *g, const result_block *results, int i, double value,
-                         bool is_between) {
+static bool can_round_to(const block_encoding *encoding, const result_block *results, int i,
+                         double value, bool is_between) {
+    const float_grid *g = &encoding->grid;
+    const bool may_be_nan = isnan(results->low[i]) || results->may_be_nan >> i & 1;
+    /* No code of such a format is right for NaN, and converters differ in the one they give. */
+    if (may_be_nan && !format_has_nan(encoding->format))
+        return true;
     if (isnan(value))
-        return isnan(results->low[i]) || results->may_be_nan >> i & 1;
+        return may_be_nan;
     if (value == 0 && results->signed_zero >> i & 1 &&
         !signbit(value) != !signbit(results->centre[i]))
         return false;
@@ -115,7 +120,7 @@ WIDEST_VECTORS static bool clamp_plain(const block_encoding *encoding, const res
         return true;
     bool right = true;
     for (int i = 0; i < results->count; i++) {
-        if (can_round_to(&grid, results, i, values[i], is_between[i]))
+        if (can_round_to(encoding, results, i, values[i], is_between[i]))
             continue;
         stored->codes[i] = centre_code(encoding, results->centre[i]);
         right = false;

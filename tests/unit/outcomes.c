@@ -85,11 +85,25 @@ TEST(a_block_has_a_nan_scale_if_and_only_if_it_can_be_not_finite) {
     }
 }
 
+TEST(with_no_scale_a_nan_must_be_stored_only_where_the_format_has_one) {
+    const enclosure pair[] = {allow_only(NAN, false), allow_only(1, false)};
+    EACH_ELEMENT_FORMAT (format) {
+        const block_encoding encoding = plain_encoding(format);
+        const uint32_t one = format_from_double(format, 1, format_overflow(format));
+        for (uint32_t code = 0; code < 1U << format_code_bits(format); code++) {
+            assert_int_equal(allows(&encoding, pair, &(stored_block){0, {code, one}}),
+                             !format_has_nan(format) || format_is_nan(format, code));
+            assert_false(allows(&encoding, pair, &(stored_block){0, {code, one + 1}}));
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_more_and_no_less_than_the_intervals_can_give),
         cmocka_unit_test(in_every_format_the_codes_around_zero_pass_and_no_others),
         cmocka_unit_test(a_block_has_a_nan_scale_if_and_only_if_it_can_be_not_finite),
+        cmocka_unit_test(with_no_scale_a_nan_must_be_stored_only_where_the_format_has_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
