@@ -156,15 +156,16 @@ static child_end describe_end(const child *c, int status) {
     const child_phase phase = c->shared->phase;
     child_end end = {.clean = phase == CHILD_UNLOADING && WIFEXITED(status) &&
                               WEXITSTATUS(status) == CLEAN_EXIT,
-                     .in_kernel = c->shared->in_kernel_since > 0};
+                     .in_kernel = c->shared->in_kernel_since > 0,
+                     .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0};
     if (c->exceeded > 0)
         snprintf(end.words, sizeof end.words,
                  "hung%s: it was stopped after %.0f s; --timeout sets that", during[phase],
                  c->exceeded);
     else if (was_interrupted())
         snprintf(end.words, sizeof end.words, "was interrupted%s", during[phase]);
-    else if (WIFSIGNALED(status))
-        snprintf(end.words, sizeof end.words, "crashed (%s)%s", strsignal(WTERMSIG(status)),
+    else if (end.signal)
+        snprintf(end.words, sizeof end.words, "crashed (%s)%s", strsignal(end.signal),
                  during[phase]);
     else
         snprintf(end.words, sizeof end.words, "ended the process with status %d%s",

@@ -29,6 +29,7 @@ typedef struct child {
 typedef struct child_end {
     bool clean; /* its work returned, and its libraries were unloaded */
     bool in_kernel;
+    int signal;      /* that ended it, or 0 */
     char words[200]; /* such as "crashed (Aborted) while it was loaded" */
 } child_end;
 

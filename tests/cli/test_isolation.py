@@ -1,11 +1,12 @@
 """A kernel that crashes or hangs costs one case, and no plug-in decides how mxcheck ends."""
 
 import os
+import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import BUILD, mxcheck, report, run
+from support import BUILD, MXCHECK, mxcheck, report, run
 
 UNRULY = ["--plugin", BUILD / "tests/libunruly.so", "--timeout", 1]
 ONE_CASE = ["--device=cpu", "--kernel=exits", "--case=cast:shape=4x32"]
@@ -113,3 +114,12 @@ def test_a_replay_keeps_the_options_that_bear_on_its_verdict(tmp_path):
         assert words in again.stdout
     for mode in "--exact-buffers", "--in-process":
         assert mode in report(tmp_path / "report", mode, *cases("4x32"))["cases"][0]["replay"]
+
+
+def test_a_reader_that_has_gone_is_not_blamed_on_the_plugin():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [MXCHECK, "list", *map(str, UNRULY)]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (-signal.SIGPIPE, b"")

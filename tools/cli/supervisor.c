@@ -1,5 +1,7 @@
 #include "tools/cli/supervisor.h"
 
+#include <signal.h>
+
 #include "suites/run/child.h"
 #include "tools/cli/commands.h"
 
@@ -29,6 +31,9 @@ int run_supervised(command_function *command, const options *o, error *err) {
     *err = job.err;
     if (finished && end.clean)
         return job.status;
+    /* The reader of the output has gone, as `head` does, which is no fault of the plug-in. */
+    if (end.signal == SIGPIPE && !end.in_kernel)
+        raise(SIGPIPE);
     error_set(err, "%s--plugin %s %s", end.in_kernel ? "a kernel of " : "", o->run.plugin,
               end.words);
     return job.status == EXIT_NONCONFORMING ? EXIT_NONCONFORMING : EXIT_UNCHECKED;
