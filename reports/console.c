@@ -317,8 +317,8 @@ static void add_levels(char **text, const run_results *results) {
             seconds += r->seconds;
         }
         if (count)
-            text_append(text, "L%d: %zu of %zu cases passed; their times add up to %.1f s\n", level, passed, count,
-                        seconds);
+            text_append(text, "L%d: %zu of %zu cases passed; their times add up to %.1f s\n", level,
+                        passed, count, seconds);
     }
 }
 
