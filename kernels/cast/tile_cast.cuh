@@ -33,12 +33,12 @@ template <bool IS_TURNED, typename Source>
 KERNEL_FN void cast_tile(const tile_cast_arguments<Source> &arguments, const tile_place &at) {
     const tile_output &out = arguments.outputs[IS_TURNED];
     const thread_scales own = begin_scales<IS_TURNED>(arguments.tiles, out, at);
-    if (at.has_last_row && out.layout_rows > 1)
-        pad_scales(arguments.tiles, out, at, own);
     const auto read = arguments.source.reader(arguments.tiles, at, IS_TURNED);
     const own_spans to = spans_of(out.data, arguments.tiles, at);
     if (!IS_TURNED)
         finish_loads();
+    if (at.has_last_row && out.layout_rows > 1)
+        pad_scales(arguments.tiles, out, at, own);
     for_each_span(arguments.tiles, at, [&](const span_place &span) {
         span_values value;
         read(span, value);

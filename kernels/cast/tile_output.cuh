@@ -81,12 +81,15 @@ KERNEL_FN thread_scales begin_scales(const tiling &tiles, const tile_output &out
         own.first = (char *)fp32_scale_at(&to, (at.row + span.row) >> to.row_shift, block);
         own.owned = span.col < at.cols && col_in(out.block.threads) == 0;
     } else if (out.cast.divisor) {
+        wait_for_earlier_kernels();
         own.scaling.reciprocal = 1.0F / *out.cast.divisor;
     }
     if (ONLY_MX || to.scaling != MXC_NVFP4)
         return own;
-    if (out.cast.amax)
+    if (out.cast.amax) {
+        wait_for_earlier_kernels();
         own.scaling = nvfp4_scaling_for(out.cast.amax + at.group, out.cast.convention);
+    }
     if (threadIdx.x < NVFP4_SCALES)
         ((float *)shared_at(out.multipliers_start))[threadIdx.x] =
             nvfp4_multiplier(threadIdx.x, &own.scaling);

@@ -134,10 +134,10 @@ KERNEL_FN void load_any_vectors(const staged &t, const tile_part &part, unsigned
         *(uint4 *)target(line) = uint4{};
 }
 
-/* It waits for earlier kernels, and puts zeros outside the tensor. finish_loads must follow. */
+/* It puts zeros outside the tensor. finish_loads must follow, even if the tensor is streamed. */
 KERNEL_FN void load_tile(const staged &t, const tile_place &at) {
     if (t.is_streamed)
-        return wait_for_earlier_kernels();
+        return;
     const tile_part part = part_of(t, at);
     wait_for_earlier_kernels();
     if (part.aligned && part.bytes % VECTOR_BYTES == 0)
@@ -157,11 +157,13 @@ KERNEL_FN void load_tiles(const staged (&inputs)[COUNT], const tile_place &at) {
             load_tile(input, at);
 }
 
+/* Earlier kernels may run until this returns, so work that needs no global memory goes first. */
 KERNEL_FN void finish_loads() {
 #if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
     __syncthreads();
+    wait_for_earlier_kernels();
 }
 
 /* Stores the vectors that are aligned in the tensor, and then the bytes at both ends. */
