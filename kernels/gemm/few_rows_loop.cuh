@@ -111,7 +111,8 @@ struct weight_stream {
 
     /*
      * Past K, `to` keeps what it has, since zeros multiply it. A wait for one load is a wait for
-     * all, so these are made to depend on a word of the step before.
+     * all, so these are made to depend on a word of the step before. L1::no_allocate in place of cg
+     * is a seventh slower with 8-bit weights, and any further prefetch is slower with all.
      */
     __device__ void load(const few_arguments &arguments, int step, loaded_step<FORM> &to,
                          uint32_t earlier) const {
@@ -121,7 +122,7 @@ struct weight_stream {
         for (int half = 0; half < 2; half++) {
             uint4 &v = to.codes[half];
             asm volatile(
-                "ld.global.L1::no_allocate.L2::128B.v4.b32 {%0, %1, %2, %3}, [%4];"
+                "ld.global.cg.L2::128B.v4.b32 {%0, %1, %2, %3}, [%4];"
                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
                 : "l"(codes[half] + (step < LAP_STEPS ? step * STEP_BYTES : arguments.lap_bytes)));
 #pragma unroll

@@ -10,7 +10,20 @@
 
 #include "kernels/gemm/mixed_weights.cuh"
 
-enum { STEPS_AHEAD = 4 };
+/* It also brings the scales of the next steps into L2. */
+template <typename Scale>
+KERNEL_FN uint32_t load_scale(const Scale *address) {
+    uint32_t scale = 0;
+#define LOAD_SCALE(type)                                                                           \
+    asm volatile("ld.global.nc.L2::256B." type " %0, [%1];" : "=r"(scale) : "l"(address))
+    if constexpr (sizeof(Scale) == 1)
+        LOAD_SCALE("u8");
+    else if constexpr (sizeof(Scale) == 2)
+        LOAD_SCALE("u16");
+    else
+        LOAD_SCALE("u32");
+    return scale;
+}
 
 /* Scales pass through registers, a step ahead of their use, since they can have any strides. */
 template <weight_form FORM>
@@ -20,7 +33,6 @@ struct scale_stream {
     int step, two_steps; /* one layout has steps of two lengths, in turn */
     int second;          /* from a lane's first scale of a row to its second */
     int k_left;
-    int prefetch_from, ahead; /* two lanes bring each row's later scales into L2 */
 
     __device__ scale_stream(const gemm_job &job, const mixed_tile &tile) {
         const scale_grid &grid = job.b.scales;
@@ -43,9 +55,6 @@ struct scale_stream {
         const bool has_scales =
             FORM != WIDE_WEIGHTS && (!form_facts<FORM>::IS_MX || job.b.scaling == MXC_MX);
         k_left = has_scales ? (int)(min(job.k, (int64_t)tile.end_step * STEP_K) - k) : 0;
-        prefetch_from = (int)kept(threadIdx.x % 4 < 2 && FORM != WIDE_WEIGHTS ? STEPS_AHEAD * STEP_K
-                                                                              : INT32_MAX);
-        ahead = (int)kept(STEPS_AHEAD / 2 * two_steps + threadIdx.x % 2 * (int)(next[1] - next[0]));
     }
 
     /* Each of four lanes takes a step. */
@@ -64,10 +73,8 @@ struct scale_stream {
 #pragma unroll
             for (int half = 0; half < 2; half++)
                 scales.of_row[i][half] = FORM != WIDE_WEIGHTS && k_left > i * STEP_K / 2
-                                             ? __ldg(next[half] + second * i)
+                                             ? load_scale(next[half] + second * i)
                                              : form_facts<FORM>::IS_MX * 127;
-        if (k_left > prefetch_from)
-            prefetch(next[0] + ahead);
         next[0] += step;
         next[1] += step;
         step = two_steps - step;
