@@ -107,6 +107,11 @@ typedef struct mxc_kernel {
      * a level's cases are fitted to these.
      */
     const char *sizes MXC_OPTIONAL;
+    /*
+     * Work that users do once, such as repacking weights into the workspace. It comes before `run`
+     * and under the same rules, but a benchmark leaves it out of the time.
+     */
+    const char *(*prepare)(const mxc_call *call)MXC_OPTIONAL;
 } mxc_kernel;
 
 /* A version in 7 bits, and then in 6 bits each, how many words of these structs are in use. */

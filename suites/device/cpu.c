@@ -30,7 +30,7 @@ static const char *execute(const mxc_kernel *kernel, const mxc_call *call, launc
                            bool waits) {
     (void)mode;
     (void)waits;
-    return kernel->run(call);
+    return prepare_and_run(kernel, call);
 }
 
 static const char *no_fault(void) {

@@ -95,6 +95,11 @@ static inline void device_close(device *d) {
     d->close = NULL;
 }
 
+static inline const char *prepare_and_run(const mxc_kernel *kernel, const mxc_call *call) {
+    const char *problem = kernel->prepare ? kernel->prepare(call) : NULL;
+    return problem ? problem : kernel->run(call);
+}
+
 #ifdef __cplusplus
 }
 #endif

@@ -56,7 +56,7 @@ static const char *run_delayed(const mxc_kernel *kernel, const mxc_call *call) {
         enqueue_decoys(call);
         cuda_check(cudaStreamSynchronize(harness_stream));
         cuda_enqueue_restoring(harness_stream, DELAY_MS, &inputs);
-        problem = kernel->run(call);
+        problem = prepare_and_run(kernel, call);
     }
     cuda_check(cudaDeviceSynchronize());
     release_spares(&inputs);
@@ -74,10 +74,10 @@ static const char *enqueue_chain(const mxc_kernel *kernel, const mxc_call *call,
     enqueue_saving(inputs);
     enqueue_decoys(call);
     cuda_enqueue_delay(harness_stream, HEAD_START_MS);
-    const char *problem = kernel->run(call);
-    problem = problem ? problem : kernel->run(call);
+    const char *problem = prepare_and_run(kernel, call);
+    problem = problem ? problem : prepare_and_run(kernel, call);
     cuda_enqueue_restoring(harness_stream, 0, inputs);
-    problem = problem ? problem : kernel->run(call);
+    problem = problem ? problem : prepare_and_run(kernel, call);
     enqueue_saving(outputs);
     enqueue_decoys(call);
     return problem;
@@ -105,7 +105,7 @@ static const char *run_as_graph(const mxc_kernel *kernel, const mxc_call *call) 
     cudaGraph_t graph = NULL;
     cudaGraphExec_t runnable = NULL;
     cuda_check(cudaStreamBeginCapture(harness_stream, cudaStreamCaptureModeGlobal));
-    const char *problem = kernel->run(call);
+    const char *problem = prepare_and_run(kernel, call);
     if (cudaStreamEndCapture(harness_stream, &graph) != cudaSuccess)
         return "it cannot be captured in a CUDA graph: it allocates, synchronises or leaves the "
                "stream";
@@ -130,14 +130,14 @@ static const char *run_under_load(const mxc_kernel *kernel, const mxc_call *call
     if (!memory)
         return "no GPU memory for the background load";
     cuda_enqueue_load(load_stream, LOAD_MS, memory, LOAD_BYTES);
-    const char *problem = kernel->run(call);
+    const char *problem = prepare_and_run(kernel, call);
     cuda_check(cudaDeviceSynchronize());
     cuda_release(memory);
     return problem;
 }
 
 static const char *run_plainly(const mxc_kernel *kernel, const mxc_call *call) {
-    return kernel->run(call);
+    return prepare_and_run(kernel, call);
 }
 
 const char *cuda_execute(const mxc_kernel *kernel, const mxc_call *call, launch_mode mode,

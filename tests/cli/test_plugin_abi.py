@@ -24,6 +24,26 @@ def plugin_source(operations, functions=EXAMPLE):
         }}"""
 
 
+@pytest.mark.parametrize(("reply", "verdict"), [("NULL", "pass"), ('"no room"', "error")])
+def test_each_run_follows_its_preparation(tmp_path, reply, verdict):
+    functions = f"""{EXAMPLE}
+        static size_t one_byte(const mxc_call *call) {{ return call != NULL; }}
+        static const char *prepare(const mxc_call *call) {{
+            *(char *)call->workspace = 42;
+            return {reply};
+        }}
+        static const char *run_prepared(const mxc_call *call) {{
+            return *(char *)call->workspace == 42 ? run(call) : NULL;
+        }}"""
+    members = ".run = run_prepared, .prepare = prepare, .workspace_bytes = one_byte"
+    plugin = build_plugin(
+        tmp_path, plugin_source(["cast"], functions).replace(".run = run", members)
+    )
+    arguments = ["--plugin", plugin, "--case", CAST]
+    (case,) = report(tmp_path / "report", *arguments, status=int(verdict != "pass"))["cases"]
+    assert case["verdict"] == verdict
+
+
 def headers_with(folder, *edits):
     headers = shutil.copytree(ROOT / "include", folder / "include")
     text = (headers / "mxcheck/plugin.h").read_text()

@@ -11,6 +11,7 @@
 #include "reports/timings.h"
 #include "suites/gate/replay.h"
 #include "suites/ops/catalogue.h"
+#include "suites/run/task.h"
 
 static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -100,16 +101,34 @@ static void add_timing(bench *b, const trial *t) {
 }
 
 static bool bench_case(bench *b, const planned_case *planned, const mxc_kernel *kernel,
-                       error *err) {
+                       int *variant_count, error *err) {
     case_result result;
     trial t;
     if (passes(&t, b, planned, kernel, &result, err))
         add_timing(b, &t);
     trial_close(&t);
+    *variant_count = (int)min64(result.variant_count, MAX_VARIANTS);
     result.replay = replay_line(b->w, b->request, planned, kernel, NULL);
     results_add(&b->results, &result);
     console_case(&b->results, b->request->verbose || is_failure(&result));
     return !t.data_failed;
+}
+
+static bool bench_variants(bench *b, const planned_case *planned, const mxc_kernel *kernel,
+                           error *err) {
+    int count = 1;
+    if (case_variant(&planned->c) != VARIANT_ALL)
+        return bench_case(b, planned, kernel, &count, err);
+    bool readable = true;
+    task t = task_for(planned, kernel);
+    for (int variant = 0; readable && variant < count; variant++) {
+        planned_case numbered;
+        t.variant = VARIANT_FIRST + variant;
+        task_case(&t, &numbered);
+        readable = bench_case(b, &numbered, kernel, &count, err);
+        case_free(&numbered.c);
+    }
+    return readable;
 }
 
 static int bench_kernels(const run_context *w, const run_request *request, json_t *timings,
@@ -125,7 +144,7 @@ static int bench_kernels(const run_context *w, const run_request *request, json_
     for (size_t i = 0; readable && i < w->plan.count; i++)
         for (int k = 0; readable && k < w->kernels.count; k++)
             if (kernel_takes(&w->kernels.kernels[k], &w->plan.cases[i]))
-                readable = bench_case(b, &w->plan.cases[i], &w->kernels.kernels[k], err);
+                readable = bench_variants(b, &w->plan.cases[i], &w->kernels.kernels[k], err);
     print_timings(timings);
     if (readable && b->results.verdicts[VERDICT_UNSUPPORTED] == b->results.count)
         readable =

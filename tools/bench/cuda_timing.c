@@ -10,13 +10,28 @@ typedef struct rotation {
     int sets;
     buffer buffers[MAX_SETS][MAX_TENSORS];
     void *copy_targets[MAX_SETS];
-    int largest; /* the tensor that the device copy moves */
+    void *workspaces[MAX_SETS]; /* only of a kernel that prepares them */
+    int largest;                /* the tensor that the device copy moves */
     double bytes;
     const char *trouble;
 } rotation;
 
 static size_t content_bytes(const buffer *b) {
     return b->contents.width * b->contents.count;
+}
+
+static void call_on_set(rotation *r, int set, const char *(*function)(const mxc_call *)) {
+    mxc_argument arguments[MAX_TENSORS];
+    for (int i = 0; i < r->t->slab_tensors.count; i++) {
+        arguments[i] = r->t->arguments[i];
+        arguments[i].tensor = r->buffers[set][i].tensor;
+    }
+    mxc_call call = r->t->call;
+    call.inputs = arguments;
+    call.outputs = arguments + call.input_count;
+    call.workspace = r->workspaces[set] ? r->workspaces[set] : call.workspace;
+    const char *trouble = function(&call);
+    r->trouble = r->trouble ? r->trouble : trouble;
 }
 
 static bool allocate_set(rotation *r, int set) {
@@ -29,21 +44,18 @@ static bool allocate_set(rotation *r, int set) {
         cuda_check(cudaMemcpyAsync(copy->allocation, original->allocation, buffer_bytes(copy),
                                    cudaMemcpyDefault, harness_stream));
     }
+    if (r->t->kernel->prepare) {
+        r->workspaces[set] = r->t->device->allocate(r->t->call.workspace_bytes + 1);
+        if (!r->workspaces[set])
+            return false;
+        call_on_set(r, set, r->t->kernel->prepare);
+    }
     r->copy_targets[set] = r->t->device->allocate(content_bytes(&r->buffers[set][r->largest]));
     return r->copy_targets[set] != NULL;
 }
 
 static void launch_kernel(rotation *r, int set) {
-    mxc_argument arguments[MAX_TENSORS];
-    for (int i = 0; i < r->t->slab_tensors.count; i++) {
-        arguments[i] = r->t->arguments[i];
-        arguments[i].tensor = r->buffers[set][i].tensor;
-    }
-    mxc_call call = r->t->call;
-    call.inputs = arguments;
-    call.outputs = arguments + call.input_count;
-    const char *trouble = r->t->kernel->run(&call);
-    r->trouble = r->trouble ? r->trouble : trouble;
+    call_on_set(r, set, r->t->kernel->run);
 }
 
 static void launch_copy(rotation *r, int set) {
@@ -91,6 +103,7 @@ static void close_rotation(rotation *r) {
         for (int i = 0; i < MAX_TENSORS; i++)
             buffer_release(&r->buffers[set][i]);
         r->t->device->release(r->copy_targets[set]);
+        r->t->device->release(r->workspaces[set]);
     }
 }
 
