@@ -8,7 +8,7 @@ add_library(mxcheck_kernels STATIC
   layout/job.c layout/portable.c
   cast/job.c cast/portable.c cast/fp8_job.c cast/fp8_portable.c
   hadamard/job.c hadamard/portable.c
-  gemm/job.c gemm/portable.c gemm/long_sum.c gemm/mixed_plan.c
+  gemm/job.c gemm/portable.c gemm/long_sum.c gemm/mixed_plan.c gemm/repack_job.c
   grouped/job.c grouped/portable.c
   rope/job.c rope/portable.c
   linear/recipes.c)
@@ -21,6 +21,7 @@ if(MXCHECK_CUDA)
     layout/swizzle.cu
     cast/cuda.c cast/amax.cu cast/dequantize.cu cast/fp8_cast.cu cast/tile_cast.cu
     hadamard/transform.cu
+    gemm/repack.cu
     grouped/cuda.c
     fused/ending.c fused/norm.cu fused/activation.cu)
   target_link_libraries(mxcheck_kernels PUBLIC CUDA::cudart_static PRIVATE stdc++)
@@ -52,7 +53,8 @@ target_link_libraries(mxcheck_ops PRIVATE mxcheck_kernels)
 set(adapters builtin.c layout/adapter.c cast/adapter.c hadamard/adapter.c gemm/adapter.c
   grouped/adapter.c rope/adapter.c linear/adapter.c)
 add_library(mxcheck_builtin STATIC
-  ${adapters} adapter/call.c cast/arguments.c gemm/arguments.c rope/arguments.c linear/arguments.c
+  ${adapters} adapter/call.c cast/arguments.c gemm/arguments.c gemm/repacked_variant.c
+  rope/arguments.c linear/arguments.c
   fused/arguments.c fused/fused.c fused/norm.c fused/activation.c fused/products.c fused/int_cast.c fused/attention.c)
 target_include_directories(mxcheck_builtin PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(mxcheck_builtin PUBLIC mxcheck_kernels PRIVATE OpenMP::OpenMP_C)

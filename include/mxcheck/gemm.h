@@ -68,15 +68,28 @@ mxc_status mxc_cuda_gemm(void *cublaslt, const mxc_gemm *gemm, void *workspace, 
 /* The name of the kernel that the call would take. Good until the thread's next call. */
 const char *mxc_cuda_gemm_path(const mxc_gemm *gemm);
 
-/* d (M x N) = a (M x K) times b (N x K) transposed, where a weight is its integer times its scale.
+/*
+ * Puts weights in the order that the CUDA products read fastest. They are MX of FP8, FP6 or FP4,
+ * NVFP4, or the b and b_scale of mxc_int4_gemm. `groups` is 1, or the number that are stacked for a
+ * grouped product.
+ *
+ * mxc_describe_repacked fills `out`, but for its two pointers, which must be 16-byte aligned. Its
+ * tensors and layout then stand for those of b. The order may change from release to release.
  */
+mxc_status mxc_describe_repacked(const mxc_quantized *weights, int64_t groups, mxc_quantized *out);
+mxc_status mxc_cpu_repack(const mxc_quantized *weights, int64_t groups, const mxc_quantized *out);
+mxc_status mxc_cuda_repack(const mxc_quantized *weights, int64_t groups, const mxc_quantized *out,
+                           void *stream);
+
+/* d (M x N) = a (M x K) times b (N x K) transposed. A weight is its integer times its scale. */
 typedef struct mxc_int4_gemm {
     mxc_tensor a;       /* bf16 or f16 */
     mxc_tensor b;       /* S4, or U4, whose codes count from -8; N x ceil(K/2) */
     mxc_tensor b_scale; /* in the format of a; N x ceil(K/group) */
     mxc_tensor d;
-    int group;           /* 32, 64 or 128 */
-    bool rounds_weights; /* to the format of a, which is faster with many rows */
+    int group;               /* 32, 64 or 128 */
+    bool rounds_weights;     /* to the format of a, which is faster with many rows */
+    mxc_scale_layout layout; /* of b and b_scale: MXC_PLAIN or MXC_REPACKED */
 } mxc_int4_gemm;
 
 /* Compute capability 9.0 takes them all. On other GPUs, some give MXC_UNSUPPORTED. */

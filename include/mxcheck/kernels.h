@@ -37,12 +37,13 @@ typedef enum mxc_convention {
 /* MXC_ROWWISE blocks are runs within a row; MXC_COLWISE blocks are runs within a column. */
 typedef enum mxc_axis { MXC_ROWWISE, MXC_COLWISE } mxc_axis;
 
-/* All but the first are blocked: made of tiles, and padded with zero bytes. */
+/* The blocked ones are made of tiles, and padded with zero bytes. */
 typedef enum mxc_scale_layout {
     MXC_PLAIN,
-    MXC_BLOCKED,      /* cuBLASLt's 128x4 */
-    MXC_BLOCKED_8X4,  /* FlashInfer's, for few rows */
-    MXC_BLOCKED_CDNA4 /* 32x8, for AMD's scaled matrix instructions */
+    MXC_BLOCKED,       /* cuBLASLt's 128x4 */
+    MXC_BLOCKED_8X4,   /* FlashInfer's, for few rows */
+    MXC_BLOCKED_CDNA4, /* 32x8, for AMD's scaled matrix instructions */
+    MXC_REPACKED       /* of both the codes and the scales of a product's b; see gemm.h */
 } mxc_scale_layout;
 
 /*

@@ -54,8 +54,7 @@ static inline tile_output stage_output(tiling &tiles, tiled_side &along, const c
             cast.mx.skip_nan ? F32_INF : F32_MAGNITUDE,
             carrier_factor(to.data.format),
             values == MXC_BF16 && to.scaling == MXC_MX,
-            block_offset(&to.scales, 1) == 1 &&
-                ((uintptr_t)to.scales.tensor.data | (uintptr_t)row_offset(&to.scales, 1)) % 2 == 0};
+            pairs_are_aligned(&to.scales)};
 }
 
 /* What a thread works out once for a tile. */

@@ -1,5 +1,7 @@
 #include "kernels/core/checks.h"
 
+#include "kernels/core/repacked.h"
+
 /* Keeps every product of an index and a stride, and every padded size, inside int64_t. */
 #define MAX_SPAN ((int64_t)1 << 48)
 
@@ -86,4 +88,24 @@ mxc_status mxc_plan_blocked(scale_grid *grid, mxc_scale_layout layout, const mxc
     const bool contiguous =
         (t->cols == 1 || t->col_stride == 1) && (t->rows == 1 || t->row_stride == t->cols);
     return contiguous || t->rows * t->cols == 0 ? MXC_OK : MXC_BAD_MEMORY;
+}
+
+static mxc_status check_contiguous(const mxc_tensor *t, mxc_tensor wanted) {
+    const mxc_status status = mxc_check_shape(t, wanted.rows, wanted.cols);
+    if (status != MXC_OK || t->rows * t->cols == 0)
+        return status;
+    return t->col_stride == 1 && t->row_stride == t->cols && (uintptr_t)t->data % 16 == 0
+               ? MXC_OK
+               : MXC_BAD_MEMORY;
+}
+
+mxc_status mxc_check_repacked(const mxc_tensor *data, const mxc_tensor *scale, int64_t rows,
+                              int64_t cols, int64_t blocks, bool *in_scale) {
+    const mxc_status status =
+        rows > MAX_SPAN || cols > MAX_SPAN
+            ? MXC_BAD_SHAPE
+            : check_contiguous(data, repacked_codes(data->format, rows, cols));
+    *in_scale = status == MXC_OK;
+    return *in_scale ? check_contiguous(scale, repacked_scales(scale->format, rows, blocks))
+                     : status;
 }

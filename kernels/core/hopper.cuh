@@ -41,18 +41,6 @@ KERNEL_FN void barrier_expect(const uint64_t &barrier, unsigned bytes) {
         : "memory");
 }
 
-KERNEL_FN void copy_word(const void *target, const void *source) {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(target)),
-                 "l"(source)
-                 : "memory");
-}
-
-KERNEL_FN void barrier_arrive_after_copies(const uint64_t &barrier) {
-    asm volatile(
-        "cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(shared_address(&barrier))
-        : "memory");
-}
-
 /* Sixteen bytes at the same address of a block of the cluster. */
 KERNEL_FN float4 load_from_rank(const void *source, unsigned rank) {
     float4 four;
@@ -150,6 +138,8 @@ KERNEL_FN void start_multiply(float (&d)[ACCUMULATORS], uint64_t a, uint64_t b, 
 template <mxc_format TYPE, int SUMS>
 KERNEL_FN void start_multiply(float (&d)[SUMS], const uint32_t *a, uint64_t b, bool adds) {
     FOR_WIDTH(16, "%0, %1, %2, %3, %4, %5, %6, %7", "{%8, %9, %10, %11}, %12", "%13", EIGHT(d));
+    FOR_WIDTH(32, TEN() "%10, %11, %12, %13, %14, %15", "{%16, %17, %18, %19}, %20", "%21",
+              SIXTEEN(d, 0));
     FOR_WIDTH(64, TEN() TEN(1) TEN(2) "%30, %31",
               "{%32, %33, %34, %35}, %36", "%37", THIRTY_TWO(d, 0));
     FOR_WIDTH(128, SIXTY "%60, %61, %62, %63",

@@ -41,6 +41,12 @@ KERNEL_HOST_FN int64_t block_offset(const scale_grid *grid, int64_t block) {
     return (block >> 2) << (grid->layout == MXC_BLOCKED ? 9 : 5) | (block & 3);
 }
 
+/* Whether each even block's byte and the next make an aligned pair. */
+static inline bool pairs_are_aligned(const scale_grid *grid) {
+    return block_offset(grid, 1) == 1 &&
+           ((uintptr_t)grid->tensor.data | (uintptr_t)row_offset(grid, 1)) % 2 == 0;
+}
+
 KERNEL_FN uint8_t *scale_at(const scale_grid *grid, int64_t row, int64_t block) {
     return (uint8_t *)grid->tensor.data + row_offset(grid, row) + block_offset(grid, block);
 }

@@ -2,6 +2,7 @@
 #include "kernels/adapter/device.h"
 #include "kernels/core/scaled.h"
 #include "kernels/fused/arguments.h"
+#include "kernels/gemm/repacked_variant.h"
 
 static const char *takes_norm(const mxc_call *call) {
     const mxc_norm norm = mxc_read_norm(call);
@@ -42,9 +43,14 @@ static const char *run_activation(const mxc_call *call) {
 }
 
 static mxc_int4_gemm read_int4_gemm(const mxc_call *call) {
-    return (mxc_int4_gemm){mxc_read_tensor(call, "a"),       mxc_read_tensor(call, "b"),
-                           mxc_read_tensor(call, "b_scale"), mxc_read_tensor(call, "d"),
-                           (int)real_value(call, "group"),   mxc_is(call, "rounding", "weights")};
+    const mxc_quantized b = mxc_read_prepared_b(call).b;
+    return (mxc_int4_gemm){mxc_read_tensor(call, "a"),
+                           b.data,
+                           b.scale,
+                           mxc_read_tensor(call, "d"),
+                           (int)real_value(call, "group"),
+                           mxc_is(call, "rounding", "weights"),
+                           b.layout};
 }
 
 static const char *takes_int4_gemm(const mxc_call *call) {
@@ -59,18 +65,19 @@ static const char *takes_int4_gemm(const mxc_call *call) {
 
 static size_t int4_gemm_workspace(const mxc_call *call) {
     const mxc_int4_gemm gemm = read_int4_gemm(call);
-    return mxc_cuda_int4_gemm_workspace(&gemm);
+    return mxc_read_prepared_b(call).bytes + mxc_cuda_int4_gemm_workspace(&gemm);
 }
 
 static const char *run_int4_gemm(const mxc_call *call) {
     const mxc_int4_gemm gemm = read_int4_gemm(call);
-    const mxc_status status = mxc_cuda_int4_gemm(&gemm, call->workspace, call->stream);
+    const mxc_status status =
+        mxc_cuda_int4_gemm(&gemm, mxc_read_prepared_b(call).rest, call->stream);
     return status == MXC_UNSUPPORTED ? MXC_DECLINED "a size is past its limit"
                                      : mxc_status_problem(status);
 }
 
 KERNEL_FOR(weight_only_gemm, .supports = takes_int4_gemm, .run = run_int4_gemm,
-           .workspace_bytes = int4_gemm_workspace);
+           .workspace_bytes = int4_gemm_workspace, REPACKED_VARIANT_ON_CUDA);
 KERNEL_FOR(rms_norm, .supports = takes_norm, .run = run_norm, .workspace_bytes = norm_workspace);
 KERNEL_FOR(layer_norm, .supports = takes_norm, .run = run_norm, .workspace_bytes = norm_workspace);
 KERNEL_FOR(activation, .supports = mxc_castable_only, .run = run_activation,

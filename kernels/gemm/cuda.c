@@ -7,7 +7,8 @@
 typedef enum gemm_path { LIBRARY, MIXED, WIDENED, GENERAL } gemm_path;
 
 static bool widens_to_bf16(const scaled_matrix *m) {
-    return m->data.format != MXC_F32 && m->data.format != MXC_F16 && !has_fp32_scales(m->scaling);
+    return m->data.format != MXC_F32 && m->data.format != MXC_F16 && !has_fp32_scales(m->scaling) &&
+           !is_repacked(m);
 }
 
 static bool suits_library(const gemm_job *job) {

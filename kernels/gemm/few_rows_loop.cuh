@@ -14,9 +14,16 @@
 
 enum { MMA_TOKENS = 8, LAP_STEPS = 4, STEP_BYTES = 4 * VECTOR_BYTES, MOST_TEAMS = 8 };
 
-template <weight_form FORM, int TOKENS>
+template <weight_form FORM_, mxc_format TYPE_, int TOKENS_, bool REPACKED_>
 struct few_shape {
-    static constexpr int LANE_K = 8 * VECTOR_BYTES / form_facts<FORM>::BITS;
+    static constexpr weight_form FORM = FORM_;
+    static constexpr mxc_format TYPE = TYPE_;
+    static constexpr int TOKENS = TOKENS_;
+    static constexpr bool REPACKED = REPACKED_;
+    typedef form_facts<FORM> facts;
+    typedef step_decoder<FORM, TYPE> decoder;
+    typedef step_scales<FORM, REPACKED> scales;
+    static constexpr int LANE_K = 8 * VECTOR_BYTES / facts::BITS;
     static constexpr int STEP_K = 4 * LANE_K, LAP_K = LAP_STEPS * STEP_K;
     static constexpr int RUNS = LANE_K / RUN, PITCH = 2 * LAP_K;
     static constexpr int MOST_WARPS = TOKENS == 16 ? 28 : 16; /* which sets their registers */
@@ -29,7 +36,7 @@ struct few_arguments {
     divider strips, weight_tiles;
     unsigned teams, slot_bytes;
     /* From the start of a lap to each step, and to the team's next lap. */
-    int64_t lap_bytes, scale_bytes[LAP_STEPS + 1][2];
+    int64_t lap_bytes, scale_bytes[LAP_STEPS + 1];
     int k_ahead[LAP_STEPS + 1];
     uint32_t zero; /* which the compiler cannot fold, so it keeps a load waiting for another */
 };
@@ -65,18 +72,28 @@ KERNEL_FN void copy_tokens(const few_arguments &arguments, const char *first, in
     }
 }
 
-template <weight_form FORM>
+template <typename Shape>
 struct loaded_step {
     uint4 codes[2];
-    step_scales<FORM> scales;
+    typename Shape::scales scales;
+
+    /* Unless they are repacked, a row's two NVFP4 scales were loaded as one. */
+    __device__ typename Shape::scales separate_scales() const {
+        if constexpr (Shape::facts::SCALES == 1 || Shape::REPACKED)
+            return scales;
+        else
+            return {{{scales.loaded[0][0] & 0xFF, scales.loaded[0][1]},
+                     {scales.loaded[0][0] >> 8, scales.loaded[0][1] >> 8}}};
+    }
 };
 
-/* A lane's two rows, from the start of its team's current lap. */
-template <weight_form FORM, typename Shape>
+/* A lane's two rows, from the start of its team's current lap. Repacked, they share pointers. */
+template <typename Shape>
 struct weight_stream {
-    typedef typename form_facts<FORM>::scale scale;
-    const char *codes[2];
-    const char *scales[2];
+    typedef typename Shape::facts facts;
+    static constexpr int POINTERS = Shape::scales::LOADS, PANEL_COLS = PANEL_K * facts::BITS / 8;
+    const char *codes[POINTERS];
+    const char *scales[POINTERS];
     int k_left;
 
     __device__ weight_stream(const few_arguments &arguments, const mixed_tile &tile, unsigned strip,
@@ -84,29 +101,54 @@ struct weight_stream {
         const gemm_job &job = arguments.product.job;
         const scale_grid &grid = job.b.scales;
         const int own_k = k + (int)threadIdx.x % 4 * Shape::LANE_K;
-#pragma unroll
-        for (int half = 0; half < 2; half++) {
-            const unsigned weight = strip * WARP_WEIGHTS + threadIdx.x % 32 / 4 + 8 * half;
-            const int64_t row =
-                tile.group * job.d.cols + min(tile.weight + weight, (unsigned)job.d.cols - 1);
-            codes[half] = (const char *)arguments.weights.data +
-                          row * arguments.weights.row_stride + own_k / Shape::LANE_K * VECTOR_BYTES;
-            scales[half] = form_facts<FORM>::IS_MX && job.b.scaling != MXC_MX
-                               ? &scale_of_one
-                               : (const char *)grid.tensor.data +
-                                     sizeof(scale) *
-                                         (block_offset(&grid, (int64_t)own_k >> job.b.block_shift) +
-                                          row_offset(&grid, weight_scale_row(job.b, tile, weight)));
-        }
+        const int64_t col = own_k / Shape::LANE_K * VECTOR_BYTES;
+        const int64_t block = (int64_t)own_k >> job.b.block_shift;
+        const int64_t first_row = tile.group * job.b.data.rows;
+        const char *all_scales = (const char *)grid.tensor.data;
+        constexpr int SCALE_BYTES = sizeof(typename facts::scale);
         k_left = (int)job.k - own_k;
+        if constexpr (Shape::REPACKED) {
+            const int64_t row =
+                first_row + threadIdx.x % 32 / 4 +
+                min(tile.weight + strip * WARP_WEIGHTS, (unsigned)job.b.data.rows - WARP_WEIGHTS);
+            codes[0] = (const char *)arguments.weights.data +
+                       panel_row_offset(&arguments.weights, row) +
+                       panel_col_offset(arguments.weights.format, col);
+            scales[0] = all_scales + SCALE_BYTES * strip_offset(grid.blocks, row, block);
+        } else {
+#pragma unroll
+            for (int half = 0; half < 2; half++) {
+                const unsigned weight = strip * WARP_WEIGHTS + threadIdx.x % 32 / 4 + 8 * half;
+                const int64_t row = first_row + min(tile.weight + weight, (unsigned)job.d.cols - 1);
+                codes[half] =
+                    (const char *)arguments.weights.data + row * arguments.weights.row_stride + col;
+                scales[half] =
+                    facts::IS_MX && job.b.scaling != MXC_MX
+                        ? &scale_of_one
+                        : all_scales +
+                              SCALE_BYTES *
+                                  (block_offset(&grid, block) +
+                                   row_offset(&grid, weight_scale_row(job.b, tile, weight)));
+            }
+        }
     }
 
-    /* Brings the lap into L2. Each of a row's four lanes takes half of it for one of the two. */
-    __device__ void prefetch_lap() const {
-        const unsigned lane = threadIdx.x % 4;
-        const unsigned step = lane / 2 * 2;
-        if (k_left > (int)step * Shape::STEP_K)
-            prefetch((lane % 2 ? codes[1] : codes[0]) + step * STEP_BYTES);
+    /* Of a step of this lap, or of the first of the next. */
+    __device__ const char *codes_at(const few_arguments &arguments, unsigned step, int half) const {
+        const unsigned col = step * STEP_BYTES;
+        const unsigned in_lap =
+            Shape::REPACKED ? col / PANEL_COLS * PANEL_COLS * PANEL_ROWS + col % PANEL_COLS : col;
+        return codes[half % POINTERS] + Shape::REPACKED * half * 8 * PANEL_COLS +
+               (step < LAP_STEPS ? in_lap : arguments.lap_bytes);
+    }
+
+    /* Brings the lap into L2. Each of a row's four lanes takes a step. */
+    __device__ void prefetch_lap(const few_arguments &arguments) const {
+        const unsigned step = threadIdx.x % 4;
+        if (k_left <= (int)step * Shape::STEP_K)
+            return;
+        prefetch(codes_at(arguments, step, 0));
+        prefetch(codes_at(arguments, step, 1));
     }
 
     /*
@@ -114,29 +156,36 @@ struct weight_stream {
      * all, so these are made to depend on a word of the step before. L1::no_allocate in place of cg
      * is a seventh slower with 8-bit weights, and any further prefetch is slower with all.
      */
-    __device__ void load(const few_arguments &arguments, int step, loaded_step<FORM> &to,
+    __device__ void load(const few_arguments &arguments, int step, loaded_step<Shape> &to,
                          uint32_t earlier) const {
         if ((k_left | (int)(earlier & arguments.zero)) <= arguments.k_ahead[step])
             return;
 #pragma unroll
         for (int half = 0; half < 2; half++) {
             uint4 &v = to.codes[half];
-            asm volatile(
-                "ld.global.cg.L2::128B.v4.b32 {%0, %1, %2, %3}, [%4];"
-                : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
-                : "l"(codes[half] + (step < LAP_STEPS ? step * STEP_BYTES : arguments.lap_bytes)));
+            asm volatile("ld.global.cg.L2::128B.v4.b32 {%0, %1, %2, %3}, [%4];"
+                         : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+                         : "l"(codes_at(arguments, step, half)));
+        }
 #pragma unroll
-            for (int i = 0; i < form_facts<FORM>::SCALES; i++)
-                to.scales.of_row[i][half] =
-                    *(const scale *)(scales[half] + arguments.scale_bytes[step][i]);
+        for (int i = 0; i < POINTERS; i++) {
+            const char *first = scales[i] + arguments.scale_bytes[step];
+            if constexpr (facts::SCALES == 1 || Shape::REPACKED) {
+#pragma unroll
+                for (int block = 0; block < facts::SCALES; block++)
+                    to.scales.loaded[block][i] =
+                        ((const typename Shape::scales::unit *)first)[block * STRIP_ROWS / 2];
+            } else {
+                to.scales.loaded[0][i] = *(const uint16_t *)first;
+            }
         }
     }
 
     __device__ void advance(const few_arguments &arguments) {
 #pragma unroll
-        for (int half = 0; half < 2; half++) {
-            codes[half] += arguments.lap_bytes;
-            scales[half] += arguments.scale_bytes[LAP_STEPS][0];
+        for (int i = 0; i < POINTERS; i++) {
+            codes[i] += arguments.lap_bytes;
+            scales[i] += arguments.scale_bytes[LAP_STEPS];
         }
         k_left -= arguments.k_ahead[LAP_STEPS];
     }
@@ -157,95 +206,96 @@ multiply(float *sums, /* NOLINT(readability-non-const-parameter): the asm writes
         MULTIPLY("bf16.bf16");
 }
 
-/* A run of each of the lane's two rows. */
-template <weight_form FORM, mxc_format TYPE>
+/* A run of each of the lane's two rows. Repacked, its four pairs are one in each word. */
+template <typename Shape>
 KERNEL_FN void decode_run(const gemm_job &job, const nibble_constants &constants,
-                          const step_decoder<FORM, TYPE> &decoder, const uint4 (&codes)[2], int run,
+                          const typename Shape::decoder &decoder, const uint4 (&codes)[2], int run,
                           uint32_t (&pairs)[RUN]) {
-    typedef form_facts<FORM> facts;
+    typedef typename Shape::facts facts;
+    constexpr int WORD_PAIRS = 16 / facts::BITS;
     const uint32_t factors = decoder.factors[run / 2 % facts::SCALES];
 #pragma unroll
     for (int i = 0; i < RUN; i++) {
         const uint32_t words[] = {codes[i % 2].x, codes[i % 2].y, codes[i % 2].z, codes[i % 2].w};
-        if (facts::BITS == 8)
-            pairs[i] = words[(2 * run + i / 4) % 4] >> 16 * (i / 2 % 2);
-        else if (i % 4 < 2)
-            decoder.decode_nibbles(constants, words[run], i / 4, i % 2, factors, pairs + i / 4 * 4);
+        const int pair = 4 * run + i / 2;
+        const uint32_t word = words[Shape::REPACKED ? i / 2 : pair / WORD_PAIRS];
+        const int in_word = Shape::REPACKED ? run : pair % WORD_PAIRS;
+        pairs[i] = facts::BITS == 8 ? word >> 16 * in_word
+                                    : decoder.template decode_nibbles<Shape::REPACKED>(
+                                          constants, word, in_word, i % 2, factors);
     }
     if (facts::BITS == 8)
         decoder.decode_bytes(job.b.data.format, pairs, [&](int) { return factors; });
 }
 
 /* What lies in the lines past the last token reaches only sums that are never stored. */
-template <weight_form FORM, mxc_format TYPE, int SUMS>
+template <typename Shape, int TOKENS>
 KERNEL_FN void multiply_step(const gemm_job &job, const nibble_constants &constants,
-                             step_decoder<FORM, TYPE> &decoder, const uint4 (&codes)[2],
-                             unsigned own_run, int step, unsigned tokens, float (&sums)[SUMS]) {
-    typedef few_shape<FORM, 2 * SUMS> shape;
-
+                             const loaded_step<Shape> &loaded, unsigned own_run, int step,
+                             float (&sums)[Shape::TOKENS / 2]) {
+    constexpr bool IS_PROMOTED = Shape::facts::IS_PROMOTED;
+    typename Shape::decoder decoder(job, loaded.separate_scales());
     if (decoder.is_unsafe())
-        decoder.mend_factors(job, [&](int half) { return joined(codes[half]); });
-    float partial[SUMS] = {};
-    float *into = FORM == INT4_BY_128 ? partial : sums;
+        decoder.mend_factors(job, [&](int half) { return joined(loaded.codes[half]); });
+    float partial[TOKENS / 2] = {};
+    float *into = IS_PROMOTED ? partial : sums;
 #pragma unroll
-    for (int run = 0; run < shape::RUNS; run++) {
+    for (int run = 0; run < Shape::RUNS; run++) {
         uint32_t pairs[RUN];
-        decode_run(job, constants, decoder, codes, run, pairs);
+        decode_run<Shape>(job, constants, decoder, loaded.codes, run, pairs);
 #pragma unroll
-        for (int token = 0; token < 2 * SUMS; token += MMA_TOKENS)
-            if (token < SUMS || tokens > SUMS) {
-                const uint4 of_token = load_shared((own_run ^ run * VECTOR_BYTES) +
-                                                   step * 2 * shape::STEP_K + token * shape::PITCH);
-                multiply<TYPE>(into + token / 2, pairs, of_token.x, of_token.y);
-                multiply<TYPE>(into + token / 2, pairs + 4, of_token.z, of_token.w);
-            }
+        for (int token = 0; token < TOKENS; token += MMA_TOKENS) {
+            const uint4 of_token = load_shared((own_run ^ run * VECTOR_BYTES) +
+                                               step * 2 * Shape::STEP_K + token * Shape::PITCH);
+            multiply<Shape::TYPE>(into + token / 2, pairs, of_token.x, of_token.y);
+            multiply<Shape::TYPE>(into + token / 2, pairs + 4, of_token.z, of_token.w);
+        }
     }
 #pragma unroll
-    for (int i = 0; i < (FORM == INT4_BY_128 ? SUMS : 0); i++)
-        sums[i] = fmaf(partial[i], word_element<TYPE>(decoder.factors[0], i / 2 % 2), sums[i]);
+    for (int i = 0; i < (IS_PROMOTED ? TOKENS / 2 : 0); i++)
+        sums[i] =
+            fmaf(partial[i], word_element<Shape::TYPE>(decoder.factors[0], i / 2 % 2), sums[i]);
 }
 
-template <weight_form FORM, mxc_format TYPE, int TOKENS>
+/* For the first TOKENS of the tile. */
+template <typename Shape, int TOKENS>
 KERNEL_FN void multiply_strip(const few_arguments &arguments, const mixed_tile &tile,
                               unsigned strip, unsigned team, unsigned plane, unsigned memory,
-                              float (&sums)[TOKENS / 2]) {
-    typedef few_shape<FORM, TOKENS> shape;
+                              float (&sums)[Shape::TOKENS / 2]) {
     const gemm_job &job = arguments.product.job;
-    const int k_apart = (int)arguments.teams * shape::LAP_K;
-    int k = (int)team * shape::LAP_K;
-    weight_stream<FORM, shape> stream(arguments, tile, strip, k);
+    const int k_apart = (int)arguments.teams * Shape::LAP_K;
+    int k = (int)team * Shape::LAP_K;
+    weight_stream<Shape> stream(arguments, tile, strip, k);
     /* L2 is coherent, so the first weights may be on their way before earlier kernels end. */
-    stream.prefetch_lap();
+    stream.prefetch_lap(arguments);
     const char *first_line =
         wide_address<MXC_BF16>(arguments.tokens, plane * job.d.rows + tile.token + strip, 0);
     const int lines = (int)(tile.tokens - strip);
-    const nibble_constants constants = step_decoder<FORM, TYPE>::constants_of(job);
+    const nibble_constants constants = Shape::decoder::constants_of(job);
     const unsigned own_run =
-        kept(token_offset<shape>(threadIdx.x % 32 / 4, threadIdx.x % 4 * shape::RUNS));
+        kept(token_offset<Shape>(threadIdx.x % 32 / 4, threadIdx.x % 4 * Shape::RUNS));
     unsigned slot = memory + team * arguments.slot_bytes;
     const unsigned both_slots = 2 * slot + arguments.teams * arguments.slot_bytes;
-    loaded_step<FORM> steps[2] = {};
+    loaded_step<Shape> steps[2] = {};
     wait_for_earlier_kernels();
     stream.load(arguments, 0, steps[0], 0);
-    copy_tokens<shape>(arguments, first_line, lines, k,
-                       slot + token_offset<shape>(strip, threadIdx.x % 32));
+    copy_tokens<Shape>(arguments, first_line, lines, k,
+                       slot + token_offset<Shape>(strip, threadIdx.x % 32));
 #pragma unroll 1
     for (; k < (int)job.k; k += k_apart, slot = both_slots - slot) {
         asm volatile("cp.async.wait_all; bar.sync %0, %1;" ::"r"(team + 1),
                      "r"(32 * arguments.strips.divisor)
                      : "memory");
         if (k + k_apart < (int)job.k)
-            copy_tokens<shape>(arguments, first_line, lines, k + k_apart,
-                               both_slots - slot + token_offset<shape>(strip, threadIdx.x % 32));
+            copy_tokens<Shape>(arguments, first_line, lines, k + k_apart,
+                               both_slots - slot + token_offset<Shape>(strip, threadIdx.x % 32));
 #pragma unroll
         for (int i = 0; i < LAP_STEPS; i++) {
             stream.load(arguments, i + 1, steps[(i + 1) % 2], steps[i % 2].codes[0].x);
             /* Coming here, this also keeps the compiler from putting off the loads. */
-            if (k + i * shape::STEP_K >= (int)job.k)
+            if (k + i * Shape::STEP_K >= (int)job.k)
                 break;
-            step_decoder<FORM, TYPE> decoder(job, steps[i % 2].scales);
-            multiply_step(job, constants, decoder, steps[i % 2].codes, slot + own_run, i,
-                          tile.tokens, sums);
+            multiply_step<Shape, TOKENS>(job, constants, steps[i % 2], slot + own_run, i, sums);
         }
         stream.advance(arguments);
     }
@@ -276,10 +326,11 @@ KERNEL_FN void finish_strips(const few_arguments &arguments, const mixed_tile &t
 }
 #endif
 
-template <weight_form FORM, mxc_format TYPE, int TOKENS>
-static __global__ void __launch_bounds__(32 * few_shape<FORM, TOKENS>::MOST_WARPS)
+template <typename Shape>
+static __global__ void __launch_bounds__(32 * Shape::MOST_WARPS)
     few_rows(const __grid_constant__ few_arguments arguments) {
 #if __CUDA_ARCH__ >= 800
+    constexpr int TOKENS = Shape::TOKENS;
     extern __shared__ __align__(128) uint8_t memory[];
     const mixed_product &product = arguments.product;
     /* The shuffle tells the compiler that this is the same throughout a warp. */
@@ -293,11 +344,15 @@ static __global__ void __launch_bounds__(32 * few_shape<FORM, TOKENS>::MOST_WARP
     const mixed_tile tile = tile_in<TOKENS>(
         g, down, across * arguments.strips.divisor * WARP_WEIGHTS, 0, product.steps);
     float sums[TOKENS / 2] = {};
+    const unsigned strip = warp - team * arguments.strips.divisor;
+    const unsigned slots = kept(shared_address(memory));
 #pragma unroll 1
     for (unsigned plane = 0; plane < product.planes; plane++)
-        multiply_strip<FORM, TYPE, TOKENS>(arguments, tile, warp - team * arguments.strips.divisor,
-                                           team, plane, kept(shared_address(memory)), sums);
-    finish_strips<FORM>(arguments, tile, (sum_patch *)memory, sums);
+        if (tile.tokens <= TOKENS / 2)
+            multiply_strip<Shape, TOKENS / 2>(arguments, tile, strip, team, plane, slots, sums);
+        else
+            multiply_strip<Shape, TOKENS>(arguments, tile, strip, team, plane, slots, sums);
+    finish_strips<Shape::FORM>(arguments, tile, (sum_patch *)memory, sums);
 #endif
 }
 

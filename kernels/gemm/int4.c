@@ -2,8 +2,19 @@
 #include "kernels/core/checks.h"
 #include "kernels/gemm/paths.h"
 
+static mxc_status check_weights(const mxc_int4_gemm *gemm) {
+    const int64_t rows = gemm->d.cols;
+    const int64_t cols = divide_up(gemm->a.cols, 2);
+    const int64_t blocks = divide_up(gemm->a.cols, gemm->group);
+    if (gemm->layout == MXC_REPACKED)
+        return mxc_check_repacked(&gemm->b, &gemm->b_scale, rows, cols, blocks, &(bool){false});
+    const mxc_status status = mxc_check_shape(&gemm->b, rows, cols);
+    return status == MXC_OK ? mxc_check_shape(&gemm->b_scale, rows, blocks) : status;
+}
+
 static mxc_status check_int4(const mxc_int4_gemm *gemm) {
-    if (!gemm || (gemm->group != 32 && gemm->group != 64 && gemm->group != 128))
+    if (!gemm || (gemm->group != 32 && gemm->group != 64 && gemm->group != 128) ||
+        (gemm->layout != MXC_PLAIN && gemm->layout != MXC_REPACKED))
         return MXC_BAD_ARGUMENT;
     const mxc_tensor *a = &gemm->a;
     if ((a->format != MXC_BF16 && a->format != MXC_F16) || !is_int4(gemm->b.format) ||
@@ -11,11 +22,9 @@ static mxc_status check_int4(const mxc_int4_gemm *gemm) {
         return MXC_BAD_FORMAT;
     mxc_status status = mxc_check_memory(a);
     if (status == MXC_OK)
-        status = mxc_check_shape(&gemm->d, a->rows, gemm->b.rows);
+        status = mxc_check_shape(&gemm->d, a->rows, gemm->d.cols);
     if (status == MXC_OK)
-        status = mxc_check_shape(&gemm->b, gemm->b.rows, divide_up(a->cols, 2));
-    if (status == MXC_OK)
-        status = mxc_check_shape(&gemm->b_scale, gemm->b.rows, divide_up(a->cols, gemm->group));
+        status = check_weights(gemm);
     return status == MXC_OK && mxc_broadcasts(&gemm->d) ? MXC_BAD_MEMORY : status;
 }
 
@@ -23,7 +32,7 @@ static gemm_job job_of(const mxc_int4_gemm *gemm) {
     const mxc_tensor *scales = &gemm->b_scale;
     return (gemm_job){.a = {.data = gemm->a},
                       .b = {.data = gemm->b,
-                            .scales = {*scales, MXC_PLAIN, scales->rows, scales->cols},
+                            .scales = {*scales, gemm->layout, scales->rows, scales->cols},
                             .block_shift = __builtin_ctz((unsigned)gemm->group)},
                       .d = gemm->d,
                       .k = gemm->a.cols,

@@ -39,7 +39,7 @@ static mxc_status check_gemm(gemm_job *job, const mxc_gemm *gemm, culprit *blame
     if (status != MXC_OK)
         return status;
     blamed->name = "b";
-    status = mxc_plan_scaled(&job->b, &gemm->b, gemm->n, gemm->k, &blamed->in_scale);
+    status = mxc_plan_weights(&job->b, &gemm->b, gemm->n, gemm->k, &blamed->in_scale);
     if (status != MXC_OK)
         return status;
     blamed->name = "d";

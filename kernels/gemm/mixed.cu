@@ -9,37 +9,49 @@
 struct mixed_instance {
     weight_form form;
     mxc_format type;
+    bool repacked;
     int tokens, slot_k, line_bytes;
     unsigned slot_bytes, control_bytes;
     void (*kernel)(mixed_arguments);
 };
 
-template <weight_form FORM, mxc_format TYPE, int TOKENS>
+template <weight_form FORM, mxc_format TYPE, int TOKENS, bool REPACKED>
 static constexpr mixed_instance instance() {
-    typedef mixed_shape<FORM, TYPE, TOKENS> shape;
+    typedef mixed_shape<FORM, TYPE, TOKENS, REPACKED> shape;
     return {FORM,
             TYPE,
+            REPACKED,
             TOKENS,
             shape::SLOT_K,
             shape::LINE_BYTES,
             sizeof(typename shape::slot),
             sizeof(typename shape::control),
-            mixed_gemm<FORM, TYPE, TOKENS>};
+            mixed_gemm<shape>};
 }
 
-#define TWO_WIDTHS(form, type) instance<form, type, 16>(), instance<form, type, 128>()
-#define THREE_WIDTHS(form, type) TWO_WIDTHS(form, type), instance<form, type, 64>()
-#define FOUR_WIDTHS(form, type) THREE_WIDTHS(form, type), instance<form, type, 256>()
+#define TWO_WIDTHS(form, type, repacked)                                                           \
+    instance<form, type, 16, repacked>(), instance<form, type, 128, repacked>()
+#define FOUR_WIDTHS(form, type, repacked)                                                          \
+    TWO_WIDTHS(form, type, repacked), instance<form, type, 32, repacked>(),                        \
+        instance<form, type, 64, repacked>()
+#define FIVE_WIDTHS(form, type, repacked)                                                          \
+    FOUR_WIDTHS(form, type, repacked), instance<form, type, 256, repacked>()
+#define BOTH_ORDERS(widths, form, type) widths(form, type, false), widths(form, type, true)
 
 /* Promoted sums take twice the registers, so their tiles stop at 128 tokens. */
-static const mixed_instance instances[] = {
-    FOUR_WIDTHS(MX_NIBBLES, MXC_BF16),    FOUR_WIDTHS(MX_BYTES, MXC_BF16),
-    FOUR_WIDTHS(NVFP4_NIBBLES, MXC_BF16), FOUR_WIDTHS(WIDE_WEIGHTS, MXC_BF16),
-    FOUR_WIDTHS(ROUNDED_INT4, MXC_BF16),  THREE_WIDTHS(INT4_BY_128, MXC_BF16),
-    TWO_WIDTHS(INT4_BY_32, MXC_BF16),     TWO_WIDTHS(FP8_BY_128, MXC_BF16),
-    THREE_WIDTHS(FP8_BY_128, MXC_F16),    TWO_WIDTHS(WIDE_WEIGHTS, MXC_F16),
-    TWO_WIDTHS(ROUNDED_INT4, MXC_F16),    TWO_WIDTHS(INT4_BY_128, MXC_F16),
-    TWO_WIDTHS(INT4_BY_32, MXC_F16)};
+static const mixed_instance instances[] = {BOTH_ORDERS(FIVE_WIDTHS, MX_NIBBLES, MXC_BF16),
+                                           BOTH_ORDERS(FIVE_WIDTHS, MX_BYTES, MXC_BF16),
+                                           BOTH_ORDERS(FIVE_WIDTHS, NVFP4_NIBBLES, MXC_BF16),
+                                           BOTH_ORDERS(FIVE_WIDTHS, ROUNDED_INT4, MXC_BF16),
+                                           BOTH_ORDERS(FOUR_WIDTHS, INT4_BY_128, MXC_BF16),
+                                           BOTH_ORDERS(TWO_WIDTHS, INT4_BY_32, MXC_BF16),
+                                           BOTH_ORDERS(TWO_WIDTHS, ROUNDED_INT4, MXC_F16),
+                                           BOTH_ORDERS(TWO_WIDTHS, INT4_BY_128, MXC_F16),
+                                           BOTH_ORDERS(TWO_WIDTHS, INT4_BY_32, MXC_F16),
+                                           FIVE_WIDTHS(WIDE_WEIGHTS, MXC_BF16, false),
+                                           TWO_WIDTHS(WIDE_WEIGHTS, MXC_F16, false),
+                                           TWO_WIDTHS(FP8_BY_128, MXC_BF16, false),
+                                           FOUR_WIDTHS(FP8_BY_128, MXC_F16, false)};
 
 struct mixed_choice {
     const mixed_instance *instance;
@@ -55,8 +67,8 @@ static double cycles_of(const mixed_plan &plan, const mixed_instance &with, int 
         likely_token_tiles(plan, with.tokens) * divide_up(plan.job.d.cols, TILE_WEIGHTS) * splits;
     const double steps = (double)divide_up(divide_up(plan.job.k, STEP_K), splits);
     const double turns = (double)divide_up(blocks, multiprocessors);
-    const bool has_nibbles = mxc_unit_bytes(plan.weights.format) * plan.weights.cols < plan.job.k;
-    const double step = (has_nibbles ? 900 : 1250) + (has_nibbles ? 6.6 : 6.1) * with.tokens;
+    const double step =
+        has_nibbles(plan.weights.format) ? 900 + 6.6 * with.tokens : 1250 + 6.1 * with.tokens;
     const double ends =
         is_narrow ? 3000 + (splits > 1) * (2000 + 30 * with.tokens + 8 * with.tokens * splits)
                   : 4000;
@@ -67,7 +79,8 @@ static mixed_choice choose(const mixed_plan &plan, int multiprocessors) {
     enum { MOST_SPLITS = 8 };
     mixed_choice best = {};
     for (const mixed_instance &each : instances) {
-        if (each.form != plan.form || each.type != plan.tokens.format)
+        if (each.form != plan.form || each.type != plan.tokens.format ||
+            each.repacked != is_repacked(&plan.job.b))
             continue;
         const int64_t most = each.tokens > WIDEST_NARROW_TILE ? 1 : divide_up(plan.job.k, STEP_K);
         for (int splits = 1; splits <= std::min(most, (int64_t)MOST_SPLITS); splits++) {
@@ -85,6 +98,15 @@ const char *mxc_wgmma_path(const mixed_plan *plan) {
     snprintf(text, sizeof text, "mixed, %d tokens, K in %d",
              choice.instance ? choice.instance->tokens : 0, choice.splits);
     return text;
+}
+
+/* To TMA, repacked panels lie one below another. */
+static mxc_tensor weight_lines_of(const mixed_plan &plan) {
+    const mxc_tensor &t = plan.weights;
+    const int cols = panel_cols(t.format);
+    return is_repacked(&plan.job.b)
+               ? mxc_tensor{t.data, t.format, t.rows * (t.cols / cols), cols, cols, 1}
+               : t;
 }
 
 mxc_status mxc_launch_wgmma(const mixed_plan *plan, void *stream) {
@@ -110,7 +132,7 @@ mxc_status mxc_launch_wgmma(const mixed_plan *plan, void *stream) {
     const unsigned lines = (unsigned)std::min(plan->tokens.rows, (int64_t)with.tokens);
     arguments.loaded_bytes = TILE_WEIGHTS * with.line_bytes + lines * with.slot_k * 2;
     if (!describe_boxes(&arguments.tokens, plan->tokens, lines) ||
-        !describe_boxes(&arguments.weights, plan->weights, TILE_WEIGHTS, with.line_bytes))
+        !describe_boxes(&arguments.weights, weight_lines_of(*plan), TILE_WEIGHTS, with.line_bytes))
         return MXC_LAUNCH_FAILED;
 
     const int64_t tiles = most_token_tiles(*plan, with.tokens) * arguments.weight_tiles;

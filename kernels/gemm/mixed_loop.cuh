@@ -9,141 +9,44 @@
 #ifndef KERNELS_GEMM_MIXED_LOOP_CUH
 #define KERNELS_GEMM_MIXED_LOOP_CUH
 
-#include "kernels/gemm/mixed_reading.cuh"
-#include "kernels/gemm/mixed_results.cuh"
-#include "kernels/gemm/mixed_schedule.cuh"
+#include "kernels/gemm/mixed_ring.cuh"
 
-enum {
-    LINE_K = 64, /* of a swizzled line of tokens */
-    MMA_K = 16,
-    MOST_SLOTS = 12,
-    MIXED_THREADS = 32 * (MULTIPLYING_WARPS + 4), /* registers are traded by whole warpgroups */
-};
-
-template <weight_form FORM, mxc_format TYPE, int TOKENS>
-struct mixed_shape {
-    typedef form_facts<FORM> facts;
-    static constexpr bool IS_NARROW = TOKENS <= WIDEST_NARROW_TILE;
-    static constexpr bool SCALES_TOKENS = FORM == FP8_BY_128 && TYPE == MXC_F16;
-    static constexpr int SLOT_K = TOKENS == 256 || facts::BITS == 16 ? +LINE_K : +STEP_K;
-    static constexpr int LINE_BYTES = SLOT_K * facts::BITS / 8;
-    static constexpr bool DECODES_AHEAD =
-        facts::IS_PROMOTED && facts::PERIOD == STEP_K && !IS_NARROW;
-    /* The weights that are decoded at once. Promoted sums leave fewer registers for them. */
-    static constexpr int CHUNK_K =
-        FORM == INT4_BY_32 || (facts::IS_PROMOTED && TOKENS == WIDEST_NARROW_TILE)
-            ? BLOCK_K
-            : (DECODES_AHEAD ? +STEP_K : 2 * BLOCK_K);
-    static constexpr int PATCHES = TOKENS / PATCH_TOKENS;
-    static constexpr int PATCHES_AT_ONCE = IS_NARROW ? PATCHES : 2;
-
-    struct __align__(1024) slot {
-        uint16_t tokens[SLOT_K / LINE_K][TOKENS][LINE_K];
-        uint8_t weights[TILE_WEIGHTS][LINE_BYTES];
-    };
-
-    /* It follows the slots. A narrow tile has its patches in those instead, when it is done. */
-    struct control {
-        uint64_t loaded[MOST_SLOTS], used[MOST_SLOTS];
-        float2 token_scales[SCALES_TOKENS ? MOST_SLOTS : 1][SCALES_TOKENS ? TOKENS / 2 : 1];
-        sum_patch patches[IS_NARROW ? 1 : MULTIPLYING_WARPS * PATCHES_AT_ONCE];
-    };
-};
-
-template <typename Shape>
-struct slot_ring {
-    typename Shape::slot *slots;
-    typename Shape::control *control;
-    unsigned count, index, parity;
-
-    __device__ void advance() {
-        index = index + 1 == count ? 0 : index + 1;
-        parity ^= index == 0;
-    }
-
-    __device__ void release(unsigned which) const {
-        if (threadIdx.x % 32 == 0)
-            barrier_arrive(control->used[which]);
-    }
-};
-
-static __device__ const float no_scale = 1.0F;
-
-/* The fp32 scale of the tile's first step, for the token that this loading thread has. */
-KERNEL_FN const float *first_token_scale(const scaled_matrix &a, const mixed_tile &tile,
-                                         unsigned token) {
-    return a.scaling == MXC_UNSCALED
-               ? &no_scale
-               : fp32_scale_at(&a, token_scale_row(a, tile, token),
-                               (int64_t)tile.first_step * STEP_K >> a.block_shift);
-}
-
-template <typename Shape, int TOKENS>
-KERNEL_FN void load_tile(const mixed_arguments &arguments, const mixed_tile &tile, unsigned plane,
-                         slot_ring<Shape> &ring) {
-    constexpr int K_SHIFT = Shape::facts::BITS == 4;
-    const int token = (int)(tile.token + plane * (unsigned)arguments.product.job.d.rows);
-    const int weight = (int)(tile.group * (unsigned)arguments.product.job.d.cols + tile.weight);
-    const unsigned loader = threadIdx.x - 32 * MULTIPLYING_WARPS;
-    const scaled_matrix &a = arguments.product.job.a;
-    const float *token_scale = Shape::SCALES_TOKENS ? first_token_scale(a, tile, loader) : nullptr;
-    /* L2 is coherent, so the first weights may be on their way before earlier kernels end. */
-    if (loader < arguments.prefetches)
-        prefetch_box(arguments.weights,
-                     (int)(tile.first_step * STEP_K + loader * Shape::SLOT_K) >> K_SHIFT, weight);
-    wait_for_earlier_kernels();
-#pragma unroll 1
-    for (int k = (int)tile.first_step * STEP_K; k < (int)tile.end_step * STEP_K;
-         k += Shape::SLOT_K) {
-        const auto &slot = ring.slots[ring.index];
-        const uint64_t &loaded = ring.control->loaded[ring.index];
-        barrier_wait(ring.control->used[ring.index], ring.parity ^ 1);
-        if (loader == 0) {
-            barrier_expect(loaded, arguments.loaded_bytes);
-            load_box(slot.weights, arguments.weights, k >> K_SHIFT, weight, loaded);
-#pragma unroll
-            for (int line = 0; line < Shape::SLOT_K / LINE_K; line++)
-                load_box(slot.tokens[line], arguments.tokens, k + line * LINE_K, token, loaded);
-        }
-        if (Shape::SCALES_TOKENS && loader < TOKENS) {
-            copy_word((float *)ring.control->token_scales[ring.index] + loader, token_scale);
-            barrier_arrive_after_copies(loaded);
-            token_scale += a.block_shift == ALL_SHIFT ? 0 : a.scales.tensor.col_stride;
-        }
-        __syncwarp();
-        ring.advance();
-    }
-}
-
-/* Adds the sums of a block, times its scales. */
+/* Adds the sums of a block, times its scales. `has_product` is scales_come_multiplied. */
 template <typename Shape, int SUMS>
 KERNEL_FN void promote(float (&sums)[SUMS], const float (&partial)[SUMS], float2 weight_scales,
-                       const slot_ring<Shape> &ring) {
+                       const slot_ring<Shape> &ring, bool has_product) {
+    const auto add = [&](auto scale_sum) {
 #pragma unroll
-    for (int i = 0; i < SUMS; i++) {
-        const float weight_scale = i / 2 % 2 ? weight_scales.y : weight_scales.x;
-        if constexpr (Shape::SCALES_TOKENS) {
-            const float2 of_tokens =
-                ring.control->token_scales[ring.index][i / 4 * 4 + threadIdx.x % 4];
-            sums[i] = fmaf(partial[i] * weight_scale, i % 2 ? of_tokens.y : of_tokens.x, sums[i]);
-        } else {
-            sums[i] = fmaf(partial[i], weight_scale, sums[i]);
+        for (int i = 0; i < SUMS; i++) {
+            const float4 four = ring.control->token_scales[ring.index][i / 8 * 4 + threadIdx.x % 4];
+            const float of_tokens[] = {four.x, four.y, four.z, four.w};
+            sums[i] = fmaf(scale_sum(i), of_tokens[i / 4 % 2 * 2 + i % 2], sums[i]);
         }
+    };
+    const auto of_weight = [&](int i) { return i / 2 % 2 ? weight_scales.y : weight_scales.x; };
+    if constexpr (!Shape::SCALES_TOKENS) {
+#pragma unroll
+        for (int i = 0; i < SUMS; i++)
+            sums[i] = fmaf(partial[i], of_weight(i), sums[i]);
+    } else if (has_product) {
+        add([&](int i) { return partial[i]; });
+    } else {
+        add([&](int i) { return partial[i] * of_weight(i); });
     }
 }
 
-template <weight_form FORM, mxc_format TYPE>
-KERNEL_FN float2 promotion_scales(const step_scales<FORM> &scales,
+template <weight_form FORM, mxc_format TYPE, bool REPACKED>
+KERNEL_FN float2 promotion_scales(const step_scales<FORM, REPACKED> &scales,
                                   const step_decoder<FORM, TYPE> &decoder, int block) {
-    if (FORM == FP8_BY_128)
-        return {float_of(scales.of_row[0][0]), float_of(scales.of_row[0][1])};
+    if constexpr (FORM == FP8_BY_128)
+        return {float_of(scales.loaded[0][0]), float_of(scales.loaded[0][1])};
     const uint32_t pair = FORM == INT4_BY_32 ? __shfl_sync(WHOLE_WARP, decoder.factors[0], block, 4)
                                              : decoder.factors[0];
     return {word_element<TYPE>(pair, 0), word_element<TYPE>(pair, 1)};
 }
 
 /* For the chunk that starts `k` into its step. A promoted block starts its sums afresh. */
-template <typename Shape, mxc_format TYPE, int SUMS, int WORDS>
+template <typename Shape, int SUMS, int WORDS>
 KERNEL_FN void start_chunk(float (&sums)[SUMS], uint32_t (&pairs)[WORDS],
                            const typename Shape::slot &slot, int k) {
 #pragma unroll
@@ -155,8 +58,8 @@ KERNEL_FN void start_chunk(float (&sums)[SUMS], uint32_t (&pairs)[WORDS],
     for (int i = 0; i < Shape::CHUNK_K; i += MMA_K) {
         const int in_slot = (k + i) % Shape::SLOT_K;
         const int offset = in_slot / LINE_K * (int)sizeof *slot.tokens + in_slot % LINE_K * 2;
-        start_multiply<TYPE>(sums, pairs + i / 4, tokens + offset / VECTOR_BYTES,
-                             !Shape::facts::IS_PROMOTED || (k + i) % Shape::facts::PERIOD);
+        start_multiply<Shape::TYPE>(sums, pairs + i / 4, tokens + offset / VECTOR_BYTES,
+                                    !Shape::facts::IS_PROMOTED || (k + i) % Shape::facts::PERIOD);
     }
     end_multiplies();
 }
@@ -177,37 +80,35 @@ KERNEL_FN void leave_chunk(slot_ring<Shape> &ring, int k, int &in_use) {
 }
 
 /* While one chunk of weights is being multiplied, the next is decoded into other registers. */
-template <weight_form FORM, mxc_format TYPE, int TOKENS>
+template <typename Shape>
 KERNEL_FN void multiply_tile(const mixed_arguments &arguments, const mixed_tile &tile,
-                             slot_ring<mixed_shape<FORM, TYPE, TOKENS>> &ring,
-                             float (&sums)[TOKENS / 2]) {
-    typedef mixed_shape<FORM, TYPE, TOKENS> shape;
-    typedef form_facts<FORM> facts;
-
+                             slot_ring<Shape> &ring, float (&sums)[Shape::TOKENS / 2]) {
+    typedef typename Shape::facts facts;
     const gemm_job &job = arguments.product.job;
-    const block_reader<FORM, TYPE, shape::LINE_BYTES> reader(job);
-    scale_stream<FORM> stream(job, tile);
+    const typename Shape::reader reader(job);
+    scale_stream<Shape::FORM, Shape::REPACKED> stream(job, tile);
     stream.prefetch_first();
     wait_for_earlier_kernels();
-    step_scales<FORM> next_scales = stream.fetch();
-    float partial[TOKENS / 2] = {};
+    typename Shape::scales next_scales = stream.fetch();
+    float partial[Shape::TOKENS / 2] = {};
     int in_use = -1; /* a slot that has been left, but that wgmma may still be reading */
 #pragma unroll 1
     for (unsigned step = tile.first_step; step < tile.end_step; step++) {
-        const step_scales<FORM> scales = next_scales;
-        step_decoder<FORM, TYPE> decoder(job, scales);
+        const typename Shape::scales scales = next_scales;
+        typename Shape::decoder decoder(job, scales);
         next_scales = stream.fetch();
 #pragma unroll
-        for (int k = 0; k < STEP_K; k += shape::CHUNK_K) {
+        for (int k = 0; k < STEP_K; k += Shape::CHUNK_K) {
             const auto &slot = ring.slots[ring.index];
-            if (k % shape::SLOT_K == 0)
+            if (k % Shape::SLOT_K == 0)
                 barrier_wait(ring.control->loaded[ring.index], ring.parity);
-            uint32_t pairs[shape::CHUNK_K / 4];
+            uint32_t pairs[Shape::CHUNK_K / 4];
             reader.read(job, decoder, slot.weights, k, pairs);
-            start_chunk<shape, TYPE>(facts::IS_PROMOTED ? partial : sums, pairs, slot, k);
-            if (facts::IS_PROMOTED && (k + shape::CHUNK_K) % facts::PERIOD == 0) {
+            start_chunk<Shape>(facts::IS_PROMOTED ? partial : sums, pairs, slot, k);
+            if (facts::IS_PROMOTED && (k + Shape::CHUNK_K) % facts::PERIOD == 0) {
                 wait_for_multiplies(partial);
-                promote(sums, partial, promotion_scales(scales, decoder, k / BLOCK_K), ring);
+                promote(sums, partial, promotion_scales(scales, decoder, k / BLOCK_K), ring,
+                        scales_come_multiplied(job));
             } else {
                 wait_for_earlier_multiplies();
             }
@@ -220,34 +121,43 @@ KERNEL_FN void multiply_tile(const mixed_arguments &arguments, const mixed_tile 
     }
 }
 
+/* The two warpgroups start their multiplies in turn, so one promotes while the other's run. */
+KERNEL_FN void take_turn() {
+    asm volatile("bar.sync %0, 256;" ::"r"(2 + threadIdx.x / 128) : "memory");
+}
+
+KERNEL_FN void pass_turn() {
+    asm volatile("bar.arrive %0, 256;" ::"r"(3 - threadIdx.x / 128) : "memory");
+}
+
 /* Promotion waits for the multiplies, so the whole next step is decoded while they run. */
-template <weight_form FORM, mxc_format TYPE, int TOKENS>
+template <typename Shape>
 KERNEL_FN void multiply_tile_ahead(const mixed_arguments &arguments, const mixed_tile &tile,
-                                   slot_ring<mixed_shape<FORM, TYPE, TOKENS>> &ring,
-                                   float (&sums)[TOKENS / 2]) {
-    typedef mixed_shape<FORM, TYPE, TOKENS> shape;
+                                   slot_ring<Shape> &ring, float (&sums)[Shape::TOKENS / 2]) {
     typedef uint32_t step_pairs[STEP_K / 4];
     const gemm_job &job = arguments.product.job;
-    const block_reader<FORM, TYPE, shape::LINE_BYTES> reader(job);
-    scale_stream<FORM> stream(job, tile);
+    const typename Shape::reader reader(job);
+    scale_stream<Shape::FORM, Shape::REPACKED> stream(job, tile);
     stream.prefetch_first();
     wait_for_earlier_kernels();
-    float partial[TOKENS / 2] = {};
-    const auto read = [&](slot_ring<shape> at, step_pairs &pairs) {
-        step_decoder<FORM, TYPE> unscaled(job, {});
+    float partial[Shape::TOKENS / 2] = {};
+    const auto read = [&](slot_ring<Shape> at, step_pairs &pairs) {
+        typename Shape::decoder unscaled(job, typename Shape::scales{});
         barrier_wait(at.control->loaded[at.index], at.parity);
         reader.read(job, unscaled, at.slots[at.index].weights, 0, pairs);
     };
     const auto multiply = [&](step_pairs &pairs, step_pairs &next_pairs, bool is_last) {
-        start_chunk<shape, TYPE>(partial, pairs, ring.slots[ring.index], 0);
-        const step_scales<FORM> scales = stream.fetch();
-        slot_ring<shape> next = ring;
+        take_turn();
+        start_chunk<Shape>(partial, pairs, ring.slots[ring.index], 0);
+        pass_turn();
+        const typename Shape::scales scales = stream.fetch();
+        slot_ring<Shape> next = ring;
         if (!is_last)
             next.advance();
         read(next, next_pairs);
         wait_for_multiplies(partial);
-        promote(sums, partial, promotion_scales(scales, step_decoder<FORM, TYPE>(job, scales), 0),
-                ring);
+        promote(sums, partial, promotion_scales(scales, typename Shape::decoder(job, scales), 0),
+                ring, scales_come_multiplied(job));
         __syncwarp();
         ring.release(ring.index);
         ring.advance();
@@ -321,35 +231,34 @@ KERNEL_FN void finish_wide_tile(const mixed_arguments &arguments, const mixed_ti
     }
 }
 
-template <weight_form FORM, mxc_format TYPE, int TOKENS>
+template <typename Shape>
 KERNEL_FN void compute_tile(const mixed_arguments &arguments, const mixed_tile &tile,
-                            slot_ring<mixed_shape<FORM, TYPE, TOKENS>> &ring) {
-    typedef mixed_shape<FORM, TYPE, TOKENS> shape;
-    float sums[TOKENS / 2] = {};
+                            slot_ring<Shape> &ring) {
+    float sums[Shape::TOKENS / 2] = {};
 #pragma unroll 1
     for (unsigned plane = 0; plane < arguments.product.planes; plane++)
-        if constexpr (shape::DECODES_AHEAD)
-            multiply_tile_ahead<FORM, TYPE, TOKENS>(arguments, tile, ring, sums);
+        if constexpr (Shape::DECODES_AHEAD)
+            multiply_tile_ahead(arguments, tile, ring, sums);
         else
-            multiply_tile<FORM, TYPE, TOKENS>(arguments, tile, ring, sums);
-    if constexpr (shape::IS_NARROW)
+            multiply_tile(arguments, tile, ring, sums);
+    if constexpr (Shape::IS_NARROW)
         finish_narrow_tile(arguments, tile, ring, sums);
     else
         finish_wide_tile(arguments, tile, ring, sums);
 }
 
-template <weight_form FORM, mxc_format TYPE, int TOKENS>
-static __global__ void __launch_bounds__(MIXED_THREADS, TOKENS <= WIDEST_NARROW_TILE ? 2 : 1)
+template <typename Shape>
+static __global__ void __launch_bounds__(MIXED_THREADS, Shape::IS_NARROW ? 2 : 1)
     mixed_gemm(const __grid_constant__ mixed_arguments arguments) {
-    typedef mixed_shape<FORM, TYPE, TOKENS> shape;
+    constexpr int TOKENS = Shape::TOKENS;
     extern __shared__ __align__(1024) uint8_t ring_memory[];
     /* The shuffle keeps the compiler from working the address out again at each use. */
-    auto *slots = (typename shape::slot *)__cvta_shared_to_generic(
+    auto *slots = (typename Shape::slot *)__cvta_shared_to_generic(
         __shfl_sync(WHOLE_WARP, shared_address(ring_memory), 0));
-    slot_ring<shape> ring = {slots, (typename shape::control *)(slots + arguments.slots),
+    slot_ring<Shape> ring = {slots, (typename Shape::control *)(slots + arguments.slots),
                              arguments.slots};
     if (threadIdx.x < arguments.slots) {
-        barrier_init(ring.control->loaded[threadIdx.x], 1 + TOKENS * shape::SCALES_TOKENS);
+        barrier_init(ring.control->loaded[threadIdx.x], 1 + Shape::SCALE_LOADERS);
         barrier_init(ring.control->used[threadIdx.x], MULTIPLYING_WARPS);
         asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
@@ -360,18 +269,24 @@ static __global__ void __launch_bounds__(MIXED_THREADS, TOKENS <= WIDEST_NARROW_
     /* The shuffle tells the compiler that this is the same throughout a warp. */
     const unsigned warp = __shfl_sync(WHOLE_WARP, threadIdx.x / 32, 0);
     if (warp >= MULTIPLYING_WARPS) {
-        asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(shape::IS_NARROW ? 32 : 40));
-        if ((warp - MULTIPLYING_WARPS) * 32 < (shape::SCALES_TOKENS ? TOKENS : 1))
+        asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Shape::IS_NARROW ? 32 : 40));
+        if ((warp - MULTIPLYING_WARPS) * 32 < 32 + Shape::SCALE_LOADERS)
             for_each_tile<TOKENS>(arguments, [&](const mixed_tile &tile) {
 #pragma unroll 1
                 for (unsigned plane = 0; plane < arguments.product.planes; plane++)
-                    load_tile<shape, TOKENS>(arguments, tile, plane, ring);
+                    if (!Shape::SCALES_TOKENS || warp == MULTIPLYING_WARPS)
+                        load_tile(arguments, tile, plane, ring);
+                    else
+                        load_token_scales(arguments.product.job, tile, ring);
             });
     } else {
-        asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(shape::IS_NARROW ? 104 : 232));
-        for_each_tile<TOKENS>(arguments, [&](const mixed_tile &tile) {
-            compute_tile<FORM, TYPE, TOKENS>(arguments, tile, ring);
-        });
+        asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Shape::IS_NARROW ? 104 : 232));
+        if (Shape::DECODES_AHEAD && warp >= MULTIPLYING_WARPS / 2)
+            pass_turn();
+        for_each_tile<TOKENS>(arguments,
+                              [&](const mixed_tile &tile) { compute_tile(arguments, tile, ring); });
+        if (Shape::DECODES_AHEAD && warp < MULTIPLYING_WARPS / 2)
+            take_turn();
     }
 }
 

@@ -50,6 +50,10 @@ mixed_plan mxc_plan_mixed(const gemm_job *job, const group_plan *groups, arena *
     if (job->b.scales.layout == MXC_PLAIN &&
         stride_size(scales->row_stride) + stride_size(scales->col_stride) > longest / 32)
         plan.form = NO_FORM;
+    /* Repacked weights have a line for each step of each row. */
+    if (plan.form != NO_FORM && is_repacked(&job->b) &&
+        plan.weights.rows * divide_up(job->k, PANEL_K) > longest)
+        plan.form = NO_FORM;
     if (plan.form == NO_FORM)
         return plan;
 

@@ -65,7 +65,7 @@ KERNEL_FN void recompute(const gemm_job &job, const mixed_tile &tile, unsigned p
     const scaled_matrix &from = of_a ? job.a : job.b;
     const int64_t row =
         of_a ? tile.token + min(token, tile.tokens - 1)
-             : tile.group * job.d.cols + min(tile.weight + weight, (unsigned)job.d.cols - 1);
+             : tile.group * job.b.data.rows + min(tile.weight + weight, (unsigned)job.d.cols - 1);
     const int64_t scale_row =
         of_a ? token_scale_row(job.a, tile, token) : weight_scale_row(job.b, tile, weight);
     double sums[RUN] = {};

@@ -1,7 +1,6 @@
 /*
- * From packed weights to a tensor core's first factor in registers, with no repacking. A lane has
- * two rows. A weight that the 16-bit type cannot hold becomes NaN, and its results are computed
- * again.
+ * From packed weights to a tensor core's first factor in registers. A lane has two rows. A weight
+ * that the 16-bit type cannot hold becomes NaN, and its results are computed again.
  */
 #ifndef KERNELS_GEMM_MIXED_WEIGHTS_CUH
 #define KERNELS_GEMM_MIXED_WEIGHTS_CUH
@@ -26,6 +25,14 @@ struct form_facts {
                                std::conditional_t<IS_INT4, uint16_t, uint8_t>>
         scale;
 };
+
+/* Of block-scaled weights, as a constant if the form fixes it. */
+template <weight_form FORM>
+KERNEL_FN int block_shift_of(const gemm_job &job) {
+    if (form_facts<FORM>::IS_INT4)
+        return FORM == INT4_BY_128 ? 7 : job.b.block_shift;
+    return FORM == NVFP4_NIBBLES ? 4 : 5;
+}
 
 template <mxc_format TYPE>
 KERNEL_FN uint32_t pair_fma(uint32_t a, uint32_t b, uint32_t c) {
@@ -72,9 +79,29 @@ KERNEL_FN uint32_t halves_as_bf16(uint32_t pair) {
 }
 
 /* The scales of a lane's two rows for one step. */
-template <weight_form FORM>
+template <weight_form FORM, bool REPACKED>
 struct step_scales {
-    uint32_t of_row[form_facts<FORM>::SCALES][2];
+    typedef form_facts<FORM> facts;
+    /* Repacked, those of both rows come in one load. */
+    static constexpr int LOADS = REPACKED ? 1 : 2;
+    typedef std::conditional_t<!REPACKED, typename facts::scale,
+                               std::conditional_t<facts::IS_INT4, uint32_t, uint16_t>>
+        unit;
+    uint32_t loaded[facts::SCALES][LOADS];
+
+    /* As they would lie in memory, side by side. */
+    __device__ uint32_t both(int index) const {
+        return REPACKED
+                   ? loaded[index][0]
+                   : loaded[index][0] + (loaded[index][LOADS - 1] << (facts::IS_INT4 ? 16 : 8));
+    }
+
+    /* With one in each half of the word. */
+    __device__ uint32_t halves() const {
+        if (!REPACKED)
+            return loaded[0][0] + (loaded[0][LOADS - 1] << 16);
+        return facts::IS_INT4 ? loaded[0][0] : __byte_perm(loaded[0][0], 0, 0x4140);
+    }
 };
 
 KERNEL_FN uint4 load_shared(unsigned address) {
@@ -108,9 +135,10 @@ struct step_decoder {
     static constexpr uint64_t POSITIVE = 0x1C18161413121110, NEGATIVE = 0x04080A0C0D0E0F10;
     uint32_t bytes, factors[facts::SCALES];
 
-    __device__ step_decoder(const gemm_job &job, const step_scales<FORM> &scales) {
+    template <bool REPACKED>
+    __device__ step_decoder(const gemm_job &job, const step_scales<FORM, REPACKED> &scales) {
         constexpr uint32_t HALF = 0x3F00 * BOTH_HALVES;
-        bytes = factors[0] = scales.of_row[0][0] + (scales.of_row[0][1] << 16);
+        bytes = factors[0] = scales.halves();
         if (FORM == MX_NIBBLES) {
             /* The least scale is subnormal. One whose product with the bias overflows becomes NaN.
              */
@@ -128,9 +156,7 @@ struct step_decoder {
 #pragma unroll
             for (int i = 0; i < facts::SCALES; i++)
                 factors[i] = pair_product<MXC_BF16>(
-                    halves_as_bf16(
-                        e4m3_pair((scales.of_row[i][0] + (scales.of_row[i][1] << 8)) & 0x7F7F)),
-                    HALF);
+                    halves_as_bf16(e4m3_pair(scales.both(i) & 0x7F7F)), HALF);
     }
 
     __device__ bool is_unsafe() const {
@@ -160,30 +186,30 @@ struct step_decoder {
         return {HIGH_BITS + sign_bits + zero, (uint32_t)POSITIVE + zero, (uint32_t)NEGATIVE + zero};
     }
 
-    /* The four codes in one `side` of `word`, which are of row `half`. */
-    __device__ static void decode_nibbles(const nibble_constants &constants, uint32_t word,
-                                          int side, int half, uint32_t factors, uint32_t *pairs) {
+    /* Pair `index` of the four in `word`, which are of row `half`. */
+    template <bool REPACKED>
+    __device__ static uint32_t decode_nibbles(const nibble_constants &constants, uint32_t word,
+                                              int index, int half, uint32_t factors) {
         const uint32_t factor = half_twice(factors, half);
         if constexpr (facts::IS_INT4) {
-#pragma unroll
-            for (int i = 0; i < 2; i++) {
-                const uint32_t codes = permute(word, word >> 4, 0x400 + 0x101 * (2 * side + i));
-                const uint32_t integers = pair_fma<TYPE>(
-                    (codes & 0xF * BOTH_HALVES) ^ constants.high_bits, ONE, MINUS_BIAS);
-                pairs[2 * i + half] =
-                    FORM == ROUNDED_INT4 ? pair_product<TYPE>(integers, factor) : integers;
-            }
+            const uint32_t codes =
+                REPACKED ? word >> 4 * index : permute(word, word >> 4, 0x400 + 0x101 * index);
+            const uint32_t integers =
+                pair_fma<TYPE>((codes & 0xF * BOTH_HALVES) ^ constants.high_bits, ONE, MINUS_BIAS);
+            return FORM == ROUNDED_INT4 ? pair_product<TYPE>(integers, factor) : integers;
+        } else if constexpr (REPACKED) {
+            constexpr uint32_t TWO_TO_127 = 0x7F00 * BOTH_HALVES;
+            return pair_product<TYPE>(pair_product<TYPE>(e2m1_pair_in(word, index), TWO_TO_127),
+                                      factor);
         } else {
             /* Selectors reach eight bytes, so each sign has a table, which gives the other zero. */
-            const uint32_t four = word >> 16 * side;
+            const uint32_t four = word >> 16 * (index / 2);
             const uint32_t low_bytes = permute(constants.positive, POSITIVE >> 32, four) +
                                        permute(constants.negative, NEGATIVE >> 32, four ^ 0x8888);
             const uint32_t offset = half_twice(pair_product<TYPE>(factors, MINUS_BIAS), half);
-#pragma unroll
-            for (int i = 0; i < 2; i++)
-                pairs[2 * i + half] =
-                    bf16_pair_fma(__byte_perm(low_bytes, constants.high_bits, i ? 0x5352 : 0x5150),
-                                  factor, offset);
+            return bf16_pair_fma(
+                __byte_perm(low_bytes, constants.high_bits, index % 2 ? 0x5352 : 0x5150), factor,
+                offset);
         }
     }
 

@@ -28,7 +28,7 @@ static void decode_tile(operand_tile *to, const scaled_matrix *from, const float
             const int end = start + count_within(start, MXC_NVFP4_BLOCK, k_count);
             for (int j = start; j < end; j++) {
                 const double element = wide ? load_wide(&from->data, row + i, k + j)
-                                            : values[code_at(&from->data, row + i, k + j)];
+                                            : values[code_of(from, row + i, k + j)];
                 to->value[j][i] = element * scale;
             }
         }

@@ -96,9 +96,9 @@ mxc_status mxc_plan_grouped_nvfp4_cast(group_plan *plan, block_job *job, const m
 static mxc_status ungroup_b(const group_plan *plan, mxc_gemm *gemm) {
     mxc_scaled *b = &gemm->b;
     const mxc_status status = keep_first_share(plan, &b->data);
-    if (status != MXC_OK || b->scaling == MXC_UNSCALED || !is_layout(b->layout))
+    if (status != MXC_OK || b->scaling == MXC_UNSCALED)
         return status;
-    if (b->layout == MXC_PLAIN)
+    if (b->layout == MXC_PLAIN || !is_layout(b->layout))
         return keep_first_share(plan, &b->scale);
     const int tile = tile_rows(b->layout);
     return shorten_blocked(&b->scale, b->layout,

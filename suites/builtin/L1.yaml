@@ -59,6 +59,8 @@ sweeps:
   - {op: gemm, scale: [mx, nvfp4], scales: blocked, out: bf16, data: all, shape: 128x128x256}
   - {op: gemm, a: *mx, b: *mx, scale: mx, data: [exact, range], shape: [32x48x160, 16x48x160]}
   - {op: gemm, a: bf16, out: *mx, rule: all, data: [exact, normal, specials, extremes], shape: 24x72x96}
+  - {op: gemm, a: [e4m3, e2m1], scale: mx, variant: [all], data: [exact, range, specials], shape: &each_way [12x136x416, 40x136x161]}
+  - {op: gemm, scale: nvfp4, variant: [all], data: [exact, range, specials], shape: *each_way}
   - {op: grouped_gemm, scale: [none, block128, mx, nvfp4], out: bf16, groups: 3, data: all, shape: 48x40x160}
   - {op: proj_rope, in: all, w: all, round: all, tables: random, data: [exact, cancel, normal, specials], shape: 128x384x128}
 

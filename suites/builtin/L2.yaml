@@ -53,15 +53,16 @@ sweeps:
   - {op: gemm, a: [e4m3, e2m1], scale: mx, scales: [plain, blocked], out: bf16, data: [exact, outliers], shape: [1x4096x14336, 16x7168x2048]}
   - {op: gemm, scale: nvfp4, scales: blocked, out: bf16, data: [exact, outliers], shape: 8x7168x2048}
   # Each way of storing weights, from few rows to many, with more tiles than a GPU runs at once.
-  - {op: gemm, a: [bf16, f16], b: [e4m3, e2m3, e2m1], scale: mx, out: bf16, data: &telling [scattered, varied], shape: &batches [13x17000x1184, 29x4100x2208, 50x17000x416, 120x17000x416, 500x8500x416]}
-  - {op: gemm, a: [bf16, e2m1], b: e2m1, scale: nvfp4, scales: blocked, data: *telling, shape: *batches}
+  - {op: gemm, a: [bf16, f16], b: [e4m3, e2m3, e2m1], scale: mx, out: bf16, variant: [all], data: &telling [scattered, varied], shape: &batches [13x17000x1184, 29x4100x2208, 50x17000x416, 120x17000x416, 500x8500x416]}
+  - {op: gemm, a: [bf16, e2m1], b: e2m1, scale: nvfp4, scales: blocked, variant: [all], data: *telling, shape: *batches}
   - {op: gemm, a: [bf16, e4m3], b: e4m3, scale: [outer, block128], data: *telling, shape: *batches}
   - {op: grouped_gemm, a: [bf16, f16], data: scattered, shape: &experts [60x2200x1184, 300x2200x416, 3000x2200x416]}
-  - {op: grouped_gemm, scale: [outer, block128, mx, nvfp4], out: bf16, data: scattered, shape: *experts}
-  - {op: weight_only_gemm, in: all, group: [32, 128], rounding: all, shape: [13x17000x1152, 29x4100x2304, 50x17000x512, 250x17000x512]}
+  - {op: grouped_gemm, scale: [outer, block128, mx, nvfp4], out: bf16, variant: [all], data: scattered, shape: *experts}
+  - {op: weight_only_gemm, in: all, group: [32, 128], rounding: all, variant: [all], shape: [13x17000x1152, 29x4100x2304, 50x17000x512, 250x17000x512]}
   - {op: gemm, a: bf16, b: e2m1, scale: mx, out: bf16, data: exact, shape: 4096x4096x4096}
   # The whole range of scales, on many tiles.
   - {op: gemm, scale: mx, data: [varied, extremes, specials], shape: 640x768x1024}
+  - {op: gemm, a: bf16, b: [e5m2, e2m1], scale: mx, variant: [all], data: all, shape: [12x272x1184, 72x272x1184]}
   - {op: gemm, a: [f32, bf16], data: [varied, extremes], shape: 640x768x1024}
 
   # DeepSeek-V3's Q up-projection, and the sixteenth of it that tensor parallelism leaves.

@@ -19,6 +19,7 @@ sweeps:
     variant: all
     data: [exact, normal]
     shape: &tunable [128x128x4096, 16x256x16384, 65x112x100, 130x129x1001, 512x512x1024]
+  - {op: gemm, a: bf16, b: e2m1, scale: [mx, nvfp4], variant: [all], launch: *launches, data: varied, shape: [16x4096x1024, 256x512x1024]}
   - {op: gemm, a: f16, out: [f32, f16], variant: all, data: [exact, normal], shape: *tunable}
   - {op: gemm, a: e4m3, scale: [scalar, outer], fast: all, out: [f32, bf16], variant: all, data: [exact, normal], shape: &tunable_fp8 [16x256x16384, 512x512x1024]}
   - {op: gemm, a: e4m3, scale: [vec128, block128], out: [f32, bf16], variant: all, data: [exact, normal], shape: *tunable_fp8}

@@ -29,18 +29,19 @@ sweeps:
   - {op: layer_norm, out: e4m3, shape: *casts}
   - {op: activation, out: e4m3, out_scale: [vec128, mx], shape: *rows}
   - {op: gemm, scale: mx, out: bf16, shape: &products [1x4096x4096, 47x11000x5152, 2048x4096x4096]}
-  - {op: gemm, a: bf16, b: e2m1, scale: mx, out: bf16, shape: *products}
+  - {op: gemm, a: bf16, b: e2m1, scale: mx, out: bf16, variant: [all], shape: *products}
   - {op: gemm, a: e4m3, scale: block128, out: bf16, shape: *products}
   - {op: weight_only_gemm, rounding: all, shape: *products}
   - {op: grouped_gemm, scale: mx, out: bf16, groups: 8, shape: [128x2048x2048, 1000x1408x2080, 4096x2048x4096]}
   - {op: proj_rope, shape: [16x24576x1536, 1000x12288x1536]}
 
   # Decoding, training, and experts.
-  - {op: gemm, a: bf16, b: e2m1, scale: [mx, nvfp4], out: bf16, shape: &decoding [1x28672x8192, 16x28672x8192, 64x28672x8192, 256x28672x8192, 16x4096x4096]}
-  - {op: weight_only_gemm, shape: *decoding}
-  - {op: gemm, scale: mx, out: bf16, shape: *decoding}
+  - {op: gemm, a: bf16, b: e2m1, scale: [mx, nvfp4], out: bf16, variant: [all], shape: &decoding [1x28672x8192, 16x28672x8192, 64x28672x8192, 256x28672x8192, 16x4096x4096]}
+  - {op: weight_only_gemm, variant: [all], shape: *decoding}
+  - {op: weight_only_gemm, rounding: weights, variant: [all], shape: 256x28672x8192}
+  - {op: gemm, scale: mx, out: bf16, variant: [all], shape: *decoding}
   - {op: gemm, scale: [outer, block128, mx, nvfp4], out: bf16, shape: 8192x8192x8192}
-  - {op: grouped_gemm, a: bf16, b: e2m1, scale: mx, out: bf16, groups: 16, sizes: even, shape: 256x4096x7168}
+  - {op: grouped_gemm, a: bf16, b: e2m1, scale: mx, out: bf16, groups: 16, sizes: even, variant: [all], shape: 256x4096x7168}
   - {op: grouped_gemm, scale: [block128, mx], out: bf16, groups: 8, sizes: even, shape: 32768x4096x7168}
 
   - {op: proj_rope, in: all, w: all, shape: 4096x24576x1536}
