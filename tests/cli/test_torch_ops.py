@@ -101,6 +101,7 @@ def calls():
         ("nvfp4_alpha", (mx.amax(x), mx.amax(w))),
         ("swizzle", (a_scale, "blocked", "auto")),
         ("gemm", (a, b, a_scale, b_scale, None, 96, "e4m3", "e4m3", "mx", torch.bfloat16, "auto")),
+        ("repack", (b, b_scale, "e4m3", "mx")),
         ("proj_rope", (x, w, table, table.flip(0), None, None, False)),
     ]
 
@@ -164,6 +165,26 @@ def test_the_column_cast_has_torchaos_shapes_and_strides():
     )
 
 
+@pytest.mark.parametrize("rows", [3, 40])
+@pytest.mark.parametrize("fmt", ["e4m3", "e2m1", "nvfp4"])
+def test_repacked_weights_give_the_same_product(fmt, rows):
+    # With small integers every order of the sum is exact.
+    x, w = (torch.randint(-4, 5, (n, 288), device=DEVICE).bfloat16() for n in (rows, 150))
+    b, b_scale = mx.nvfp4_cast(w) if fmt == "nvfp4" else mx.cast(w, fmt)[::2]
+    options = {"b_fmt": fmt.replace("nvfp4", "e2m1")}
+    expected = mx.gemm(x, b, None, b_scale, out_dtype=torch.float32, **options)
+
+    def product(scale):
+        data, scale = mx.repack(b, scale, **options)
+        return mx.gemm(x, data, None, scale, n=150, out_dtype=torch.float32, **options)
+
+    assert expected.any()
+    assert torch.equal(product(mx.swizzle(b_scale)), expected)
+    torch.compiler.reset()
+    compiled = torch.compile(product, fullgraph=True, backend="aot_eager")
+    assert torch.equal(compiled(b_scale), expected)
+
+
 def test_wrong_arguments_are_named():
     x = normal(8, 64)
     data, _, scale, _ = mx.cast(x)
@@ -176,6 +197,8 @@ def test_wrong_arguments_are_named():
         "one element": lambda: mx.nvfp4_cast(x, x.float()),
         "b_scale": lambda: mx.gemm(data, data, scale, scale[:4]),
         "a_fmt must say": lambda: mx.gemm(data.view(torch.uint8), data, scale, scale),
+        "its rows as `n`": lambda: mx.gemm(x, *mx.repack(data, scale)[:1], None, scale),
+        "cannot be repacked": lambda: mx.repack(data, scale[:4]),
         "192": lambda: mx.proj_rope(x, x, x, x),
     }.items():
         with pytest.raises((TypeError, ValueError), match=message):

@@ -4,7 +4,7 @@ import torch
 
 from ._conformance import as_kernel
 from ._formats import ScaleRule
-from ._functions import amax, cast, gemm, nvfp4_alpha, nvfp4_cast, proj_rope, swizzle
+from ._functions import amax, cast, gemm, nvfp4_alpha, nvfp4_cast, proj_rope, repack, swizzle
 from ._linear import MXLinear, convert, linear
 from ._recipes import RECIPES, Choice, DeviceError, Recipe, resolve
 
@@ -27,6 +27,7 @@ __all__ = [
     "nvfp4_alpha",
     "nvfp4_cast",
     "proj_rope",
+    "repack",
     "resolve",
     "swizzle",
 ]

@@ -82,6 +82,19 @@ def _format_of(name: str, data: Tensor, stated: str | None) -> str:
     return stated or _NAMES[data.dtype]
 
 
+def _scaling_of(*scales: Tensor | None) -> str:
+    dtypes = [scale.dtype for scale in scales if scale is not None]
+    if torch.uint8 in dtypes:
+        raise TypeError("a scale must be float8_e8m0fnu for MX, or float8_e4m3fn for NVFP4")
+    return "nvfp4" if torch.float8_e4m3fn in dtypes else "mx"
+
+
+def repack(b: Tensor, b_scale: Tensor, *, b_fmt: str | None = None) -> tuple[Tensor, Tensor]:
+    """(b, b_scale) as `gemm` reads them fastest. It knows such a b by its third dimension."""
+    data, scale = _ops.repack(b, b_scale, _format_of("b", b, b_fmt), _scaling_of(b_scale))
+    return data[None], scale
+
+
 def gemm(
     a: Tensor,
     b: Tensor,
@@ -91,25 +104,30 @@ def gemm(
     *,
     a_fmt: str | None = None,
     b_fmt: str | None = None,
+    n: int | None = None,
     k: int | None = None,
     out_dtype: torch.dtype = torch.bfloat16,
     kernel: str = AUTO,
 ) -> Tensor:
-    """alpha * a (M x K) times b (N x K) transposed. `k` is needed only if FP4 has an odd one."""
+    """alpha * a (M x K) times b (N x K) transposed.
+
+    `n` is needed only if b is repacked, and `k` only if FP4 has an odd one.
+    """
     a_fmt, b_fmt = _format_of("a", a, a_fmt), _format_of("b", b, b_fmt)
-    if k is None:
-        k = a.shape[-1] if a_fmt != "e2m1" else b.shape[-1] * (2 if b_fmt == "e2m1" else 1)
-    dtypes = [scale.dtype for scale in (a_scale, b_scale) if scale is not None]
-    if torch.uint8 in dtypes:
-        raise TypeError("a scale must be float8_e8m0fnu for MX, or float8_e4m3fn for NVFP4")
-    scaling = "nvfp4" if torch.float8_e4m3fn in dtypes else "mx"
+    if (b.dim() == 3) != (n is not None):
+        raise ValueError("b must have 2 dimensions, or come from `repack` and have its rows as `n`")
+    if k is None and a_fmt != "e2m1":
+        k = a.shape[-1]
+    elif k is None:
+        k = 2 * a.shape[-1] if b_fmt == "e2m1" or n is not None else b.shape[-1]
+    scaling = _scaling_of(a_scale, b_scale)
     if a_scale is not None and a_scale.dim() > 2:
         if a_scale.shape[:-1] != a.shape[:-1]:
             raise ValueError(f"a has shape {tuple(a.shape)}, but a_scale {tuple(a_scale.shape)}")
         a_scale = _rows(a_scale)
     d = _ops.gemm(
-        _rows(a), b, a_scale, b_scale, alpha,
-        k, a_fmt, b_fmt, scaling, out_dtype, kernel,
+        _rows(a), _rows(b), a_scale, b_scale, alpha,
+        k, a_fmt, b_fmt, scaling, out_dtype, kernel, n,
     )  # fmt: skip
     return _batched(d, a)
 

@@ -12,7 +12,7 @@ import torch
 from .. import _bindings as c
 from .._library import FORMATS
 from ._formats import RULES, WIDE, Layout
-from ._launch import Launch, Slot, library, slots
+from ._launch import ALIGNMENT, Launch, Slot, library, slots
 
 Tensors = Sequence[Any]
 
@@ -95,7 +95,39 @@ def _scaled(data: Slot, scale: Slot | None, format: str, scaling: str) -> Any:
     return c.mxc_scaled(_tensor(data, format), _tensor(scale, scale_format), number, layout)
 
 
-def product(tensors: Tensors, k: int, a_format: str, b_format: str, scaling: str) -> Any:
+def _weights(data: Slot, scale: Slot, format: str, scaling: str) -> Any:
+    b = _scaled(data, scale, format, scaling)
+    return c.mxc_quantized(b.data, b.scale, b.layout)
+
+
+def repacked_shapes(
+    b: torch.Tensor, b_scale: torch.Tensor, format: str, scaling: str
+) -> list[tuple[int, int]]:
+    """It looks only at shapes, so the tensors may be fake."""
+    stand_ins = [
+        Slot(ALIGNMENT, torch.empty(t.shape, dtype=torch.uint8, device="meta"))
+        for t in (b, b_scale)
+    ]
+    out = c.mxc_quantized()
+    if status := library.mxc_describe_repacked(
+        _weights(stand_ins[0], stand_ins[1], format, scaling), 1, out
+    ):
+        raise ValueError(
+            f"b and b_scale cannot be repacked: {library.mxc_status_text(status).decode()}"
+        )
+    return [(t.rows, t.cols) for t in (out.data, out.scale)]
+
+
+def repack(tensors: Tensors, format: str, scaling: str) -> Launch:
+    b, b_scale, data, scale = slots(tensors)
+    out = _weights(data, scale, format, scaling)
+    out.layout = c.MXC_REPACKED
+    return _launch(b, "repack", _weights(b, b_scale, format, scaling), 1, out)
+
+
+def product(
+    tensors: Tensors, k: int, a_format: str, b_format: str, scaling: str, is_repacked: bool = False
+) -> Any:
     """Also checks it. That reads no data, so it serves every device."""
     a, b, a_scale, b_scale, alpha, out = slots(tensors)
     call = c.mxc_gemm(
@@ -106,6 +138,8 @@ def product(tensors: Tensors, k: int, a_format: str, b_format: str, scaling: str
         d=c.mxc_scaled(_tensor(out)),
         alpha=_floats(alpha),
     )
+    if is_repacked:
+        call.b.layout = c.MXC_REPACKED
     _refuse(library.mxc_gemm_problem(call))
     return call
 

@@ -163,16 +163,29 @@ def _plan_tiles(tensors: Tensors, layout: str, kernel: str) -> Fill:
     return _outside_autograd(lambda scale, out: _plain.swizzle(scale, LAYOUTS[layout], out))
 
 
+def _new_repacked(b: Tensor, b_scale: Tensor, fmt: str, scaling: str) -> tuple[Tensor, Tensor]:
+    _expect("b", b, b, _or_bytes(look_up(ELEMENTS, fmt, "b_fmt").dtype))
+    _expect("b_scale", b_scale, b, _or_bytes(look_up(SCALINGS, scaling, "scaling")), (1, 2))
+    data, scale = _native.repacked_shapes(b, b_scale, fmt, scaling)
+    return b.new_empty(data), b_scale.new_empty(scale)
+
+
+def _plan_repacked(tensors: Tensors, fmt: str, scaling: str) -> Fill:
+    require_library("repack", tensors[0].device)
+    return _native.repack(tensors, fmt, scaling)
+
+
 def _new_product(
     a: Tensor, b: Tensor, a_scale: Tensor | None, b_scale: Tensor | None, alpha: Tensor | None,
     k: int, a_fmt: str, b_fmt: str, scaling: str, out_dtype: torch.dtype, kernel: str,
+    n: int | None = None,
 ) -> Tensor:  # fmt: skip
-
+    """`n` is given only with a repacked b."""
     for name, data, scale, fmt in ("a", a, a_scale, a_fmt), ("b", b, b_scale, b_fmt):
         _expect(name, data, a, _or_bytes(look_up(_DTYPES, fmt, f"{name}_fmt")))
         _expect(f"{name}_scale", scale, a, _or_bytes(look_up(SCALINGS, scaling, "scaling")), (1, 2))
     _expect("alpha", alpha, a, (torch.float32,), ())
-    out = a.new_empty(a.shape[0], b.shape[0], dtype=out_dtype)
+    out = a.new_empty(a.shape[0], b.shape[0] if n is None else n, dtype=out_dtype)
     _expect("out_dtype", out, a, tuple(WIDE))
     return out
 
@@ -186,10 +199,16 @@ def _tiled(tensors: Tensors) -> Tensors:
 def _plan_product(
     tensors: Tensors,
     k: int, a_fmt: str, b_fmt: str, scaling: str, out_dtype: torch.dtype, kernel: str,
+    n: int | None = None,
 ) -> Fill:  # fmt: skip
     device = tensors[0].device
     chosen = choose_gemm(kernel, device)
-    call = _native.product(tensors, k, a_fmt, b_fmt, scaling)
+    call = _native.product(tensors, k, a_fmt, b_fmt, scaling, n is not None)
+    if n is not None:
+        if kernel in ("cublaslt", "torch"):
+            raise ValueError(f"kernel {kernel} does not read repacked weights")
+        require_library("gemm", device)
+        return _native.gemm(device, call)
     if chosen == "cublaslt":
         tiled_call = _native.product(_tiled(tensors), k, a_fmt, b_fmt, scaling)
         launch, choice = _native.cublaslt_gemm(device, tiled_call)
@@ -239,5 +258,6 @@ nvfp4_cast = PlannedOp("nvfp4_cast", 2, _new_nvfp4, _plan_nvfp4)
 # An op, since compiled division is approximate.
 nvfp4_alpha = PlannedOp("nvfp4_alpha", 2, _new_alpha, _plan_alpha)
 swizzle = PlannedOp("swizzle", 1, _new_tiles, _plan_tiles)
+repack = PlannedOp("repack", 2, _new_repacked, _plan_repacked)
 gemm = PlannedOp("gemm", 5, _new_product, _plan_product)
 proj_rope = PlannedOp("proj_rope", 6, _new_projection, _plan_projection)
