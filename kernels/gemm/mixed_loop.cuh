@@ -247,6 +247,18 @@ KERNEL_FN void compute_tile(const mixed_arguments &arguments, const mixed_tile &
         finish_wide_tile(arguments, tile, ring, sums);
 }
 
+/* The first warpgroup has the first turn, and takes up the one that is left at the end. */
+template <typename Shape>
+KERNEL_FN void compute_tiles(const mixed_arguments &arguments, slot_ring<Shape> &ring,
+                             unsigned warp) {
+    if (Shape::DECODES_AHEAD && warp >= MULTIPLYING_WARPS / 2)
+        pass_turn();
+    for_each_tile<Shape::TOKENS>(
+        arguments, [&](const mixed_tile &tile) { compute_tile(arguments, tile, ring); });
+    if (Shape::DECODES_AHEAD && warp < MULTIPLYING_WARPS / 2)
+        take_turn();
+}
+
 template <typename Shape>
 static __global__ void __launch_bounds__(MIXED_THREADS, Shape::IS_NARROW ? 2 : 1)
     mixed_gemm(const __grid_constant__ mixed_arguments arguments) {
@@ -281,12 +293,7 @@ static __global__ void __launch_bounds__(MIXED_THREADS, Shape::IS_NARROW ? 2 : 1
             });
     } else {
         asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Shape::IS_NARROW ? 104 : 232));
-        if (Shape::DECODES_AHEAD && warp >= MULTIPLYING_WARPS / 2)
-            pass_turn();
-        for_each_tile<TOKENS>(arguments,
-                              [&](const mixed_tile &tile) { compute_tile(arguments, tile, ring); });
-        if (Shape::DECODES_AHEAD && warp < MULTIPLYING_WARPS / 2)
-            take_turn();
+        compute_tiles(arguments, ring, warp);
     }
 }
 
